@@ -1,0 +1,3 @@
+//! The `farhaze` program: importers, demos, the frame, the window and the command line.
+
+pub mod scene;

@@ -1,0 +1,101 @@
+//! What importers and demos produce, and what the renderer is given.
+
+use std::sync::Arc;
+
+use farhaze_octree::{Instance, Model};
+use farhaze_smoke::VolumeData;
+use nalgebra::{Matrix3x4, Point3, Vector3};
+
+/// One world, on the host.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    /// Each becomes one prototype.
+    pub models: Vec<Model>,
+    /// Placements of `models`.
+    pub instances: Vec<Instance>,
+    /// Smoke and fire.
+    pub volumes: Vec<PlacedVolume>,
+    /// The scene's own sun.
+    pub sun: Option<Sun>,
+    /// The scene's own camera.
+    pub camera: Option<Viewpoint>,
+}
+
+/// Where a volume's voxels come from.
+#[derive(Clone, Debug)]
+pub enum VolumeSource {
+    /// Grids that never change. Placements that share the `Arc` share its storage.
+    Still(Arc<VolumeData>),
+    /// One set of grids for each frame, read when it is needed.
+    Sequence(Arc<dyn VolumeSequence>),
+    /// A plume evolved on the device. It rises from the origin and fills x and z from -0.5 to 0.5
+    /// and y from 0 to 1, with an extinction of about 1 in its core.
+    Plume {
+        /// Plumes with one seed share their voxels.
+        seed: u32,
+    },
+}
+
+/// The frames of an animated volume.
+pub trait VolumeSequence: std::fmt::Debug + Send + Sync {
+    /// At least 1.
+    fn frame_count(&self) -> usize;
+    /// Reads one frame.
+    fn load(&self, frame: usize) -> anyhow::Result<VolumeData>;
+}
+
+/// One placement of a volume.
+#[derive(Clone, Debug)]
+pub struct PlacedVolume {
+    /// Its voxels.
+    pub source: VolumeSource,
+    /// Its place at time zero.
+    pub world_from_local: Matrix3x4<f64>,
+    /// World units a second.
+    pub velocity: Vector3<f64>,
+    /// Multiplies the extinction.
+    pub density: f32,
+    /// Multiplies the scattering colour.
+    pub color: [f32; 3],
+    /// Henyey-Greenstein asymmetry, between -1 and 1.
+    pub anisotropy: f32,
+    /// Multiplies the glow of its heat grid, or of a plume's base.
+    pub emission: f32,
+}
+
+impl PlacedVolume {
+    /// The volume as its source describes it.
+    pub fn new(source: VolumeSource) -> Self {
+        Self {
+            source,
+            world_from_local: Matrix3x4::identity(),
+            velocity: Vector3::zeros(),
+            density: 1.0,
+            color: [1.0; 3],
+            anisotropy: 0.3,
+            emission: 1.0,
+        }
+    }
+}
+
+/// The one directional light.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sun {
+    /// Unit vector from the scene to the sun.
+    pub direction: Vector3<f64>,
+    /// Multiplies clear daylight.
+    pub intensity: f32,
+}
+
+/// A pinhole camera, as in a camera path.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Viewpoint {
+    /// Where it is.
+    pub eye: Point3<f64>,
+    /// The point in the middle of the picture.
+    pub target: Point3<f64>,
+    /// Roughly the picture's up.
+    pub up: Vector3<f64>,
+    /// The full vertical angle in degrees.
+    pub fov_y: f64,
+}
