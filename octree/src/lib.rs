@@ -2,4 +2,6 @@
 
 mod model;
 
-pub use model::{AlphaMode, Image, Instance, Material, Mesh, Model, Sphere, Spheres, Texture, Wrap};
+pub use model::{
+    AlphaMode, Image, Instance, Material, Mesh, Model, Sphere, Spheres, Texture, Wrap,
+};

@@ -1,0 +1,6 @@
+// Three vertices that cover the whole picture.
+#version 460
+
+void main() {
+    gl_Position = vec4(4.0 * vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) - 1.0, 0.0, 1.0);
+}

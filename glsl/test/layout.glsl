@@ -1,0 +1,29 @@
+// For the tests of vk-core and of the build.
+#ifndef TEST_LAYOUT
+#define TEST_LAYOUT
+
+#include "common/layout.glsl"
+
+const uint TERM_COUNT = (1u << 2) - 1u;
+const float HALF = 5e-1 * float(TERM_COUNT) / 3;
+
+struct Term {
+    vec3 weights;
+    int bias;
+};
+
+/// Badly aligned on purpose.
+struct Sum {
+    uint count;
+    /// An array of floats.
+    Address source;
+    Term terms[TERM_COUNT];
+    ivec2 low, high;
+};
+
+struct Triangle {
+    vec4 color;
+    float depth;
+};
+
+#endif
