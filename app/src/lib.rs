@@ -1,3 +1,4 @@
 //! The `farhaze` program: importers, demos, the frame, the window and the command line.
 
+pub mod demo;
 pub mod scene;
