@@ -1,1 +1,64 @@
-//! Crate.
+//! The thin ash layer under Farhaze's renderers.
+//!
+//! ```
+//! use farhaze_vk_core::{Buffer, Gpu, GpuOptions};
+//!
+//! let gpu = Gpu::new(&GpuOptions::default())?;
+//! let numbers = Buffer::with_data(&gpu, "numbers", &[1_u32, 2, 3])?;
+//! gpu.run(|rec| rec.pass("example/fill", |rec| rec.fill_buffer(numbers.slice(4..8), 7)))?;
+//! assert_eq!(numbers.read::<u32>()?, [1, 7, 3]);
+//! # Ok::<(), farhaze_vk_core::Error>(())
+//! ```
+//!
+//! Four rules keep it small:
+//!
+//! - **Commands run in order.** The [`Recorder`] puts a full barrier between one command and the
+//!   next, in a frame and across frames, except within [`Recorder::together`].
+//! - **Images stay in the `GENERAL` layout** between commands, except those that a host lends.
+//! - **Drop anything at any time.** It is destroyed once every frame begun so far has finished, so
+//!   buffers that shaders reach by address are safe too.
+//! - **Creating a resource never submits or waits.** Its first contents reach the device ahead of
+//!   the next recorded commands.
+//!
+//! A device of our own takes its commands through [`Frames`], [`Swapchain`] or [`Gpu::run`]. A
+//! host's device is adopted with [`Gpu::adopt`], and its command buffers with [`Frame::record`].
+//!
+//! Shaders are trusted: nothing here can stop one from reading outside a buffer.
+
+mod binding;
+mod buffer;
+mod camera;
+mod error;
+mod features;
+mod frame;
+mod frames;
+mod gpu;
+mod image;
+mod instance;
+mod lifetime;
+mod memory;
+mod pipeline;
+mod recorder;
+mod sampler;
+mod selection;
+mod swapchain;
+pub mod testing;
+
+pub use ash::{self, vk};
+pub use binding::{Bindings, Resource};
+pub use buffer::{Buffer, BufferSlice, Readback, TexelBuffer};
+pub use camera::{Camera, Projection};
+pub use error::{Error, Result};
+pub use farhaze_glsl::Shader;
+pub use features::{Features, OptionalFeatures};
+pub use frame::{Frame, PassTime, Scope};
+pub use frames::Frames;
+pub use gpu::{Gpu, GpuOptions, HostDevice, Usage};
+pub use gpu_allocator;
+pub use image::{Image, ImageDesc, ImageKind, Region};
+pub use memory::{Allocator, MemoryBlock, MemoryLocation, MemoryRequest};
+pub use pipeline::{Blend, ComputePipeline, Constant, GraphicsDesc, GraphicsPipeline};
+pub use recorder::{Attachment, Clear, Draw, Recorder};
+pub use sampler::Sampler;
+pub use selection::{DeviceInfo, list_devices};
+pub use swapchain::Swapchain;

@@ -1,0 +1,270 @@
+//! Buffers, their slices and views, and reading them back.
+
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use ash::vk;
+use bytemuck::{NoUninit, Pod};
+
+use crate::lifetime::{Object, Upload};
+use crate::memory::Memory;
+use crate::{Error, Gpu, MemoryLocation, MemoryRequest, Result};
+
+/// A shared handle to device memory, fit for every use: storage, uniforms, texels, indices,
+/// indirect commands, copies and addresses.
+#[derive(Clone)]
+pub struct Buffer(Arc<Storage>);
+
+struct Storage {
+    upload: Option<Upload>,
+    object: Object<vk::Buffer>,
+    memory: Memory,
+    size: u64,
+    address: u64,
+}
+
+impl Buffer {
+    /// `size` bytes with no defined contents. The size may be zero.
+    pub fn new(gpu: &Gpu, name: &str, size: u64) -> Result<Self> {
+        Self::located(gpu, name, size, MemoryLocation::GpuOnly)
+    }
+
+    /// `size` bytes of zeros.
+    pub fn zeroed(gpu: &Gpu, name: &str, size: u64) -> Result<Self> {
+        let mut storage = Storage::new(gpu, name, size, MemoryLocation::GpuOnly)?;
+        let raw = storage.object.raw;
+        // SAFETY: the upload is cancelled if the buffer is dropped first.
+        storage.upload = Some(Upload::new(gpu, move |device, commands| unsafe {
+            device.cmd_fill_buffer(commands, raw, 0, vk::WHOLE_SIZE, 0);
+        }));
+        Ok(Self(Arc::new(storage)))
+    }
+
+    /// A copy of `data`, which may be empty.
+    pub fn with_data<T: NoUninit>(gpu: &Gpu, name: &str, data: &[T]) -> Result<Self> {
+        let bytes: &[u8] = bytemuck::cast_slice(data);
+        let mut storage = Storage::new(gpu, name, bytes.len() as u64, MemoryLocation::GpuOnly)?;
+        if storage.memory.block().mapped.is_some() {
+            // SAFETY: nothing else knows the buffer yet.
+            unsafe { storage.write(0, bytes) };
+        } else if !bytes.is_empty() {
+            let (staging, raw) = (Self::staging(gpu, bytes)?, storage.object.raw);
+            // SAFETY: both buffers have this size, and the upload is cancelled if ours is dropped.
+            storage.upload = Some(Upload::new(gpu, move |device, commands| unsafe {
+                device.cmd_copy_buffer(
+                    commands,
+                    staging.raw(),
+                    raw,
+                    &[vk::BufferCopy::default().size(staging.size())],
+                );
+            }));
+        }
+        Ok(Self(Arc::new(storage)))
+    }
+
+    pub(crate) fn located(
+        gpu: &Gpu,
+        name: &str,
+        size: u64,
+        location: MemoryLocation,
+    ) -> Result<Self> {
+        Ok(Self(Arc::new(Storage::new(gpu, name, size, location)?)))
+    }
+
+    pub(crate) fn staging(gpu: &Gpu, bytes: &[u8]) -> Result<Self> {
+        let staging =
+            Self::located(gpu, "farhaze/staging", bytes.len() as u64, MemoryLocation::CpuToGpu)?;
+        // SAFETY: nothing else knows the buffer yet.
+        unsafe { staging.write(0, bytes) };
+        Ok(staging)
+    }
+
+    /// The buffer must be mapped, and nothing else may be using this range.
+    pub(crate) unsafe fn write(&self, offset: u64, bytes: &[u8]) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.write(offset, bytes) }
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> u64 {
+        self.0.size
+    }
+
+    /// Where shaders find it. Keep the buffer for as long as frames are recorded that use this.
+    pub fn address(&self) -> u64 {
+        self.0.address
+    }
+
+    /// The Vulkan handle.
+    pub fn raw(&self) -> vk::Buffer {
+        self.0.object.raw
+    }
+
+    /// A range of bytes. Panics if it is not within the buffer.
+    pub fn slice(&self, range: impl RangeBounds<u64>) -> BufferSlice<'_> {
+        let offset = match range.start_bound() {
+            Bound::Included(start) => *start,
+            Bound::Excluded(start) => start + 1,
+            Bound::Unbounded => 0,
+        };
+        let end = match range.end_bound() {
+            Bound::Included(end) => end + 1,
+            Bound::Excluded(end) => *end,
+            Bound::Unbounded => self.size(),
+        };
+        assert!(
+            offset <= end && end <= self.size(),
+            "{offset}..{end} is not within {} bytes",
+            self.size()
+        );
+        BufferSlice { buffer: self, offset, size: end - offset }
+    }
+
+    /// Its contents once all that was submitted has run. This submits and waits; within a frame,
+    /// use [`Recorder::read_buffer`](crate::Recorder::read_buffer).
+    pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
+        Ok(self.gpu().run(|rec| rec.read_buffer(self))??.finished())
+    }
+
+    fn gpu(&self) -> &Gpu {
+        &self.0.object.gpu
+    }
+}
+
+impl Storage {
+    /// Vulkan has no empty buffers, and fills whole words.
+    const GRANULE: u64 = 16;
+
+    fn new(gpu: &Gpu, name: &str, size: u64, location: MemoryLocation) -> Result<Self> {
+        use vk::BufferUsageFlags as Usage;
+        if size > gpu.info().max_allocation {
+            return Err(Error::OutOfMemory { name: name.into(), bytes: size });
+        }
+        let in_shaders = Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::UNIFORM_TEXEL_BUFFER
+            | Usage::STORAGE_TEXEL_BUFFER
+            | Usage::SHADER_DEVICE_ADDRESS;
+        let in_commands = Usage::INDEX_BUFFER
+            | Usage::INDIRECT_BUFFER
+            | Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST;
+        let info = vk::BufferCreateInfo::default()
+            .size(size.max(1).next_multiple_of(Self::GRANULE))
+            .usage(in_shaders | in_commands);
+        let device = gpu.device();
+        // SAFETY: the buffer is new, and its memory meets its requirements.
+        unsafe {
+            let object = Object::new(gpu, name, device.create_buffer(&info, None)?);
+            let mut requirements = device.get_buffer_memory_requirements(object.raw);
+            // A buffer reference in GLSL assumes 16 unless it says otherwise.
+            requirements.alignment = requirements.alignment.max(16);
+            let memory =
+                Memory::new(gpu, &MemoryRequest { name, requirements, location, is_buffer: true })?;
+            device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
+            let address = device.get_buffer_device_address(
+                &vk::BufferDeviceAddressInfo::default().buffer(object.raw),
+            );
+            Ok(Self { upload: None, object, memory, size, address })
+        }
+    }
+
+    fn mapped(&self) -> *mut u8 {
+        self.memory.block().mapped.expect("the allocator maps what the host uses").as_ptr()
+    }
+
+    unsafe fn write(&self, offset: u64, bytes: &[u8]) {
+        assert!(offset + bytes.len() as u64 <= self.size);
+        // SAFETY: the range is mapped and, as the caller promises, not in use.
+        unsafe {
+            self.mapped().add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
+    }
+}
+
+impl std::fmt::Debug for Buffer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Buffer").field("size", &self.size()).finish()
+    }
+}
+
+/// A range of a buffer. `&Buffer` converts into the whole.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferSlice<'a> {
+    pub(crate) buffer: &'a Buffer,
+    pub(crate) offset: u64,
+    pub(crate) size: u64,
+}
+
+impl<'a> From<&'a Buffer> for BufferSlice<'a> {
+    fn from(buffer: &'a Buffer) -> Self {
+        buffer.slice(..)
+    }
+}
+
+/// A buffer seen as texels, for `samplerBuffer` and `imageBuffer`. It keeps the buffer alive.
+pub struct TexelBuffer {
+    pub(crate) view: Object<vk::BufferView>,
+    buffer: Buffer,
+}
+
+impl TexelBuffer {
+    /// Fails if `slice` holds more than `max_texel_buffer_elements`. Its start must be a multiple
+    /// of `min_texel_buffer_offset_alignment`.
+    pub fn new<'a>(
+        name: &str,
+        slice: impl Into<BufferSlice<'a>>,
+        format: vk::Format,
+    ) -> Result<Self> {
+        let BufferSlice { buffer, offset, size } = slice.into();
+        let gpu = buffer.gpu();
+        let texel = crate::image::texel_size(format);
+        let texels = (size / texel).max(1);
+        if texels > gpu.info().limits.max_texel_buffer_elements.into() {
+            return Err(Error::Unsupported(format!("{texels} texels in {name}")));
+        }
+        let info = vk::BufferViewCreateInfo::default()
+            .buffer(buffer.raw())
+            .format(format)
+            .offset(offset)
+            .range(texels * texel);
+        // SAFETY: the range is within the buffer and the device's limit.
+        let view = Object::new(gpu, name, unsafe { gpu.device().create_buffer_view(&info, None)? });
+        Ok(Self { view, buffer: buffer.clone() })
+    }
+
+    /// The buffer that holds the texels.
+    pub fn buffer(&self) -> &Buffer {
+        &self.buffer
+    }
+}
+
+impl std::fmt::Debug for TexelBuffer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("TexelBuffer").field(&self.buffer).finish()
+    }
+}
+
+/// Data on its way from the device to the host.
+#[derive(Debug)]
+pub struct Readback {
+    pub(crate) buffer: Buffer,
+    pub(crate) frame: u64,
+}
+
+impl Readback {
+    /// The data, if the frame that asked for it is known to have finished. Never waits.
+    pub fn get<T: Pod>(&self) -> Option<Vec<T>> {
+        self.buffer.gpu().0.is_finished(self.frame).then(|| {
+            // SAFETY: the buffer is mapped, and its only writer has finished.
+            let bytes = unsafe {
+                std::slice::from_raw_parts(self.buffer.0.mapped(), self.buffer.size() as usize)
+            };
+            bytemuck::pod_collect_to_vec(bytes)
+        })
+    }
+
+    pub(crate) fn finished<T: Pod>(self) -> Vec<T> {
+        self.get().expect("the frame was waited for")
+    }
+}

@@ -1,0 +1,119 @@
+//! What Farhaze needs of a device, and what it uses where present.
+
+use ash::vk;
+
+/// Features that are used only where they are enabled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OptionalFeatures {
+    /// `drawIndirectCount`.
+    pub indirect_count: bool,
+    /// `shaderInt64` and `shaderBufferInt64Atomics`.
+    pub int64_atomics: bool,
+    /// `samplerAnisotropy`.
+    pub anisotropy: bool,
+}
+
+/// A set of Vulkan 1.3 device features. No device extension is needed.
+///
+/// A host starts from [`Features::required`], adds its own, and passes its create info through
+/// [`Features::enable`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Features {
+    /// Those of Vulkan 1.0.
+    pub core: vk::PhysicalDeviceFeatures,
+    /// Those of Vulkan 1.1.
+    pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
+    /// Those of Vulkan 1.2.
+    pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
+    /// Those of Vulkan 1.3.
+    pub v13: vk::PhysicalDeviceVulkan13Features<'static>,
+}
+
+macro_rules! required {
+    ($($group:ident . $feature:ident),* $(,)?) => {
+        impl Features {
+            /// All that Farhaze needs.
+            pub fn required() -> Self {
+                let mut features = Self::default();
+                $(features.$group.$feature = vk::TRUE;)*
+                features
+            }
+
+            /// The names of the required features that this set lacks.
+            pub fn missing(&self) -> Vec<&'static str> {
+                let all = [$((stringify!($feature), self.$group.$feature)),*];
+                all.into_iter().filter(|feature| feature.1 == vk::FALSE).map(|feature| feature.0).collect()
+            }
+        }
+    };
+}
+
+required![
+    core.draw_indirect_first_instance,
+    core.fragment_stores_and_atomics,
+    core.full_draw_index_uint32,
+    core.independent_blend,
+    core.multi_draw_indirect,
+    core.sample_rate_shading,
+    core.shader_clip_distance,
+    core.shader_storage_image_extended_formats,
+    v11.shader_draw_parameters,
+    v12.buffer_device_address,
+    v12.host_query_reset,
+    v12.scalar_block_layout,
+    v12.timeline_semaphore,
+    v13.dynamic_rendering,
+    v13.shader_demote_to_helper_invocation,
+    v13.synchronization2,
+];
+
+impl Features {
+    /// All that a device supports.
+    ///
+    /// # Safety
+    /// `device` belongs to `instance`, and both are of Vulkan 1.3 or later.
+    pub unsafe fn supported(instance: &ash::Instance, device: vk::PhysicalDevice) -> Self {
+        let mut all = Self::default();
+        let mut query = vk::PhysicalDeviceFeatures2::default()
+            .push_next(&mut all.v11)
+            .push_next(&mut all.v12)
+            .push_next(&mut all.v13);
+        // SAFETY: the caller's promise.
+        unsafe { instance.get_physical_device_features2(device, &mut query) };
+        all.core = query.features;
+        all.unlink();
+        all
+    }
+
+    /// The optional features in this set.
+    pub fn optional(&self) -> OptionalFeatures {
+        OptionalFeatures {
+            indirect_count: self.v12.draw_indirect_count != 0,
+            int64_atomics: self.core.shader_int64 & self.v12.shader_buffer_int64_atomics != 0,
+            anisotropy: self.core.sampler_anisotropy != 0,
+        }
+    }
+
+    /// This set, and some optional features.
+    pub fn with(mut self, optional: OptionalFeatures) -> Self {
+        self.v12.draw_indirect_count |= u32::from(optional.indirect_count);
+        self.core.shader_int64 |= u32::from(optional.int64_atomics);
+        self.v12.shader_buffer_int64_atomics |= u32::from(optional.int64_atomics);
+        self.core.sampler_anisotropy |= u32::from(optional.anisotropy);
+        self
+    }
+
+    /// Adds this set to a device's create info.
+    pub fn enable<'a>(&'a mut self, info: vk::DeviceCreateInfo<'a>) -> vk::DeviceCreateInfo<'a> {
+        self.unlink();
+        info.enabled_features(&self.core)
+            .push_next(&mut self.v11)
+            .push_next(&mut self.v12)
+            .push_next(&mut self.v13)
+    }
+
+    /// `push_next` leaves pointers behind, which dangle once the set has moved.
+    fn unlink(&mut self) {
+        [self.v11.p_next, self.v12.p_next, self.v13.p_next] = [std::ptr::null_mut(); 3];
+    }
+}

@@ -1,0 +1,289 @@
+//! The device: our own, or a host's.
+
+use std::collections::HashMap;
+use std::ffi::CString;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use ash::ext::debug_utils;
+use ash::khr::{portability_subset, swapchain};
+use ash::vk;
+use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::AllocatorCreateDesc;
+
+use crate::instance::{Instance, has_extension};
+use crate::lifetime::{Graveyard, Uploads, lock};
+use crate::pipeline::Registry;
+use crate::selection::{choose, describe};
+use crate::{
+    Allocator, DeviceInfo, Error, Features, Frames, OptionalFeatures, Recorder, Result, Sampler,
+};
+
+/// How to make a device of our own.
+#[derive(Clone, Debug, Default)]
+pub struct GpuOptions {
+    /// An index or part of a name. By default a GPU comes before a software device.
+    pub device: Option<String>,
+    /// Runs the validation layer, with its synchronisation checks.
+    pub validation: bool,
+    /// What [`Gpu::pipeline_cache`] returned in an earlier run.
+    pub pipeline_cache: Vec<u8>,
+}
+
+/// A device that a host made with at least [`Features::required`].
+pub struct HostDevice {
+    /// An instance of Vulkan 1.3 or later.
+    pub instance: ash::Instance,
+    /// The physical device.
+    pub physical_device: vk::PhysicalDevice,
+    /// The device.
+    pub device: ash::Device,
+    /// The family of the queues that run our commands: it has graphics and compute.
+    pub queue_family: u32,
+    /// A queue of that family, for [`Gpu::run`] and [`Frames`] alone. Without one nothing is ever
+    /// submitted.
+    pub queue: Option<vk::Queue>,
+    /// The optional features that the host enabled.
+    pub optional: OptionalFeatures,
+    /// Whether the instance has `VK_EXT_debug_utils`, for names and labels.
+    pub debug_utils: bool,
+    /// The host's allocator; without one we make our own.
+    pub allocator: Option<Arc<dyn Allocator>>,
+}
+
+/// What exists on the device through this crate, counting what waits to be destroyed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Vulkan objects.
+    pub objects: u64,
+    /// Memory bound to buffers and images.
+    pub bytes: u64,
+}
+
+/// A shared handle to a device, which lives as long as anything made on it.
+#[derive(Clone)]
+pub struct Gpu(pub(crate) Arc<Context>);
+
+pub(crate) struct Context {
+    pub instance: ash::Instance,
+    pub device: ash::Device,
+    pub info: DeviceInfo,
+    pub has_timestamps: bool,
+    pub debug_utils: Option<debug_utils::Device>,
+    pub queue: Option<Mutex<vk::Queue>>,
+    pub allocator: Arc<dyn Allocator>,
+    pub pipeline_cache: vk::PipelineCache,
+    pub pipelines: Mutex<Registry>,
+    pub samplers: Mutex<HashMap<Sampler, vk::Sampler>>,
+    pub graveyard: Mutex<Graveyard>,
+    pub uploads: Uploads,
+    pub objects: AtomicU64,
+    pub bytes: AtomicU64,
+    /// Last, so that the allocator is dropped before the device.
+    pub owned: Option<OwnedDevice>,
+}
+
+pub(crate) struct OwnedDevice {
+    device: ash::Device,
+    pub instance: Arc<Instance>,
+}
+
+impl Gpu {
+    /// Chooses a device and opens it, with no window.
+    pub fn new(options: &GpuOptions) -> Result<Self> {
+        Self::open(Arc::new(Instance::new(options.validation, &[])?), options, None)
+    }
+
+    /// Works on a host's device, and destroys nothing of the host's.
+    ///
+    /// # Safety
+    /// `host` is truthful, and its handles outlive this `Gpu` and all that is made on it. Nothing
+    /// else uses `host.queue` during a call that submits.
+    pub unsafe fn adopt(host: HostDevice) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::assemble(host, None, &[]) }
+    }
+
+    pub(crate) fn open(
+        instance: Arc<Instance>,
+        options: &GpuOptions,
+        surface: Option<vk::SurfaceKHR>,
+    ) -> Result<Self> {
+        let info = choose(describe(&instance, surface)?, options.device.as_deref())?;
+        // SAFETY: the physical device belongs to the instance.
+        let available = unsafe { instance.raw.enumerate_device_extension_properties(info.handle)? };
+        let extensions = [
+            surface.map(|_| swapchain::NAME.as_ptr()),
+            // A driver that offers this extension requires it.
+            has_extension(&available, portability_subset::NAME)
+                .then_some(portability_subset::NAME.as_ptr()),
+        ];
+        let extensions: Vec<_> = extensions.into_iter().flatten().collect();
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(info.queue_family)
+            .queue_priorities(&[1.0])];
+        let mut features = Features::required().with(info.optional);
+        let create = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions);
+        // SAFETY: the device was chosen for these features and this queue, and `owned` keeps it and
+        // its instance alive.
+        unsafe {
+            let device = instance.raw.create_device(info.handle, &features.enable(create), None)?;
+            let host = HostDevice {
+                instance: instance.raw.clone(),
+                physical_device: info.handle,
+                device: device.clone(),
+                queue_family: info.queue_family,
+                queue: Some(device.get_device_queue(info.queue_family, 0)),
+                optional: info.optional,
+                debug_utils: instance.has_debug_utils,
+                allocator: None,
+            };
+            Self::assemble(host, Some(OwnedDevice { device, instance }), &options.pipeline_cache)
+        }
+    }
+
+    unsafe fn assemble(host: HostDevice, owned: Option<OwnedDevice>, cache: &[u8]) -> Result<Self> {
+        let HostDevice { instance, physical_device, device, queue_family, .. } = host;
+        // SAFETY: the handles are valid, as `adopt` requires.
+        let (info, families) = unsafe {
+            (
+                DeviceInfo::query(&instance, physical_device, |family| family == queue_family),
+                instance.get_physical_device_queue_family_properties(physical_device),
+            )
+        };
+        if let Some(reason) = info.problem {
+            return Err(Error::WrongDevice { wanted: info.name, reason });
+        }
+        let allocator = match host.allocator {
+            Some(allocator) => allocator,
+            None => {
+                let allocator = gpu_allocator::vulkan::Allocator::new(&AllocatorCreateDesc {
+                    instance: instance.clone(),
+                    device: device.clone(),
+                    physical_device,
+                    debug_settings: Default::default(),
+                    buffer_device_address: true,
+                    allocation_sizes: AllocationSizes::new(64 << 20, 32 << 20),
+                });
+                Arc::new(Mutex::new(
+                    allocator.map_err(|error| Error::Unsupported(error.to_string()))?,
+                ))
+            }
+        };
+        let cache = vk::PipelineCacheCreateInfo::default().initial_data(cache);
+        let gpu = Self(Arc::new(Context {
+            // SAFETY: drivers check a cache's header, and ignore one that is not theirs.
+            pipeline_cache: unsafe { device.create_pipeline_cache(&cache, None)? },
+            info: DeviceInfo { optional: host.optional, ..info },
+            has_timestamps: families[queue_family as usize].timestamp_valid_bits > 0,
+            debug_utils: host.debug_utils.then(|| debug_utils::Device::new(&instance, &device)),
+            queue: host.queue.map(Mutex::new),
+            allocator,
+            pipelines: Mutex::default(),
+            samplers: Mutex::default(),
+            graveyard: Mutex::default(),
+            uploads: Uploads::default(),
+            objects: AtomicU64::new(0),
+            bytes: AtomicU64::new(0),
+            instance,
+            device,
+            owned,
+        }));
+        gpu.set_name(gpu.0.pipeline_cache, "farhaze/pipeline cache");
+        Ok(gpu)
+    }
+
+    /// Its name, limits and optional features.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// The raw device.
+    pub fn device(&self) -> &ash::Device {
+        &self.0.device
+    }
+
+    /// What optimally tiled images of `format` can do.
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        // SAFETY: the physical device belongs to the instance.
+        unsafe { self.0.instance.get_physical_device_format_properties(self.0.info.handle, format) }
+            .optimal_tiling_features
+    }
+
+    /// Records, submits and waits. For loading, tools and tests, never for a host's frame.
+    pub fn run<R>(&self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
+        let mut frames = Frames::new(self, 1)?;
+        let result = frames.submit(record)?;
+        frames.wait()?;
+        Ok(result)
+    }
+
+    /// The objects and memory in use.
+    pub fn usage(&self) -> Usage {
+        Usage {
+            objects: self.0.objects.load(Ordering::Relaxed),
+            bytes: self.0.bytes.load(Ordering::Relaxed),
+        }
+    }
+
+    /// The compiled pipelines, to pass in [`GpuOptions`] next time.
+    pub fn pipeline_cache(&self) -> Result<Vec<u8>> {
+        // SAFETY: the cache belongs to the device, and synchronises itself.
+        Ok(unsafe { self.device().get_pipeline_cache_data(self.0.pipeline_cache)? })
+    }
+
+    /// The first hundred things that validation has reported. They are logged too.
+    pub fn validation_messages(&self) -> Vec<String> {
+        self.0
+            .owned
+            .as_ref()
+            .map(|owned| lock(&owned.instance.messages).clone())
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn queue(&self) -> Result<std::sync::MutexGuard<'_, vk::Queue>> {
+        self.0.queue.as_ref().map(lock).ok_or(Error::NoQueue)
+    }
+
+    pub(crate) fn set_name(&self, handle: impl vk::Handle, name: &str) {
+        if let Some(functions) = &self.0.debug_utils {
+            let name = label(name);
+            let info =
+                vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(&name);
+            // SAFETY: callers name only handles that they have just made on this device. A name is
+            // no more than an aid, so a failure is of no concern.
+            let _ = unsafe { functions.set_debug_utils_object_name(&info) };
+        }
+    }
+}
+
+pub(crate) fn label(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+impl std::fmt::Debug for Gpu {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Gpu").field(&self.0.info.name).finish()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: frames hold the context, so all have finished.
+        unsafe {
+            lock(&self.samplers)
+                .values()
+                .for_each(|sampler| self.device.destroy_sampler(*sampler, None));
+            self.device.destroy_pipeline_cache(self.pipeline_cache, None);
+        }
+    }
+}
+
+impl Drop for OwnedDevice {
+    fn drop(&mut self) {
+        // SAFETY: every object holds the context that holds this, so none is left.
+        unsafe { self.device.destroy_device(None) };
+    }
+}

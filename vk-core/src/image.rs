@@ -1,0 +1,488 @@
+//! Images and their views.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+use bytemuck::{NoUninit, Pod};
+
+use crate::lifetime::{Object, Upload};
+use crate::memory::Memory;
+use crate::recorder::transition;
+use crate::{Buffer, Error, Gpu, MemoryLocation, MemoryRequest, Resource, Result, Sampler};
+
+/// What the third number of an image's size means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImageKind {
+    /// Nothing: it is 1.
+    Flat,
+    /// Layers.
+    Array,
+    /// Depth.
+    Volume,
+}
+
+/// The shape and uses of an image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageDesc {
+    /// 2D, a 2D array or 3D.
+    pub kind: ImageKind,
+    /// Its format.
+    pub format: vk::Format,
+    /// Width, height, and layers or depth.
+    pub size: [u32; 3],
+    /// Mip levels.
+    pub mips: u32,
+    /// Samples a pixel.
+    pub samples: u32,
+    /// By default, sampling and copies.
+    pub usage: vk::ImageUsageFlags,
+    /// Whether [`Image::as_format`] may be used.
+    pub mutable_format: bool,
+}
+
+impl ImageDesc {
+    /// A 2D image that can be sampled and copied.
+    pub fn flat(format: vk::Format, [width, height]: [u32; 2]) -> Self {
+        use vk::ImageUsageFlags as Usage;
+        let usage = Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        Self {
+            kind: ImageKind::Flat,
+            format,
+            size: [width, height, 1],
+            mips: 1,
+            samples: 1,
+            usage,
+            mutable_format: false,
+        }
+    }
+
+    /// The same, with layers.
+    pub fn array(format: vk::Format, size: [u32; 2], layers: u32) -> Self {
+        Self {
+            kind: ImageKind::Array,
+            size: [size[0], size[1], layers],
+            ..Self::flat(format, size)
+        }
+    }
+
+    /// The same, in three dimensions.
+    pub fn volume(format: vk::Format, size: [u32; 3]) -> Self {
+        Self { kind: ImageKind::Volume, size, ..Self::flat(format, [1, 1]) }
+    }
+
+    /// Shaders may also load and store it.
+    pub fn storage(self) -> Self {
+        Self { usage: self.usage | vk::ImageUsageFlags::STORAGE, ..self }
+    }
+
+    /// It may also be drawn to, as colour or depth according to its format.
+    pub fn attachment(self) -> Self {
+        let usage = if self.is_depth() {
+            vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT
+        } else {
+            vk::ImageUsageFlags::COLOR_ATTACHMENT
+        };
+        Self { usage: self.usage | usage, ..self }
+    }
+
+    /// With this many mip levels.
+    pub fn mips(self, mips: u32) -> Self {
+        Self { mips, ..self }
+    }
+
+    /// With this many samples a pixel.
+    pub fn samples(self, samples: u32) -> Self {
+        Self { samples, ..self }
+    }
+
+    /// It may be viewed in other formats of the same texel size, such as both sRGB and UNORM.
+    pub fn mutable_format(self) -> Self {
+        Self { mutable_format: true, ..self }
+    }
+
+    pub(crate) fn is_depth(&self) -> bool {
+        (vk::Format::D16_UNORM..=vk::Format::D32_SFLOAT_S8_UINT).contains(&self.format)
+    }
+
+    pub(crate) fn layers(&self) -> u32 {
+        if self.kind == ImageKind::Array { self.size[2] } else { 1 }
+    }
+
+    fn level_size(&self, mip: u32) -> [u32; 3] {
+        let [width, height, depth] = self.size.map(|side| (side >> mip).max(1));
+        [width, height, if self.kind == ImageKind::Volume { depth } else { self.size[2] }]
+    }
+
+    fn extent(&self, [width, height, depth]: [u32; 3]) -> vk::Extent3D {
+        vk::Extent3D {
+            width,
+            height,
+            depth: if self.kind == ImageKind::Volume { depth } else { 1 },
+        }
+    }
+}
+
+/// A box of texels in one mip level. The third axis counts layers or depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Region {
+    /// The level.
+    pub mip: u32,
+    /// The first texel.
+    pub offset: [u32; 3],
+    /// Texels along each axis.
+    pub size: [u32; 3],
+}
+
+/// A shared handle to an image, or to a view of part of one.
+#[derive(Clone)]
+pub struct Image {
+    view: Arc<Object<vk::ImageView>>,
+    storage: Arc<Storage>,
+    desc: ImageDesc,
+    first_mip: u32,
+    first_layer: u32,
+}
+
+struct Storage {
+    _upload: Option<Upload>,
+    /// `None` for a host's image.
+    owned: Option<(Object<vk::Image>, Memory)>,
+    raw: vk::Image,
+    layout: vk::ImageLayout,
+    name: String,
+}
+
+impl Image {
+    /// An image with no defined contents. Fails if the device does not support `desc`.
+    pub fn new(gpu: &Gpu, name: &str, desc: ImageDesc) -> Result<Self> {
+        Self::create(gpu, name, desc, None)
+    }
+
+    /// An image whose first level holds `texels`: x fastest, then y, then layers or depth.
+    pub fn with_data<T: NoUninit>(
+        gpu: &Gpu,
+        name: &str,
+        desc: ImageDesc,
+        texels: &[T],
+    ) -> Result<Self> {
+        assert_eq!(
+            size_of_val(texels) as u64,
+            byte_size(desc.format, desc.size),
+            "the texels of {name}"
+        );
+        Self::create(gpu, name, desc, Some(Buffer::staging(gpu, bytemuck::cast_slice(texels))?))
+    }
+
+    /// A view of a host's image, which stays the host's.
+    ///
+    /// # Safety
+    /// `raw` is an image of this device as `desc` describes it. It outlives the frames that use this
+    /// view, and is in `layout` whenever their commands run. Storage needs `GENERAL`.
+    pub unsafe fn adopt(
+        gpu: &Gpu,
+        name: &str,
+        raw: vk::Image,
+        desc: ImageDesc,
+        layout: vk::ImageLayout,
+    ) -> Result<Self> {
+        let storage = Storage { _upload: None, owned: None, raw, layout, name: name.into() };
+        Self::view_of(gpu, Arc::new(storage), desc, 0, 0)
+    }
+
+    fn create(gpu: &Gpu, name: &str, desc: ImageDesc, staging: Option<Buffer>) -> Result<Self> {
+        let mutable = vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
+        let info = vk::ImageCreateInfo::default()
+            .flags(if desc.mutable_format { mutable } else { vk::ImageCreateFlags::empty() })
+            .image_type(if desc.kind == ImageKind::Volume {
+                vk::ImageType::TYPE_3D
+            } else {
+                vk::ImageType::TYPE_2D
+            })
+            .format(desc.format)
+            .extent(desc.extent(desc.size))
+            .mip_levels(desc.mips)
+            .array_layers(desc.layers())
+            .samples(vk::SampleCountFlags::from_raw(desc.samples))
+            .usage(desc.usage);
+        check_support(gpu, name, &desc, &info)?;
+        let device = gpu.device();
+        // SAFETY: the device supports `info`, and the memory meets the image's requirements.
+        let (object, memory) = unsafe {
+            let object = Object::new(gpu, name, device.create_image(&info, None)?);
+            let requirements = device.get_image_memory_requirements(object.raw);
+            let memory = Memory::new(
+                gpu,
+                &MemoryRequest {
+                    name,
+                    requirements,
+                    location: MemoryLocation::GpuOnly,
+                    is_buffer: false,
+                },
+            )?;
+            device.bind_image_memory(object.raw, memory.block().memory, memory.block().offset)?;
+            (object, memory)
+        };
+        let (raw, layout, range) =
+            (object.raw, vk::ImageLayout::GENERAL, subresources(&desc, 0, 0));
+        // SAFETY: the staging buffer fills the first level, and the upload is cancelled if the image
+        // is dropped first.
+        let upload = Upload::new(gpu, move |device, commands| unsafe {
+            let mut from = vk::ImageLayout::UNDEFINED;
+            if let Some(staging) = staging {
+                let copy = copy_of(&desc, Region { mip: 0, offset: [0; 3], size: desc.size });
+                let target = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+                transition(device, commands, raw, range, from, target);
+                device.cmd_copy_buffer_to_image(commands, staging.raw(), raw, target, &[copy]);
+                from = target;
+            }
+            transition(device, commands, raw, range, from, layout);
+        });
+        let storage = Storage {
+            _upload: Some(upload),
+            owned: Some((object, memory)),
+            raw,
+            layout,
+            name: name.into(),
+        };
+        Self::view_of(gpu, Arc::new(storage), desc, 0, 0)
+    }
+
+    fn view_of(
+        gpu: &Gpu,
+        storage: Arc<Storage>,
+        desc: ImageDesc,
+        first_mip: u32,
+        first_layer: u32,
+    ) -> Result<Self> {
+        // An sRGB view of a storage image is not itself storage.
+        let can_store =
+            gpu.format_features(desc.format).contains(vk::FormatFeatureFlags::STORAGE_IMAGE);
+        let usage = if can_store { desc.usage } else { desc.usage & !vk::ImageUsageFlags::STORAGE };
+        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(storage.raw)
+            .view_type(match desc.kind {
+                ImageKind::Flat => vk::ImageViewType::TYPE_2D,
+                ImageKind::Array => vk::ImageViewType::TYPE_2D_ARRAY,
+                ImageKind::Volume => vk::ImageViewType::TYPE_3D,
+            })
+            .format(desc.format)
+            .subresource_range(subresources(&desc, first_mip, first_layer))
+            .push_next(&mut usage);
+        // SAFETY: callers keep the range within the image.
+        let view = Object::new(gpu, &storage.name, unsafe {
+            gpu.device().create_image_view(&info, None)?
+        });
+        Ok(Self { view: Arc::new(view), storage, desc, first_mip, first_layer })
+    }
+
+    /// A view in another format. The image must have [`ImageDesc::mutable_format`].
+    pub fn as_format(&self, format: vk::Format) -> Result<Self> {
+        assert!(self.desc.mutable_format && texel_size(format) == texel_size(self.desc.format));
+        self.view(ImageDesc { format, ..self.desc }, 0, 0)
+    }
+
+    /// A view of some mip levels.
+    pub fn mips(&self, levels: Range<u32>) -> Result<Self> {
+        assert!(!levels.is_empty() && levels.end <= self.desc.mips, "no mip levels {levels:?}");
+        let desc = ImageDesc {
+            size: self.desc.level_size(levels.start),
+            mips: levels.len() as u32,
+            ..self.desc
+        };
+        self.view(desc, levels.start, 0)
+    }
+
+    /// A 2D view of one layer of an array.
+    pub fn layer(&self, layer: u32) -> Result<Self> {
+        assert!(
+            self.desc.kind == ImageKind::Array && layer < self.desc.layers(),
+            "no layer {layer}"
+        );
+        let [width, height] = self.size();
+        self.view(
+            ImageDesc { kind: ImageKind::Flat, size: [width, height, 1], ..self.desc },
+            0,
+            layer,
+        )
+    }
+
+    fn view(&self, desc: ImageDesc, mip: u32, layer: u32) -> Result<Self> {
+        Self::view_of(
+            &self.view.gpu,
+            self.storage.clone(),
+            desc,
+            self.first_mip + mip,
+            self.first_layer + layer,
+        )
+    }
+
+    /// The image as a `sampler2D` or its kin. Bound without this, it gets [`Sampler::NEAREST`].
+    pub fn sampled(&self, sampler: Sampler) -> Resource<'_> {
+        Resource::Image(self, sampler)
+    }
+
+    /// The shape of this view.
+    pub fn desc(&self) -> &ImageDesc {
+        &self.desc
+    }
+
+    /// Width and height.
+    pub fn size(&self) -> [u32; 2] {
+        [self.desc.size[0], self.desc.size[1]]
+    }
+
+    /// The whole of one level.
+    pub fn region(&self, mip: u32) -> Region {
+        Region { mip, offset: [0; 3], size: self.desc.level_size(mip) }
+    }
+
+    /// The memory that the whole image takes; none if it is a host's.
+    pub fn bytes(&self) -> u64 {
+        self.storage.owned.as_ref().map_or(0, |(_, memory)| memory.bytes)
+    }
+
+    /// The Vulkan image.
+    pub fn raw(&self) -> vk::Image {
+        self.storage.raw
+    }
+
+    /// The Vulkan view.
+    pub fn raw_view(&self) -> vk::ImageView {
+        self.view.raw
+    }
+
+    /// The layout that it is always in: `GENERAL`, unless it is a host's.
+    pub fn layout(&self) -> vk::ImageLayout {
+        self.storage.layout
+    }
+
+    /// Its first level once all that was submitted has run. This submits and waits; within a frame,
+    /// use [`Recorder::read_image`](crate::Recorder::read_image).
+    pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
+        Ok(self.view.gpu.run(|rec| rec.read_image(self, self.region(0)))??.finished())
+    }
+
+    pub(crate) fn subresources(&self) -> vk::ImageSubresourceRange {
+        subresources(&self.desc, self.first_mip, self.first_layer)
+    }
+
+    /// Panics if `region` is not within this view.
+    pub(crate) fn copy(&self, region: Region) -> vk::BufferImageCopy {
+        let level = self.desc.level_size(region.mip);
+        let fits = |axis: usize| {
+            region.size[axis] > 0
+                && region.offset[axis].saturating_add(region.size[axis]) <= level[axis]
+        };
+        assert!(
+            region.mip < self.desc.mips && (0..3).all(fits),
+            "{region:?} is not within {self:?}"
+        );
+        let mut copy = copy_of(&self.desc, region);
+        copy.image_subresource.mip_level += self.first_mip;
+        copy.image_subresource.base_array_layer += self.first_layer;
+        copy
+    }
+}
+
+impl std::fmt::Debug for Image {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} ({:?}, {:?})", self.storage.name, self.desc.format, self.desc.size)
+    }
+}
+
+fn check_support(
+    gpu: &Gpu,
+    name: &str,
+    desc: &ImageDesc,
+    info: &vk::ImageCreateInfo,
+) -> Result<()> {
+    // SAFETY: the physical device belongs to the instance.
+    let most = unsafe {
+        gpu.0.instance.get_physical_device_image_format_properties(
+            gpu.info().handle,
+            info.format,
+            info.image_type,
+            info.tiling,
+            info.usage,
+            info.flags,
+        )
+    };
+    let most = most.unwrap_or_default();
+    let (extent, limit) = (info.extent, most.max_extent);
+    let longest = extent.width.max(extent.height).max(extent.depth);
+    let fits = [
+        (extent.width, limit.width),
+        (extent.height, limit.height),
+        (extent.depth, limit.depth),
+        (info.array_layers, most.max_array_layers),
+        (info.mip_levels, u32::BITS - longest.leading_zeros()),
+    ];
+    if fits.iter().all(|(value, limit)| (1..=*limit).contains(value))
+        && most.sample_counts.contains(info.samples)
+    {
+        return Ok(());
+    }
+    let ImageDesc { size: [x, y, z], format, usage, samples, mips, .. } = desc;
+    Err(Error::Unsupported(format!(
+        "the image {name}: {x}x{y}x{z} of {format:?}, with {samples} samples and {mips} levels, for {usage:?}"
+    )))
+}
+
+fn subresources(desc: &ImageDesc, first_mip: u32, first_layer: u32) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange {
+        aspect_mask: if desc.is_depth() {
+            vk::ImageAspectFlags::DEPTH
+        } else {
+            vk::ImageAspectFlags::COLOR
+        },
+        base_mip_level: first_mip,
+        level_count: desc.mips,
+        base_array_layer: first_layer,
+        layer_count: desc.layers(),
+    }
+}
+
+fn copy_of(
+    desc: &ImageDesc,
+    Region { mip, offset: [x, y, z], size }: Region,
+) -> vk::BufferImageCopy {
+    let (z, first_layer, layers) =
+        if desc.kind == ImageKind::Volume { (z, 0, 1) } else { (0, z, size[2]) };
+    vk::BufferImageCopy::default()
+        .image_subresource(vk::ImageSubresourceLayers {
+            aspect_mask: subresources(desc, 0, 0).aspect_mask,
+            mip_level: mip,
+            base_array_layer: first_layer,
+            layer_count: layers,
+        })
+        .image_offset(vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 })
+        .image_extent(desc.extent(size))
+}
+
+pub(crate) fn byte_size(format: vk::Format, size: [u32; 3]) -> u64 {
+    size.into_iter().map(u64::from).product::<u64>() * texel_size(format)
+}
+
+/// Bytes in a texel of an uncompressed format. Vulkan numbers formats of one size consecutively.
+pub(crate) fn texel_size(format: vk::Format) -> u64 {
+    use vk::Format as F;
+    let families = [
+        (F::R8_UNORM..=F::R8_SRGB, 1),
+        (F::R8G8_UNORM..=F::R8G8_SRGB, 2),
+        (F::R8G8B8A8_UNORM..=F::A2B10G10R10_SINT_PACK32, 4),
+        (F::R16_UNORM..=F::R16_SFLOAT, 2),
+        (F::R16G16_UNORM..=F::R16G16_SFLOAT, 4),
+        (F::R16G16B16A16_UNORM..=F::R16G16B16A16_SFLOAT, 8),
+        (F::R32_UINT..=F::R32_SFLOAT, 4),
+        (F::R32G32_UINT..=F::R32G32_SFLOAT, 8),
+        (F::R32G32B32_UINT..=F::R32G32B32_SFLOAT, 12),
+        (F::R32G32B32A32_UINT..=F::R32G32B32A32_SFLOAT, 16),
+        (F::B10G11R11_UFLOAT_PACK32..=F::E5B9G9R9_UFLOAT_PACK32, 4),
+        (F::D16_UNORM..=F::D16_UNORM, 2),
+        (F::X8_D24_UNORM_PACK32..=F::D32_SFLOAT, 4),
+    ];
+    let family = families.into_iter().find(|(formats, _)| formats.contains(&format));
+    family.unwrap_or_else(|| panic!("{format:?} cannot be copied")).1
+}

@@ -1,0 +1,175 @@
+//! When objects get their first contents, and when they are destroyed.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ash::vk;
+
+use crate::Gpu;
+use crate::gpu::Context;
+
+/// No lock here guards a state that a panic can leave half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+type Destructor = Box<dyn FnOnce(&Context) + Send>;
+
+/// Frames that the device may not have finished, and the dropped objects that wait for them.
+#[derive(Default)]
+pub(crate) struct Graveyard {
+    next_frame: u64,
+    open_frames: BTreeSet<u64>,
+    /// Each with the first frame that cannot have used it.
+    waiting: VecDeque<(u64, Destructor)>,
+}
+
+impl Context {
+    /// Runs `destructor` once every frame begun so far has finished.
+    pub fn retire(&self, destructor: impl FnOnce(&Context) + Send + 'static) {
+        let mut graveyard = lock(&self.graveyard);
+        let next_frame = graveyard.next_frame;
+        graveyard.waiting.push_back((next_frame, Box::new(destructor)));
+        self.bury(&mut graveyard);
+    }
+
+    pub fn is_finished(&self, frame: u64) -> bool {
+        !lock(&self.graveyard).open_frames.contains(&frame)
+    }
+
+    fn bury(&self, graveyard: &mut Graveyard) {
+        let oldest = graveyard.open_frames.first().copied().unwrap_or(u64::MAX);
+        while let Some((_, destructor)) =
+            graveyard.waiting.pop_front_if(|(frame, _)| *frame <= oldest)
+        {
+            destructor(self);
+        }
+    }
+}
+
+/// While it lives, nothing that is dropped is destroyed.
+pub(crate) struct OpenFrame {
+    gpu: Gpu,
+    pub serial: u64,
+}
+
+impl OpenFrame {
+    pub fn new(gpu: &Gpu) -> Self {
+        let mut graveyard = lock(&gpu.0.graveyard);
+        let serial = graveyard.next_frame;
+        graveyard.next_frame += 1;
+        graveyard.open_frames.insert(serial);
+        Self { gpu: gpu.clone(), serial }
+    }
+}
+
+impl Drop for OpenFrame {
+    fn drop(&mut self) {
+        let mut graveyard = lock(&self.gpu.0.graveyard);
+        graveyard.open_frames.remove(&self.serial);
+        self.gpu.0.bury(&mut graveyard);
+    }
+}
+
+/// A Vulkan handle that the device destroys.
+pub(crate) trait Destroy: vk::Handle + Copy + Send + 'static {
+    /// The handle must belong to `device`, and be out of use.
+    unsafe fn destroy(self, device: &ash::Device);
+}
+
+macro_rules! destroyed_by {
+    ($($handle:ident: $function:ident),* $(,)?) => {$(
+        impl Destroy for vk::$handle {
+            unsafe fn destroy(self, device: &ash::Device) {
+                // SAFETY: the caller's promise.
+                unsafe { device.$function(self, None) }
+            }
+        }
+    )*};
+}
+
+destroyed_by! {
+    Buffer: destroy_buffer,
+    BufferView: destroy_buffer_view,
+    CommandPool: destroy_command_pool,
+    DescriptorPool: destroy_descriptor_pool,
+    DescriptorSetLayout: destroy_descriptor_set_layout,
+    Fence: destroy_fence,
+    Image: destroy_image,
+    ImageView: destroy_image_view,
+    Pipeline: destroy_pipeline,
+    PipelineLayout: destroy_pipeline_layout,
+    QueryPool: destroy_query_pool,
+    Semaphore: destroy_semaphore,
+    ShaderModule: destroy_shader_module,
+}
+
+/// A named handle that is retired when it is dropped.
+pub(crate) struct Object<H: Destroy> {
+    pub gpu: Gpu,
+    pub raw: H,
+}
+
+impl<H: Destroy> Object<H> {
+    /// Takes over a handle that was just created on `gpu`.
+    pub fn new(gpu: &Gpu, name: &str, raw: H) -> Self {
+        gpu.set_name(raw, name);
+        gpu.0.objects.fetch_add(1, Ordering::Relaxed);
+        Self { gpu: gpu.clone(), raw }
+    }
+}
+
+impl<H: Destroy> Drop for Object<H> {
+    fn drop(&mut self) {
+        let raw = self.raw;
+        self.gpu.0.retire(move |context| {
+            // SAFETY: every frame that could have used the handle has finished.
+            unsafe { raw.destroy(&context.device) };
+            context.objects.fetch_sub(1, Ordering::Relaxed);
+        });
+    }
+}
+
+type Initialiser = Box<dyn FnOnce(&ash::Device, vk::CommandBuffer) + Send>;
+
+/// Commands that give new resources their layouts and contents.
+#[derive(Default)]
+pub(crate) struct Uploads {
+    next_id: AtomicU64,
+    waiting: Mutex<BTreeMap<u64, Initialiser>>,
+}
+
+impl Uploads {
+    /// Records those that wait into the commands of an open frame, and says if there were any.
+    pub fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) -> bool {
+        let waiting = std::mem::take(&mut *lock(&self.waiting));
+        let any = !waiting.is_empty();
+        waiting.into_values().for_each(|initialiser| initialiser(device, commands));
+        any
+    }
+}
+
+/// A waiting upload, cancelled if its resource is dropped first.
+pub(crate) struct Upload {
+    gpu: Gpu,
+    id: u64,
+}
+
+impl Upload {
+    pub fn new(
+        gpu: &Gpu,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer) + Send + 'static,
+    ) -> Self {
+        let id = gpu.0.uploads.next_id.fetch_add(1, Ordering::Relaxed);
+        lock(&gpu.0.uploads.waiting).insert(id, Box::new(record));
+        Self { gpu: gpu.clone(), id }
+    }
+}
+
+impl Drop for Upload {
+    fn drop(&mut self) {
+        // It owns a staging buffer, which must not be dropped under the lock.
+        let _cancelled = lock(&self.gpu.0.uploads.waiting).remove(&self.id);
+    }
+}

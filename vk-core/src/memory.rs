@@ -1,0 +1,117 @@
+//! Device memory, from our allocator or the host's.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+
+use ash::vk;
+pub use gpu_allocator::MemoryLocation;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+
+use crate::lifetime::lock;
+use crate::{Error, Gpu, Result};
+
+/// What a buffer or image needs.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryRequest<'a> {
+    /// The resource's name.
+    pub name: &'a str,
+    /// Its size, alignment and memory types.
+    pub requirements: vk::MemoryRequirements,
+    /// Memory that is not `GpuOnly` must be mapped.
+    pub location: MemoryLocation,
+    /// Whether it is a buffer, whose memory must be allocated with the `DEVICE_ADDRESS` flag.
+    pub is_buffer: bool,
+}
+
+/// A range of device memory.
+pub struct MemoryBlock {
+    /// The memory that it is part of.
+    pub memory: vk::DeviceMemory,
+    /// Where it starts.
+    pub offset: u64,
+    /// Its first byte, if it is mapped and host coherent.
+    pub mapped: Option<NonNull<u8>>,
+    /// Whatever the allocator needs to free it.
+    pub token: Box<dyn Any + Send + Sync>,
+}
+
+// SAFETY: mapped memory belongs to no thread.
+unsafe impl Send for MemoryBlock {}
+// SAFETY: the pointer is only read.
+unsafe impl Sync for MemoryBlock {}
+
+/// A source of device memory. A mutex around gpu-allocator's is one.
+///
+/// # Safety
+/// Each block meets its request, and overlaps no other until it is freed.
+pub unsafe trait Allocator: Send + Sync {
+    /// `None` if there is no room.
+    fn allocate(&self, request: &MemoryRequest) -> Option<MemoryBlock>;
+    /// Takes back a block that the device has finished with.
+    fn free(&self, block: MemoryBlock);
+}
+
+// SAFETY: gpu-allocator makes the same promise.
+unsafe impl Allocator for Mutex<gpu_allocator::vulkan::Allocator> {
+    fn allocate(&self, request: &MemoryRequest) -> Option<MemoryBlock> {
+        let description = AllocationCreateDesc {
+            name: request.name,
+            requirements: request.requirements,
+            location: request.location,
+            linear: request.is_buffer,
+            allocation_scheme: AllocationScheme::GpuAllocatorManaged,
+        };
+        let allocation = lock(self).allocate(&description).ok()?;
+        let is_coherent =
+            allocation.memory_properties().contains(vk::MemoryPropertyFlags::HOST_COHERENT);
+        Some(MemoryBlock {
+            // SAFETY: only this allocation's range is bound, and only the allocator frees it.
+            memory: unsafe { allocation.memory() },
+            offset: allocation.offset(),
+            mapped: allocation.mapped_ptr().filter(|_| is_coherent).map(NonNull::cast),
+            token: Box::new(allocation),
+        })
+    }
+
+    fn free(&self, block: MemoryBlock) {
+        let allocation =
+            block.token.downcast::<Allocation>().expect("the block is from this allocator");
+        if let Err(error) = lock(self).free(*allocation) {
+            log::error!("cannot free device memory: {error}");
+        }
+    }
+}
+
+/// A block that is retired when it is dropped.
+pub(crate) struct Memory {
+    gpu: Gpu,
+    block: Option<MemoryBlock>,
+    pub bytes: u64,
+}
+
+impl Memory {
+    pub fn new(gpu: &Gpu, request: &MemoryRequest) -> Result<Self> {
+        let bytes = request.requirements.size;
+        let block = gpu.0.allocator.allocate(request);
+        let block = block.ok_or_else(|| Error::OutOfMemory { name: request.name.into(), bytes })?;
+        gpu.0.bytes.fetch_add(bytes, Ordering::Relaxed);
+        Ok(Self { gpu: gpu.clone(), block: Some(block), bytes })
+    }
+
+    pub fn block(&self) -> &MemoryBlock {
+        self.block.as_ref().expect("only `drop` takes the block")
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if let (Some(block), bytes) = (self.block.take(), self.bytes) {
+            self.gpu.0.retire(move |context| {
+                context.allocator.free(block);
+                context.bytes.fetch_sub(bytes, Ordering::Relaxed);
+            });
+        }
+    }
+}
