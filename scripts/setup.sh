@@ -1,4 +1,4 @@
-# Installs what the other scripts need, on Debian and Ubuntu. Source it from the repository's root.
+# Installs what the other scripts need, on Debian and Ubuntu. Meant to be sourced.
 
 # Installs those of the packages named that are missing, saying so first.
 need_packages() {
@@ -36,4 +36,19 @@ link_shaderc() {
     mkdir -p "$1"
     g++ -shared -o "$1/libshaderc_shared.so" -Wl,--no-undefined,-u,shaderc_compile_into_spv \
         -Wl,--start-group "${archives[@]}" -Wl,--end-group
+}
+
+# A C++ compiler for meshoptimizer, the Vulkan loader and, if there is no driver, Mesa's. Mesa
+# covers AMD and Intel GPUs, and has lavapipe for machines with none.
+need_renderer() {
+    local packages=(libvulkan1)
+    command -v c++ >/dev/null || packages+=(g++)
+    compgen -G '/usr/share/vulkan/icd.d/*.json' >/dev/null || compgen -G '/etc/vulkan/icd.d/*.json' >/dev/null ||
+        packages+=(mesa-vulkan-drivers)
+    need_packages "${packages[@]}"
+}
+
+# What winit loads under X11 and Wayland.
+need_window() {
+    need_packages libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 libwayland-client0
 }
