@@ -18,10 +18,10 @@ mod shader;
 #[path = "glsl/build/sources.rs"]
 mod sources;
 
-use layouts::{Scope, folder, is_layout};
+use layouts::{Scope, folder};
 use reflect::Reflection;
 use shader::Shader;
-use sources::Sources;
+use sources::{Sources, is_layout};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -14,8 +14,12 @@
 //! feature the build compiles the sources instead, and `debug-info` keeps them in the SPIR-V for
 //! RenderDoc and Nsight.
 
+#[cfg(feature = "shaderc")]
+mod reload;
 mod shader;
 
+#[cfg(feature = "shaderc")]
+pub use reload::Reloader;
 pub use shader::{Binding, BindingKind, Shader};
 
 include!(concat!(env!("OUT_DIR"), "/modules.rs"));

@@ -7,7 +7,7 @@ use rspirv::spirv::{Decoration, Op};
 
 use super::Result;
 use super::reflect::Reflection;
-use super::sources::Sources;
+use super::sources::{Sources, is_layout};
 
 /// The items of the layout files that one file can see, as (name, folder).
 pub struct Scope<'a>(Vec<(&'a str, &'a str)>);
@@ -168,10 +168,6 @@ impl<'a> Scope<'a> {
         }
         checks
     }
-}
-
-pub fn is_layout(file: &str) -> bool {
-    file.ends_with("layout.glsl")
 }
 
 pub fn folder(file: &str) -> &str {

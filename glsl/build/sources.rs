@@ -67,6 +67,10 @@ impl Sources {
     }
 }
 
+pub fn is_layout(file: &str) -> bool {
+    file.ends_with("layout.glsl")
+}
+
 fn is_shader(name: &str) -> bool {
     [".comp", ".vert", ".frag"].iter().any(|ending| name.ends_with(ending))
 }
