@@ -28,14 +28,14 @@ use_shaderc() {
     fi
 }
 
-# Debian 12's libshaderc.so has undefined symbols, so link a whole one from the static libraries.
+# Debian 12's libshaderc.so has undefined symbols, so a linker script that names the static
+# libraries stands in for it.
 link_shaderc() {
     local packages=(libshaderc-dev glslang-dev spirv-tools) archives
     need_packages g++ "${packages[@]}"
     mapfile -t archives < <(dpkg -L "${packages[@]}" | grep '\.a$')
     mkdir -p "$1"
-    g++ -shared -o "$1/libshaderc_shared.so" -Wl,--no-undefined,-u,shaderc_compile_into_spv \
-        -Wl,--start-group "${archives[@]}" -Wl,--end-group
+    echo "GROUP(${archives[*]} -lstdc++)" >"$1/libshaderc_shared.so"
 }
 
 # A C++ compiler for meshoptimizer, the Vulkan loader and, if there is no driver, Mesa's. Mesa

@@ -20,7 +20,7 @@ struct Storage {
     object: Object<vk::Buffer>,
     memory: Memory,
     size: u64,
-    address: u64,
+    address: Option<u64>,
 }
 
 impl Buffer {
@@ -91,7 +91,8 @@ impl Buffer {
     }
 
     /// Where shaders find it. Keep the buffer for as long as frames are recorded that use this.
-    pub fn address(&self) -> u64 {
+    /// `None` without [`OptionalFeatures::buffer_address`](crate::OptionalFeatures).
+    pub fn address(&self) -> Option<u64> {
         self.0.address
     }
 
@@ -140,11 +141,12 @@ impl Storage {
         if size > gpu.info().max_allocation {
             return Err(Error::OutOfMemory { name: name.into(), bytes: size });
         }
+        let has_address = gpu.info().optional.buffer_address;
         let in_shaders = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
-            | Usage::SHADER_DEVICE_ADDRESS;
+            | if has_address { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
         let in_commands = Usage::INDEX_BUFFER
             | Usage::INDIRECT_BUFFER
             | Usage::TRANSFER_SRC
@@ -162,9 +164,8 @@ impl Storage {
             let memory =
                 Memory::new(gpu, &MemoryRequest { name, requirements, location, is_buffer: true })?;
             device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
-            let address = device.get_buffer_device_address(
-                &vk::BufferDeviceAddressInfo::default().buffer(object.raw),
-            );
+            let which = vk::BufferDeviceAddressInfo::default().buffer(object.raw);
+            let address = has_address.then(|| device.get_buffer_device_address(&which));
             Ok(Self { upload: None, object, memory, size, address })
         }
     }

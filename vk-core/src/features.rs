@@ -1,6 +1,15 @@
 //! What Farhaze needs of a device, and what it uses where present.
 
-use ash::vk;
+use std::ffi::CStr;
+
+use ash::{ext, khr, vk};
+
+/// What a Vulkan 1.2 device needs to pass for 1.3. RenderDoc presents some 1.3 drivers as such.
+pub(crate) const PROMOTED_EXTENSIONS: [&CStr; 3] = [
+    khr::dynamic_rendering::NAME,
+    khr::synchronization2::NAME,
+    ext::shader_demote_to_helper_invocation::NAME,
+];
 
 /// Features that are used only where they are enabled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -9,6 +18,8 @@ pub struct OptionalFeatures {
     pub indirect_count: bool,
     /// `shaderInt64` and `shaderBufferInt64Atomics`.
     pub int64_atomics: bool,
+    /// `bufferDeviceAddress`.
+    pub buffer_address: bool,
     /// `samplerAnisotropy`.
     pub anisotropy: bool,
 }
@@ -27,6 +38,14 @@ pub struct Features {
     pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
     /// Those of Vulkan 1.3.
     pub v13: vk::PhysicalDeviceVulkan13Features<'static>,
+}
+
+/// The features of [`PROMOTED_EXTENSIONS`].
+#[derive(Default)]
+pub(crate) struct Promoted {
+    rendering: vk::PhysicalDeviceDynamicRenderingFeatures<'static>,
+    barriers: vk::PhysicalDeviceSynchronization2Features<'static>,
+    demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
 }
 
 macro_rules! required {
@@ -58,10 +77,8 @@ required![
     core.shader_clip_distance,
     core.shader_storage_image_extended_formats,
     v11.shader_draw_parameters,
-    v12.buffer_device_address,
     v12.host_query_reset,
     v12.scalar_block_layout,
-    v12.timeline_semaphore,
     v13.dynamic_rendering,
     v13.shader_demote_to_helper_invocation,
     v13.synchronization2,
@@ -71,16 +88,30 @@ impl Features {
     /// All that a device supports.
     ///
     /// # Safety
-    /// `device` belongs to `instance`, and both are of Vulkan 1.3 or later.
+    /// `device` belongs to `instance`, and both are of Vulkan 1.2 or later.
     pub unsafe fn supported(instance: &ash::Instance, device: vk::PhysicalDevice) -> Self {
         let mut all = Self::default();
-        let mut query = vk::PhysicalDeviceFeatures2::default()
-            .push_next(&mut all.v11)
-            .push_next(&mut all.v12)
-            .push_next(&mut all.v13);
+        let mut promoted = Promoted::default();
+        let query =
+            vk::PhysicalDeviceFeatures2::default().push_next(&mut all.v11).push_next(&mut all.v12);
+        // SAFETY: the caller's promise.
+        let is_recent = unsafe { instance.get_physical_device_properties(device) }.api_version
+            >= vk::API_VERSION_1_3;
+        let mut query = if is_recent {
+            query.push_next(&mut all.v13)
+        } else {
+            query
+                .push_next(&mut promoted.rendering)
+                .push_next(&mut promoted.barriers)
+                .push_next(&mut promoted.demote)
+        };
         // SAFETY: the caller's promise.
         unsafe { instance.get_physical_device_features2(device, &mut query) };
         all.core = query.features;
+        all.v13.dynamic_rendering |= promoted.rendering.dynamic_rendering;
+        all.v13.synchronization2 |= promoted.barriers.synchronization2;
+        all.v13.shader_demote_to_helper_invocation |=
+            promoted.demote.shader_demote_to_helper_invocation;
         all.unlink();
         all
     }
@@ -90,6 +121,7 @@ impl Features {
         OptionalFeatures {
             indirect_count: self.v12.draw_indirect_count != 0,
             int64_atomics: self.core.shader_int64 & self.v12.shader_buffer_int64_atomics != 0,
+            buffer_address: self.v12.buffer_device_address != 0,
             anisotropy: self.core.sampler_anisotropy != 0,
         }
     }
@@ -99,6 +131,7 @@ impl Features {
         self.v12.draw_indirect_count |= u32::from(optional.indirect_count);
         self.core.shader_int64 |= u32::from(optional.int64_atomics);
         self.v12.shader_buffer_int64_atomics |= u32::from(optional.int64_atomics);
+        self.v12.buffer_device_address |= u32::from(optional.buffer_address);
         self.core.sampler_anisotropy |= u32::from(optional.anisotropy);
         self
     }
@@ -110,6 +143,23 @@ impl Features {
             .push_next(&mut self.v11)
             .push_next(&mut self.v12)
             .push_next(&mut self.v13)
+    }
+
+    /// As [`Features::enable`], for a device of Vulkan 1.2 or later.
+    pub(crate) fn enable_promoted<'a>(
+        &'a mut self,
+        promoted: &'a mut Promoted,
+        info: vk::DeviceCreateInfo<'a>,
+    ) -> vk::DeviceCreateInfo<'a> {
+        promoted.rendering.dynamic_rendering = self.v13.dynamic_rendering;
+        promoted.barriers.synchronization2 = self.v13.synchronization2;
+        promoted.demote.shader_demote_to_helper_invocation =
+            self.v13.shader_demote_to_helper_invocation;
+        let info =
+            info.enabled_features(&self.core).push_next(&mut self.v11).push_next(&mut self.v12);
+        info.push_next(&mut promoted.rendering)
+            .push_next(&mut promoted.barriers)
+            .push_next(&mut promoted.demote)
     }
 
     /// `push_next` leaves pointers behind, which dangle once the set has moved.

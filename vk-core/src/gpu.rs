@@ -1,7 +1,7 @@
 //! The device: our own, or a host's.
 
 use std::collections::HashMap;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -11,6 +11,7 @@ use ash::vk;
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::AllocatorCreateDesc;
 
+use crate::features::{PROMOTED_EXTENSIONS, Promoted};
 use crate::instance::{Instance, has_extension};
 use crate::lifetime::{Graveyard, Uploads, lock};
 use crate::pipeline::Registry;
@@ -118,7 +119,11 @@ impl Gpu {
             has_extension(&available, portability_subset::NAME)
                 .then_some(portability_subset::NAME.as_ptr()),
         ];
-        let extensions: Vec<_> = extensions.into_iter().flatten().collect();
+        let mut extensions: Vec<_> = extensions.into_iter().flatten().collect();
+        let is_old = info.version < [1, 3, 0];
+        if is_old {
+            extensions.extend(PROMOTED_EXTENSIONS.map(CStr::as_ptr));
+        }
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(info.queue_family)
             .queue_priorities(&[1.0])];
@@ -129,7 +134,12 @@ impl Gpu {
         // SAFETY: the device was chosen for these features and this queue, and `owned` keeps it and
         // its instance alive.
         unsafe {
-            let device = instance.raw.create_device(info.handle, &features.enable(create), None)?;
+            let mut promoted = Promoted::default();
+            let create = features.enable_promoted(&mut promoted, create);
+            let mut device = instance.raw.create_device(info.handle, &create, None)?;
+            if is_old {
+                device = with_extension_functions(&instance.raw, device.handle());
+            }
             let host = HostDevice {
                 instance: instance.raw.clone(),
                 physical_device: info.handle,
@@ -164,7 +174,7 @@ impl Gpu {
                     device: device.clone(),
                     physical_device,
                     debug_settings: Default::default(),
-                    buffer_device_address: true,
+                    buffer_device_address: host.optional.buffer_address,
                     allocation_sizes: AllocationSizes::new(64 << 20, 32 << 20),
                 });
                 Arc::new(Mutex::new(
@@ -257,6 +267,19 @@ impl Gpu {
             let _ = unsafe { functions.set_debug_utils_object_name(&info) };
         }
     }
+}
+
+/// Fills the Vulkan 1.3 entries of a valid 1.2 device with its extensions' functions.
+unsafe fn with_extension_functions(instance: &ash::Instance, device: vk::Device) -> ash::Device {
+    // SAFETY: the caller's promise.
+    let find = |name: &CStr| unsafe { instance.get_device_proc_addr(device, name.as_ptr()) };
+    let load = |name: &CStr| {
+        let function =
+            find(name).or_else(|| find(&label(&format!("{}KHR", name.to_string_lossy()))));
+        function.map_or(std::ptr::null(), |function| function as *const _)
+    };
+    // SAFETY: a promoted function keeps its extension's signature.
+    unsafe { ash::Device::load_with(load, device) }
 }
 
 pub(crate) fn label(text: &str) -> CString {

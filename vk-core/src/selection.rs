@@ -65,14 +65,14 @@ impl DeviceInfo {
                 instance.get_physical_device_queue_family_properties(handle),
             )
         };
-        let is_recent = properties.api_version >= vk::API_VERSION_1_3;
+        let is_recent = properties.api_version >= vk::API_VERSION_1_2;
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
         let mut features = Features::default();
         if is_recent {
             let mut query =
                 vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
-            // SAFETY: the device is of Vulkan 1.3.
+            // SAFETY: the device is of Vulkan 1.2.
             unsafe {
                 instance.get_physical_device_properties2(handle, &mut query);
                 features = Features::supported(instance, handle);
@@ -83,7 +83,7 @@ impl DeviceInfo {
             families[family as usize].queue_flags.contains(needed) && accepts(family)
         });
         let problem = if !is_recent {
-            Some("its driver is older than Vulkan 1.3".into())
+            Some("its driver is older than Vulkan 1.2".into())
         } else if !features.missing().is_empty() {
             Some(format!("it lacks {}", features.missing().join(", ")))
         } else {

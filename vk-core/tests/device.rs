@@ -15,7 +15,7 @@ fn run_sum(gpu: &Gpu, pipeline: &ComputePipeline) -> Result<Vec<f32>> {
     )?;
     let results = Buffer::zeroed(gpu, "results", 4 * 21)?;
     let mut sum =
-        Sum { count: 20, source: source.address(), high: [0, 2000], ..Default::default() };
+        Sum { count: 20, source: source.address().unwrap(), high: [0, 2000], ..Default::default() };
     sum.terms[2].weights[2] = test::HALF;
     let term = Term { bias: 30_000, ..Default::default() };
     let bindings = [
@@ -212,7 +212,7 @@ fn what_the_device_cannot_hold_is_an_error() {
 }
 
 #[test]
-#[should_panic(expected = "SYNC-HAZARD")]
+#[should_panic(expected = "WRITE_AFTER_WRITE")]
 fn the_harness_catches_a_missing_barrier() {
     with_gpu(|gpu| {
         let buffer = Buffer::new(gpu, "buffer", 4)?;
