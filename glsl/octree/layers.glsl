@@ -14,8 +14,8 @@
 #include "octree/layer.glsl"
 
 uniform usampler2DArray octree_surfaces;
-// Depth, emission and instance.
-uniform usampler2DArray octree_places;
+// One zero texel, if the view has neither emission nor ids.
+uniform usampler2DArray octree_extras;
 
 struct LayerCursor {
     ivec3 texel;
@@ -25,8 +25,8 @@ struct LayerCursor {
 };
 
 PackedLayer fetch_layer(ivec3 texel) {
-    uvec4 place = texelFetch(octree_places, texel, 0);
-    return PackedLayer(texelFetch(octree_surfaces, texel, 0), uintBitsToFloat(place.x), place.y, place.z);
+    uvec2 extra = texelFetch(octree_extras, min(texel, textureSize(octree_extras, 0) - 1), 0).xy;
+    return PackedLayer(texelFetch(octree_surfaces, texel, 0), extra);
 }
 
 LayerCursor layers_at(ivec2 pixel) {
@@ -40,7 +40,7 @@ Layer next_layer(inout LayerCursor cursor) {
     layer.coverage *= cursor.uncovered;
     cursor.uncovered -= layer.coverage;
     cursor.texel.z += 1;
-    cursor.more = (stored.surface.z & LAYER_HAS_NEXT) != 0u;
+    cursor.more = (stored.surface.y & LAYER_HAS_NEXT) != 0u;
     return layer;
 }
 

@@ -106,6 +106,14 @@ impl Default for Material {
     }
 }
 
+impl Material {
+    /// Whichever of its four textures it has.
+    pub fn textures(&self) -> impl Iterator<Item = &Texture> {
+        let color = [&self.base_color_texture, &self.emissive_texture];
+        color.into_iter().chain([&self.metallic_roughness_texture, &self.normal_texture]).flatten()
+    }
+}
+
 /// What a material's alpha means.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AlphaMode {
@@ -151,6 +159,20 @@ pub enum Wrap {
     Clamp,
     /// Mirror images of it.
     Mirror,
+}
+
+impl Wrap {
+    /// The texel that shows at `index`, along a side of `size` texels.
+    pub(crate) fn texel(self, index: i64, size: u32) -> usize {
+        let size = i64::from(size);
+        let texel = match self {
+            _ if (0..size).contains(&index) => index,
+            Self::Repeat => index.rem_euclid(size),
+            Self::Clamp => index.clamp(0, size - 1),
+            Self::Mirror => index.rem_euclid(2 * size).min((!index).rem_euclid(2 * size)),
+        };
+        texel as usize
+    }
 }
 
 /// RGBA texels with straight alpha, top row first.

@@ -1,0 +1,255 @@
+// What the host packs and the shaders read. Scene data lives in pools of 16-byte texels, and an
+// address counts texels: a texel fetch is several times cheaper than a buffer load on software
+// drivers, and a texel buffer may be larger than a storage buffer.
+#ifndef OCTREE_LAYOUT
+#define OCTREE_LAYOUT
+
+#include "common/layout.glsl"
+
+/// The most layers that a pixel keeps.
+const uint LAYER_COUNT = 4;
+/// The side of a tile of pixels.
+const uint TILE_SIDE = 8;
+
+/// Cells along a brick's side. A brick also repeats the first cells of its upper neighbours.
+const uint BRICK_SIDE = 4;
+/// Cells along a block's side.
+const uint BLOCK_SIDE = 16;
+/// Texels in a brick's header: a mask for each slice along x, y and z, then where its cells are.
+const uint BRICK_TEXELS = 4;
+/// A ray averages the cells of a slice over a square this many cells wide.
+const float BEAM_WIDTH = 0.5;
+/// Cells this many slices apart, or nearer, may be parts of one surface.
+const float RUN_GAP = 2.0;
+/// A ray stops at this coverage, and counts as fully covered.
+const float SATURATION = 0.985;
+/// The bits of a cell's scale, as a float, when its code is 0. Each code adds an eighth of an octave.
+const uint CELL_SCALE_BASE = 0x32000000;
+/// How far simplified triangles may lie from the true surface, in pixels.
+const float SIMPLIFICATION_PIXELS = 0.35;
+
+/// Texels along the side of a page of the texture atlas, without its one-texel border.
+const uint ATLAS_PAGE_SIDE = 64;
+/// Pages along the side of one layer of the atlas.
+const uint ATLAS_PAGES_ACROSS = 31;
+
+/// Clusters are drawn in bins: `3 * surface + culling`. Opaque triangles with no texture.
+const uint SURFACE_PLAIN = 0;
+/// Opaque triangles with textures.
+const uint SURFACE_TEXTURED = 1;
+/// Alpha-tested triangles.
+const uint SURFACE_MASKED = 2;
+/// Spheres.
+const uint SURFACE_SPHERES = 3;
+/// Alpha-blended triangles.
+const uint SURFACE_BLENDED = 4;
+/// Five surfaces, each two-sided, one-sided, or one-sided and mirrored.
+const uint BIN_COUNT = 15;
+/// The most spheres in a cluster.
+const uint CLUSTER_SPHERES = 256;
+/// The most passes that culling takes.
+const uint CULL_PASSES = 32;
+
+/// The start of a prototype. Its addresses are relative to this header.
+struct PrototypeHeader {
+    /// The lowest corner of its bounds.
+    vec3 low;
+    /// The width of a pixel, in model units, at which cubes begin.
+    float finest_pixel;
+    /// The highest corner of its bounds.
+    vec3 high;
+    /// Levels for each doubling of the pixel's width.
+    float levels_per_octave;
+    /// The address of its levels, finest first.
+    uint levels;
+    /// How many there are.
+    uint level_count;
+    /// The first level that holds every part of the model.
+    uint complete_level;
+    /// Whether it is mostly closed or continuous surfaces, rather than scattered scraps.
+    uint solid;
+    /// The address of the root of its cluster tree.
+    uint clusters;
+    /// The address of its materials.
+    uint materials;
+    /// The address of its bulk: bricks, vertices and indices, whose addresses are relative to it.
+    uint bulk;
+    /// Zero.
+    uint padding;
+};
+
+/// One grid of cubes. Occupied cells have coordinates from 1 to `cells`.
+struct Level {
+    /// The centre of cell (0, 0, 0).
+    vec3 origin;
+    /// A cell's side.
+    float cell;
+    /// Cells along each axis.
+    uvec3 cells;
+    /// The address of its dense grid of blocks, x fastest.
+    uint blocks;
+};
+
+/// A node of a prototype's cluster tree, or a cluster.
+struct ClusterNode {
+    /// A sphere around its geometry.
+    vec4 bounds;
+    /// The sphere at whose nearest point `error` is judged.
+    vec4 error_bounds;
+    /// A cluster's own error; for a node, the error of whatever replaces its clusters.
+    float error;
+    /// The address of a node's children, or of a cluster's indices.
+    uint first;
+    /// The address of a cluster's vertices.
+    uint vertices;
+    /// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and hand-over (8).
+    uint tag;
+};
+
+/// A vertex, or a sphere.
+struct Vertex {
+    /// In the model.
+    vec3 position;
+    /// Material (24 bits), then hand-over: the first level with its cubes (7) and is solid (1).
+    uint tag;
+    /// Texture coordinates; for a sphere, x is the radius.
+    vec2 uv;
+    /// An octahedral normal in two signed 16-bit numbers, or `FLAT_NORMAL`.
+    uint normal;
+    /// sRGB and alpha.
+    uint color;
+};
+
+/// The normal of a vertex that has none.
+const uint FLAT_NORMAL = 0x80008000;
+
+/// A material.
+struct MaterialRecord {
+    /// Linear colour and alpha.
+    vec4 base_color;
+    /// Linear radiance.
+    vec3 emissive;
+    /// The least alpha that shows.
+    float cutoff;
+    /// Perceptual.
+    float roughness;
+    /// From 0 to 1.
+    float metallic;
+    /// From 0 to 1; -1 marks an unlit material.
+    float translucency;
+    /// Scales the normal map's slope.
+    float normal_scale;
+    /// The addresses of its base colour, metallic-roughness, normal and emissive textures, or 0.
+    uvec4 textures;
+};
+
+/// A texture. One texel follows for each mip level: width, height, first page, pages in a row.
+struct TextureRecord {
+    /// The row of the map from a mesh's coordinates that gives u.
+    vec3 u_from_mesh;
+    /// Wrap modes along u and v (2 bits each: repeat, clamp, mirror), and is unfiltered (1).
+    uint sampling;
+    /// The row that gives v.
+    vec3 v_from_mesh;
+    /// The index of its coarsest mip level.
+    uint last_mip;
+};
+
+/// One placement of a prototype.
+struct InstanceRecord {
+    /// The rows of its transform, relative to the hierarchy's origin.
+    vec4 rows[3];
+    /// What rounding took from the translation, in three half floats.
+    uvec2 translation_rest;
+    /// The address of its prototype.
+    uint prototype;
+    /// Its index in the host's list.
+    uint id;
+};
+
+/// A binary tree over instances of about one size. Node n has the children 2n and 2n + 1, and
+/// nodes from `count` up are instances. Three texels at `boxes + 3n` hold the boxes of n's children.
+struct InstanceTree {
+    /// The address of its boxes. The root, node 1, is the only child of node 0.
+    uint boxes;
+    /// The address of its instances.
+    uint instances;
+    /// How many instances it has.
+    uint count;
+    /// Zero.
+    uint padding;
+    /// No instance has cubes where a pixel is narrower than this.
+    float cubes_from;
+    /// No instance has geometry where a pixel is wider than this.
+    float geometry_until;
+    /// World cubes stand in for the whole tree where a pixel is wider than this.
+    float until;
+    /// Zero.
+    float more_padding;
+};
+
+/// What every stage knows of the view.
+struct ViewConstants {
+    /// The camera.
+    CameraRays camera;
+    /// The eye, relative to the hierarchy's origin.
+    vec3 eye;
+    /// What rounding took from `eye`.
+    vec3 eye_rest;
+    /// A pixel's width at the eye and its growth, as the choice of detail sees them.
+    vec2 detail;
+    /// Clip z is `x + y * depth`, and clip w is the pixel's width.
+    vec2 clip_z;
+    /// How many instance trees there are, from address 0 of the world's pool.
+    uint tree_count;
+    /// The number of the culling pass.
+    uint pass;
+};
+
+/// The arguments of an indirect dispatch, and the length of the list that it works through.
+struct WorkList {
+    /// Workgroups.
+    uvec3 groups;
+    /// Entries that were offered, which may be more than fit.
+    uint offered;
+};
+
+/// The arguments of an indexed indirect draw.
+struct DrawCommand {
+    /// Indices.
+    uint index_count;
+    /// Always 1.
+    uint instance_count;
+    /// Counts indices from the start of the pool.
+    uint first_index;
+    /// Counts vertices from the start of the pool.
+    int vertex_offset;
+    /// The instance's address.
+    uint first_instance;
+};
+
+/// What the stages of one view count, and the room that they have.
+struct ViewCounters {
+    /// One list for each culling pass.
+    WorkList queues[CULL_PASSES];
+    /// The tiles that may hold cubes.
+    WorkList tiles;
+    /// The same tiles, as the arguments of an indirect draw.
+    uvec4 tile_draw;
+    /// Draws that were offered to each bin.
+    uint draws[BIN_COUNT];
+    /// Where each bin's draws start, and where the last one's end.
+    uint bin_starts[BIN_COUNT + 1];
+    /// The entries that a culling pass has room for.
+    uint queue_capacity;
+    /// Blended fragments that were offered.
+    uint blended;
+    /// Those that there is room for.
+    uint blended_capacity;
+    /// Triangles drawn, over 2^32 and under.
+    uvec2 triangles;
+    /// Cubes read by rays.
+    uint cubes;
+};
+
+#endif

@@ -1,0 +1,119 @@
+// Marches one pixel's ray through the cubes, and puts what it meets among the geometry's layers.
+//
+// The ray walks the instance trees lazily and stops once it is covered, so hidden instances cost
+// nothing. In an instance it uses, at each depth, the level whose cells are just under a pixel.
+#ifndef OCTREE_MARCH
+#define OCTREE_MARCH
+
+#include "octree/counters.glsl"
+#include "octree/instance_walk.glsl"
+#include "octree/layer_list.glsl"
+#include "octree/layers.glsl"
+#include "octree/slices.glsl"
+
+// The most instances that a ray enters in one tree, and the most stretches in one instance.
+const int MOST_INSTANCES = 1024, MOST_STRETCHES = 64;
+
+struct Progress {
+    LayerList list;
+    // Nothing beyond this depth shows.
+    float limit;
+    // The share of the pixel that cubes leave open, and the depth of the farthest of them.
+    float open;
+    float horizon;
+    uint cubes;
+};
+
+void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid) {
+    float inverse = 1.0 / max(sum.coverage, 1e-9);
+    vec3 normal = sum.normal * model_from_world;
+    float spread = normal_length(sum.strongest) * length(sum.normal) * inverse;
+    vec4 finish = unpackUnorm4x8(load_finish(sum.strongest_finish).x);
+    Layer layer = Layer(max(sum.depth * inverse, 0.0), sum.coverage, sum.color * inverse,
+                        normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), finish.x, finish.y,
+                        sum.translucency * inverse, sum.emission * inverse, finish.z, 1.0, id);
+    insert_layer(progress.list, layer, solid && !CLASSIC);
+    progress.cubes += sum.cubes;
+    progress.open *= 1.0 - sum.coverage;
+    progress.horizon = max(progress.horizon, layer.depth);
+    if (progress.open < 1.0 - SATURATION) progress.limit = min(progress.limit, progress.horizon);
+}
+
+// `cut` is a depth at which stretches must end, because geometry lies there.
+void march_instance(inout Progress progress, uint instance, Ray ray, float until, float cut) {
+    Placement place = load_placement(instance);
+    PrototypeHeader header = load_header(place.prototype);
+    mat3 model_from_world = inverse(place.axes);
+    vec3 origin = model_from_world * (ray.origin - place.origin), direction = model_from_world * ray.direction;
+
+    float farthest = dot(place.origin + place.axes * (0.5 * (header.low + header.high)), view.camera.forward)
+                     + 0.5 * place.scale * distance(header.low, header.high);
+    float margin = cube_reach() * detail_width(farthest) / place.scale;
+    vec3 inverse_direction = safe_inverse(direction);
+    vec3 a = (header.low - margin - origin) * inverse_direction, b = (header.high + margin - origin) * inverse_direction;
+    vec3 enter = min(a, b), leave = max(a, b);
+    float finest = min(header.finest_pixel * place.scale, FAR), exit = min(leave.x, min(leave.y, leave.z));
+    float depth = max(max(enter.x, enter.y), max(enter.z, max(depth_of_width(finest), 0.0)));
+    float end = min(exit, until), overlap = 0.0;
+    int stretches = 0;
+    bool going;
+    if (depth < min(end, progress.limit)) do {
+        // A small instance keeps one level all through, where that leaves no part of it undrawn.
+        vec2 widths = vec2(detail_width(depth), detail_width(0.5 * (depth + exit)));
+        vec2 indices = floor(max(log2(widths / finest) * header.levels_per_octave, 0.0) + 1e-3);
+        bool is_small = widths.y < 1.12 * widths.x && indices.x >= float(int(header.complete_level));
+        float index = is_small ? indices.y : indices.x;
+        float level_end = is_small ? FAR : depth_of_width(finest * exp2((index + 1.0) / header.levels_per_octave));
+        float stop = min(min(end, progress.limit), min(level_end, depth < cut ? cut : FAR));
+
+        // Past the last level, its one cube grows and fades.
+        float stored = min(index, float(int(header.level_count) - 1));
+        float growth = exp2((index - stored) / header.levels_per_octave);
+        Level level = load_level(place.prototype + header.levels, uint(int(stored)));
+        float per_cell = 1.0 / (level.cell * growth);
+        vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
+        float behind = depth >= progress.horizon ? progress.open : 1.0;
+        Stretch sum = march_slices(level, place.prototype + level.blocks, place.prototype + header.bulk, in_cells,
+                                   direction * per_cell, vec2(depth - overlap * widths.x, stop),
+                                   1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
+        add_stretch(progress, sum, model_from_world, place.id, header.solid != 0u);
+        // Levels overlap by a cell, or a surface could slip between their slices.
+        overlap = sum.end == level_end ? 0.7 : 0.0;
+        depth = sum.end;
+        going = depth < min(end, progress.limit) && ++stretches < MOST_STRETCHES;
+    } while (going);
+}
+
+// `trees` has a bit for each instance tree that the pixel's tile meets.
+void march_pixel(ivec2 pixel, uint trees) {
+    Progress progress = Progress(no_layers(), FAR, 1.0, 0.0, 0);
+    bool more = true;
+    [[unroll]] for (int i = 0; i < LAYER_COUNT; i++) {
+        PackedLayer layer = PackedLayer(texelFetch(octree_surfaces, ivec3(pixel, i), 0), uvec2(0));
+        if (EMISSIVE || IDS) layer.extra = texelFetch(octree_extras, ivec3(pixel, i), 0).xy;
+        more = more && layer_opacity(layer) > 0.0;
+        progress.list.layers[i] = choose(more, layer, no_layer());
+        if (more && layer.surface.w >= LAYER_OPAQUE) progress.limit = layer_depth(layer);
+        more = more && (layer.surface.y & LAYER_HAS_NEXT) != 0u;
+    }
+    float cut = layer_depth(progress.list.layers[0]);
+    Ray ray = camera_ray(view.camera, vec2(pixel) + 0.5);
+    Cone cone = cone_around(ray, cube_reach() * view.detail);
+    do {
+        InstanceTree tree = load_tree(findLSB(trees));
+        trees &= trees - 1u;
+        vec2 depths = cube_depths(tree);
+        Walk walk = NEW_WALK;
+        uint instance = next_instance(walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
+        int entered = 0;
+        if (instance != 0u) do {
+            march_instance(progress, instance, ray, depths.y, cut);
+            instance = next_instance(walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
+        } while (instance != 0u && ++entered < MOST_INSTANCES);
+    } while (trees != 0u);
+    if (progress.cubes == 0u) return;
+    atomicAdd(counters.cubes, progress.cubes);
+    store_layers(pixel, progress.list, SATURATION);
+}
+
+#endif

@@ -1,0 +1,100 @@
+// Reads the structs of `layout.glsl` from the pools, a texel at a time.
+#ifndef OCTREE_RECORDS
+#define OCTREE_RECORDS
+
+#include "octree/view.glsl"
+
+PrototypeHeader load_header(uint address) {
+    vec4 a = uintBitsToFloat(prototype_texel(address)), b = uintBitsToFloat(prototype_texel(address + 1));
+    uvec4 c = prototype_texel(address + 2), d = prototype_texel(address + 3);
+    return PrototypeHeader(a.xyz, a.w, b.xyz, b.w, c.x, c.y, c.z, c.w, d.x, d.y, d.z, d.w);
+}
+
+Level load_level(uint first, uint index) {
+    vec4 a = uintBitsToFloat(prototype_texel(first + 2 * index));
+    uvec4 b = prototype_texel(first + 2 * index + 1);
+    return Level(a.xyz, a.w, b.xyz, b.w);
+}
+
+const uint CLUSTER_NODE_TEXELS = 3;
+
+ClusterNode load_cluster_node(uint address) {
+    uvec4 c = prototype_texel(address + 2);
+    return ClusterNode(uintBitsToFloat(prototype_texel(address)),
+                       uintBitsToFloat(prototype_texel(address + 1)), uintBitsToFloat(c.x), c.y, c.z, c.w);
+}
+
+// `index` counts vertices from the start of the pool.
+Vertex load_vertex(uint index) {
+    uvec4 a = prototype_texel(2 * index), b = prototype_texel(2 * index + 1);
+    return Vertex(uintBitsToFloat(a.xyz), a.w, uintBitsToFloat(b.xy), b.z, b.w);
+}
+
+const uint MATERIAL_TEXELS = 4;
+
+MaterialRecord load_material(uint address) {
+    vec4 b = uintBitsToFloat(prototype_texel(address + 1)), c = uintBitsToFloat(prototype_texel(address + 2));
+    return MaterialRecord(uintBitsToFloat(prototype_texel(address)), b.xyz, b.w, c.x, c.y, c.z, c.w,
+                          prototype_texel(address + 3));
+}
+
+TextureRecord load_texture(uint address) {
+    uvec4 a = prototype_texel(address), b = prototype_texel(address + 1);
+    return TextureRecord(uintBitsToFloat(a.xyz), a.w, uintBitsToFloat(b.xyz), b.w);
+}
+
+InstanceTree load_tree(uint index) {
+    uvec4 a = world_texel(2 * index);
+    vec4 b = uintBitsToFloat(world_texel(2 * index + 1));
+    return InstanceTree(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
+}
+
+// The boxes of a node's two children.
+struct BoxPair {
+    vec3 low[2];
+    vec3 high[2];
+};
+
+BoxPair load_boxes(InstanceTree tree, uint node) {
+    uint address = tree.boxes + 3 * node;
+    vec4 a = uintBitsToFloat(world_texel(address)), b = uintBitsToFloat(world_texel(address + 1));
+    vec4 c = uintBitsToFloat(world_texel(address + 2));
+    return BoxPair(vec3[](a.xyz, vec3(b.zw, c.x)), vec3[](vec3(a.w, b.xy), c.yzw));
+}
+
+// An instance, relative to the eye.
+struct Placement {
+    mat3 axes;
+    vec3 origin;
+    // The longest axis: no length in the model grows by much more than this.
+    float scale;
+    uint prototype;
+    uint id;
+};
+
+uint instance_address(InstanceTree tree, uint node) {
+    return tree.instances + 4 * (node - tree.count);
+}
+
+Placement load_placement(uint address) {
+    vec4 x = uintBitsToFloat(world_texel(address)), y = uintBitsToFloat(world_texel(address + 1));
+    vec4 z = uintBitsToFloat(world_texel(address + 2));
+    uvec4 tail = world_texel(address + 3);
+    vec3 rest = vec3(unpackHalf2x16(tail.x), unpackHalf2x16(tail.y).x);
+    // The large parts cancel exactly near the eye, and only then are the small ones added.
+    precise vec3 origin = (vec3(x.w, y.w, z.w) - view.eye) + (rest - view.eye_rest);
+    vec3 squares = x.xyz * x.xyz + y.xyz * y.xyz + z.xyz * z.xyz;
+    float scale = sqrt(max(squares.x, max(squares.y, squares.z)));
+    return Placement(transpose(mat3(x.xyz, y.xyz, z.xyz)), origin, scale, tail.z, tail.w);
+}
+
+// The depth at which the geometry of a hand-over stage ends. A solid overlaps its cubes a little,
+// since a surface seen at a slant takes several cells to become opaque.
+float geometry_end(PrototypeHeader header, Placement place, uint stage) {
+    if (FULL_GEOMETRY) return FAR;
+    float width = header.finest_pixel * place.scale * exp2(float(int(stage & 127u)) / header.levels_per_octave);
+    width = min(width, FAR);
+    return depth_of_width(width) + (stage >= 128u ? 8.0 * width : 0.0);
+}
+
+#endif

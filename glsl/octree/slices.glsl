@@ -1,0 +1,156 @@
+// Marches a ray through one level of one instance.
+//
+// The ray crosses the grid a slice at a time along its major axis, and in each slice takes up to
+// 2 by 2 cubes, weighted by their share of a square beam. One step of the outer loop covers all of
+// the ray's slices in one brick, or skips empty space; the inner loop takes the cubes that the
+// brick's masks put in the beam. `octree/src/cubes/fit.rs` marches in the same way on the host.
+#ifndef OCTREE_SLICES
+#define OCTREE_SLICES
+
+#include "octree/cell.glsl"
+#include "octree/encoding.glsl"
+
+// A gap of this many slices ends a stretch, so that what lies beyond it gets a layer of its own.
+const float STRETCH_GAP = 64.0;
+// The most steps in one stretch.
+const int MOST_STEPS = 2048;
+
+// Sums over the cubes of one stretch of a ray, each weighted by the coverage that it adds.
+struct Stretch {
+    float coverage;
+    float depth;
+    vec3 color;
+    vec3 normal;
+    float translucency;
+    vec3 emission;
+    // The address of the cube that adds most, and that of its finish in half texels.
+    uint strongest;
+    uint strongest_finish;
+    // The depth at which it ended.
+    float end;
+    uint cubes;
+};
+
+uvec2 load_finish(uint half_address) {
+    uvec4 texel = prototype_texel(half_address >> 1);
+    return (half_address & 1u) != 0u ? texel.zw : texel.xy;
+}
+
+// A vector with the major axis last.
+vec3 major_last(vec3 v, bvec2 major) {
+    return major.x ? v.yzx : major.y ? v.zxy : v;
+}
+
+// The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
+Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 direction, vec2 depths, float gain,
+                     float saturation) {
+    const float beam = CLASSIC ? 1.0 / 64.0 : BEAM_WIDTH;
+    vec3 size = abs(direction);
+    bvec2 major = bvec2(size.x >= max(size.y, size.z), size.y > size.x && size.y >= size.z);
+    bvec3 is_major = bvec3(major, !major.x && !major.y);
+    float pace = major_last(direction, major).z, depth_step = 1.0 / abs(pace);
+    bool forwards = pace > 0.0;
+    vec3 step = mix(direction * depth_step, sign(direction), is_major);
+    vec3 inverse = 1.0 / mix(step, vec3(1e-9), lessThan(abs(step), vec3(1e-9)));
+    bvec3 rising = greaterThan(inverse, vec3(0));
+
+    // Slice 0 is the first of the grid. Positions are shifted so that their floor is the first cell
+    // in the beam.
+    vec3 cells = vec3(ivec3(level.cells));
+    float first_slice = forwards ? 1.0 : major_last(cells, major).z;
+    float first_depth = (first_slice - major_last(origin, major).z) / pace;
+    vec3 start = mix(origin + first_depth * direction + 0.5 * (1.0 - beam), vec3(first_slice + 0.5), is_major);
+    vec3 limit = cells + 0.999;
+    vec3 to_low = -start * inverse, to_high = (limit - start) * inverse;
+    vec3 enter = min(to_low, to_high), leave = max(to_low, to_high);
+    vec2 wanted = (depths - first_depth) * abs(pace);
+    float slice = ceil(max(max(enter.x, enter.y), max(enter.z, max(wanted.x, 0.0))));
+    float end = ceil(min(min(leave.x, leave.y), min(leave.z, wanted.y)));
+
+    // Within a brick, the four slices' positions are the four bytes of a word, in 64ths of a cell.
+    ivec2 slopes = ivec2(major_last(step, major).xy * 64.0) * 0x03020100;
+    ivec3 strides = ivec3(major_last(vec3(1, 5, 32), major));
+    int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
+    uint masks_offset = major.x ? 0 : major.y ? 1 : 2;
+    ivec2 block_counts = ivec2(level.cells.xy >> 4) + 1;
+
+    Stretch sum = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0);
+    float last_slice = FAR, run_start = 0.0, most = 0.0;
+    int steps = 0;
+    bool going;
+    if (slice < end) do {
+        vec3 position = clamp(start + slice * step, vec3(0), limit);
+        ivec3 cell = ivec3(position), block_place = cell >> 4;
+        uvec4 block = prototype_texel(blocks + block_place.x + block_counts.x * (block_place.y + block_counts.y * block_place.z));
+        int brick_bit = (cell.x >> 2 & 3) | (cell.y & 12) | (cell.z & 4) << 2;
+        bool upper = (cell.z & 8) != 0;
+        uint bricks = upper ? block.y : block.x;
+        bool has_brick = (bricks >> brick_bit & 1u) != 0u;
+
+        // The box that this step crosses: a brick, 8 empty bricks, or a cube of empty blocks.
+        bool is_empty = (block.x | block.y) == 0u;
+        int side = is_empty ? 16 : (bricks >> (brick_bit & 10) & 0x330033u) == 0u ? 8 : 4;
+        int margin = is_empty ? 16 * int(block.w) - 16 : 0;
+        ivec3 corner = cell & -side;
+        vec3 exits = (vec3(mix(corner - margin, corner + side + margin, rising)) - start) * inverse;
+        float next = min(max(floor(min(exits.x, min(exits.y, exits.z))), slice) + 1.0, end);
+
+        uint first = bulk + block.z;
+        uint brick = has_brick ? first + BRICK_TEXELS * (bitCount(bricks & (1u << brick_bit) - 1u) + (upper ? block.w : 0u)) : 0u;
+        uvec4 masks = prototype_texel(brick + masks_offset);
+        masks = forwards ? masks : masks.wzyx;
+        ivec3 local = ivec3(major_last(position - vec3(corner), major) * vec3(64, 64, 1));
+        int passed = forwards ? local.z : 3 - local.z;
+        ivec2 places = (local.xy * 0x01010101 + slopes) << 8 * passed;
+        ivec2 firsts = places >> 6 & 0x03030303;
+        ivec2 seconds = ((places & 0x3f3f3f3f) + int(beam * 64.0) * 0x01010101) >> 6 & 0x01010101;
+        int wanted_cubes = 0x01010101 | seconds.x << 1;
+        wanted_cubes |= (wanted_cubes & seconds.y * 3) << 5;
+        uvec4 around = masks >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & 0x63u;
+        uint in_step = ~0u >> 32 - 8 * clamp(int(next - slice), 1, 4) << 8 * passed;
+        int pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & wanted_cubes & int(in_step) : 0;
+
+        uvec4 ranks = prototype_texel(brick + 2), tail = prototype_texel(brick + 3);
+        int indices = firsts.x * strides.x + firsts.y * strides.y + slice_offsets;
+        float base_slice = slice - float(passed);
+        if (pending != 0) do {
+            int lowest = pending & -pending;
+            int bit = (floatBitsToInt(float(lowest)) >> 23) - 127, shift = bit & 24;
+            pending ^= lowest;
+            bvec2 second = bvec2((lowest & 0x42424242) != 0, (lowest & 0x60606060) != 0);
+            vec2 shares = max(vec2(places >> shift & 63) * (1.0 / (64.0 * beam)) + (1.0 + (0.5 / 64.0 - 1.0) / beam), 0.0);
+            shares = mix(1.0 - shares, shares, second);
+            int index = (indices >> shift & 255) + (second.x ? strides.x : 0) + (second.y ? strides.y : 0);
+            uint word = index >= 128 ? tail.x : (index & 64) != 0 ? ((index & 32) != 0 ? ranks.w : ranks.z) : (index & 32) != 0 ? ranks.y : ranks.x;
+            uint rank = (word >> 25) + bitCount(word & (1u << (index & 31)) - 1u);
+            uint address = first + tail.y + (CLASSIC ? 2 * rank : rank);
+            uint finish = 2 * (first + tail.z) + (rank & -tail.w);
+            Glimpse cube = glimpse(address, step);
+
+            float at = base_slice + float(shift >> 3);
+            if (at - last_slice > RUN_GAP) run_start = sum.coverage;
+            last_slice = at;
+            float open = 1.0 - run_start - cube.overlap * (sum.coverage - run_start);
+            float added = min(shares.x * shares.y * gain * cube.opacity * open, 1.0 - sum.coverage);
+            sum.coverage += added;
+            sum.depth += added * at;
+            sum.color += added * cube.color;
+            sum.normal += added * cube.normal;
+            sum.translucency += added * cube.translucency;
+            if (EMISSIVE) sum.emission += added * unpack_emission(load_finish(finish).y);
+            if (added > most) {
+                most = added;
+                sum.strongest = address;
+                sum.strongest_finish = finish;
+            }
+            sum.cubes++;
+        } while (pending != 0 && sum.coverage < saturation);
+        slice = next;
+        going = slice < min(end, last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS;
+    } while (going);
+    sum.depth = first_depth * sum.coverage + sum.depth * depth_step;
+    sum.end = slice < end ? first_depth + (slice - 0.5) * depth_step : depths.y;
+    return sum;
+}
+
+#endif

@@ -1,0 +1,33 @@
+// One corner of the rectangle that bounds a sphere in the picture, at the depth of its nearest point.
+#version 460
+
+#include "octree/encoding.glsl"
+#include "octree/records.glsl"
+
+#define VARYING out
+#include "octree/sphere_varyings.glsl"
+
+void main() {
+    Placement place = load_placement(gl_InstanceIndex);
+    PrototypeHeader header = load_header(place.prototype);
+    Vertex sphere = load_vertex(gl_VertexIndex >> 2);
+    CameraRays camera = view.camera;
+    mat3 axes = place.axes * sphere.uv.x;
+    center = place.axes * sphere.position + place.origin;
+    unit_from_world = inverse(axes);
+    color = unpack_srgb(sphere.color);
+    source = uvec2(header.materials + MATERIAL_TEXELS * (sphere.tag & 0xffffffu), place.id);
+
+    // The box around the ellipsoid, along the camera's axes.
+    mat3 view_axes = mat3(camera.right, camera.down, camera.forward);
+    vec3 middle = center * view_axes;
+    vec3 extent = vec3(length(camera.right * axes), length(camera.down * axes), length(camera.forward * axes));
+    float near = max(middle.z - extent.z, depth_from_z(0.999)), far = middle.z + extent.z;
+    vec2 outward = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1 & 1) * 2.0 - 1.0;
+    vec2 edge = middle.xy * outward + extent.xy;
+    vec2 pixels = max(edge / pixel_width(camera, near), edge / pixel_width(camera, far));
+    pixels = clamp(pixels * outward + camera.center, vec2(-1), vec2(camera.size) + 1.0);
+    float z = (view.clip_z.x + view.clip_z.y * near) / pixel_width(camera, near);
+    bool shows = far > near && near < geometry_end(header, place, sphere.tag >> 24);
+    gl_Position = shows ? vec4(2.0 * pixels / vec2(camera.size) - 1.0, z, 1) : vec4(0, 0, -1, 1);
+}

@@ -1,0 +1,82 @@
+//! The connected parts of a model: a leaf, a trunk, a wall.
+
+use super::soup::{Soup, area_vector, positions_of};
+use crate::bounds::Vec3;
+use crate::model::AlphaMode;
+
+/// What hand-over and visibility need to know of a part.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Part {
+    pub area: f32,
+    /// The sum of its normals times their areas: near zero for a closed surface or a tube.
+    pub area_vector: Vec3,
+    /// The time that it takes to draw, in plain triangles.
+    pub cost: f32,
+}
+
+impl Part {
+    pub fn is_closed(&self) -> bool {
+        self.area_vector.norm() < 0.1 * self.area
+    }
+}
+
+/// An alpha-tested card stands for many leaves, and is dear to draw over and over.
+const MASKED_COST: f32 = 24.0;
+
+pub(crate) struct Parts {
+    pub parts: Vec<Part>,
+    /// For each vertex, the first one at the same position.
+    pub welded: Vec<u32>,
+    /// For each vertex, its part.
+    pub of_vertex: Vec<u32>,
+}
+
+impl Parts {
+    pub fn new(soup: &Soup) -> Self {
+        let welded = meshopt::generate_position_remap(&positions_of(&soup.vertices));
+        let mut leader = welded.clone();
+        for triangle in &soup.triangles {
+            let roots = triangle.map(|vertex| find(&mut leader, vertex));
+            let first = roots[0].min(roots[1]).min(roots[2]);
+            roots.iter().for_each(|&root| leader[root as usize] = first);
+        }
+        // A leader never comes after its followers, so one pass numbers them all.
+        let mut of_vertex = leader;
+        let mut parts = Vec::new();
+        for vertex in 0..of_vertex.len() {
+            let leader = of_vertex[vertex] as usize;
+            of_vertex[vertex] = if leader == vertex {
+                parts.push(Part::default());
+                parts.len() as u32 - 1
+            } else {
+                of_vertex[leader]
+            };
+        }
+        // Millions of small terms need double precision.
+        let mut sums = vec![(0.0, nalgebra::Vector3::zeros(), 0.0); parts.len()];
+        for &triangle in &soup.triangles {
+            let (area, vector, cost) = &mut sums[of_vertex[triangle[0] as usize] as usize];
+            let own = area_vector(soup.corners(triangle)).cast::<f64>();
+            let masked = matches!(soup.material(triangle).alpha_mode, AlphaMode::Mask(_));
+            *area += own.norm();
+            *vector += own;
+            *cost += f64::from(if masked { MASKED_COST } else { 1.0 });
+        }
+        for (part, (area, vector, cost)) in parts.iter_mut().zip(sums) {
+            *part = Part { area: area as f32, area_vector: vector.cast(), cost: cost as f32 };
+        }
+        Self { parts, welded, of_vertex }
+    }
+
+    pub fn of_triangle(&self, triangle: [u32; 3]) -> usize {
+        self.of_vertex[triangle[0] as usize] as usize
+    }
+}
+
+fn find(leader: &mut [u32], mut vertex: u32) -> u32 {
+    while leader[vertex as usize] != vertex {
+        leader[vertex as usize] = leader[leader[vertex as usize] as usize];
+        vertex = leader[vertex as usize];
+    }
+    vertex
+}

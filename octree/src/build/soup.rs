@@ -1,0 +1,164 @@
+//! A model as one checked list of vertices, triangles and spheres.
+
+use std::sync::Arc;
+
+use farhaze_glsl::octree::{FLAT_NORMAL, Vertex};
+use rustc_hash::FxHashMap;
+
+use crate::bounds::{Aabb, Vec3};
+use crate::encoding::pack_normal;
+use crate::error::{Error, within};
+use crate::model::{AlphaMode, Material, Mesh, Model};
+
+/// Vertex tags keep this many bits for the material.
+pub(crate) const MATERIAL_BITS: u32 = 24;
+
+/// Every vertex's tag is the index of its material.
+#[derive(Default)]
+pub(crate) struct Soup {
+    pub vertices: Vec<Vertex>,
+    pub triangles: Vec<[u32; 3]>,
+    pub spheres: Vec<Vertex>,
+    pub materials: Vec<Arc<Material>>,
+}
+
+impl Soup {
+    /// Merges equal vertices, and drops triangles that have no area or can never show.
+    pub fn new(model: &Model) -> Result<Self, Error> {
+        let (materials, indices) = distinct_materials(model);
+        within("materials in one model", materials.len() as u64, 1 << MATERIAL_BITS)?;
+        let vertex_count = model.meshes.iter().map(|mesh| mesh.positions.len() as u64).sum();
+        within("vertices in one model", vertex_count, 1 << 31)?;
+        materials.iter().try_for_each(|material| check_material(material))?;
+        let mut soup = Self { materials, ..Self::default() };
+        for (mesh, &material) in model.meshes.iter().zip(&indices) {
+            soup.add_mesh(mesh, material)?;
+        }
+        for (set, &material) in model.spheres.iter().zip(&indices[model.meshes.len()..]) {
+            soup.spheres.extend(set.spheres.iter().map(|sphere| Vertex {
+                position: sphere.center,
+                tag: material,
+                uv: [sphere.radius, 0.0],
+                normal: FLAT_NORMAL,
+                color: u32::from_le_bytes([sphere.color[0], sphere.color[1], sphere.color[2], 255]),
+            }));
+        }
+        let usable = |s: &Vertex| is_finite(&s.position) && s.uv[0].is_finite() && s.uv[0] > 0.0;
+        if !soup.spheres.iter().all(usable) {
+            return Err(Error::Invalid("a sphere is not finite, or has no radius".into()));
+        }
+        soup.merge_equal_vertices();
+        Ok(soup)
+    }
+
+    fn add_mesh(&mut self, mesh: &Mesh, material: u32) -> Result<(), Error> {
+        let count = mesh.positions.len();
+        let lengths = [mesh.normals.len(), mesh.uvs.len(), mesh.colors.len()];
+        if lengths.iter().any(|&length| length != 0 && length != count) {
+            return Err(Error::Invalid("a mesh's attributes differ in length".into()));
+        }
+        if mesh.triangles.as_flattened().iter().any(|&index| index as usize >= count) {
+            return Err(Error::Invalid("a triangle names a vertex that its mesh lacks".into()));
+        }
+        if !is_finite(mesh.positions.as_flattened()) {
+            return Err(Error::Invalid("a vertex's position is not finite".into()));
+        }
+        let textured = mesh.material.textures().next().is_some();
+        let uv = |i| mesh.uvs.get(i).filter(|uv: &&[f32; 2]| textured && is_finite(*uv));
+        let first = self.vertices.len() as u32;
+        self.vertices.extend(mesh.positions.iter().enumerate().map(|(i, position)| Vertex {
+            // Adding zero turns -0 into 0, so that equal positions have equal bits.
+            position: position.map(|x| x + 0.0),
+            tag: material,
+            uv: uv(i).copied().unwrap_or_default(),
+            normal: mesh.normals.get(i).map_or(FLAT_NORMAL, |&normal| pack_normal(normal.into())),
+            color: mesh.colors.get(i).map_or(u32::MAX, |&color| u32::from_le_bytes(color)),
+        }));
+        let has_area = |triangle: &&[u32; 3]| {
+            area_vector(triangle.map(|i| mesh.positions[i as usize].into())) != Vec3::zeros()
+        };
+        self.triangles.extend(mesh.triangles.iter().filter(has_area).map(|t| t.map(|i| first + i)));
+        Ok(())
+    }
+
+    fn merge_equal_vertices(&mut self) {
+        let indices = self.triangles.as_flattened_mut();
+        let (count, remap) = meshopt::generate_vertex_remap(&self.vertices, Some(indices));
+        self.vertices = meshopt::remap_vertex_buffer(&self.vertices, count, &remap);
+        indices.iter_mut().for_each(|index| *index = remap[*index as usize]);
+    }
+
+    pub fn position(&self, vertex: u32) -> Vec3 {
+        self.vertices[vertex as usize].position.into()
+    }
+
+    pub fn corners(&self, triangle: [u32; 3]) -> [Vec3; 3] {
+        triangle.map(|vertex| self.position(vertex))
+    }
+
+    pub fn material(&self, triangle: [u32; 3]) -> &Material {
+        &self.materials[self.vertices[triangle[0] as usize].tag as usize]
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        let vertices = Aabb::of_points(self.vertices.iter().map(|vertex| vertex.position.into()));
+        let spheres = self.spheres.iter().map(|s| Aabb::around(s.position.into(), s.uv[0]));
+        spheres.fold(vertices, Aabb::union)
+    }
+
+    /// How far it reaches from `center`, and from the line through `center` along y.
+    pub fn reach(&self, center: Vec3) -> (f32, f32) {
+        let balls =
+            self.vertices.iter().map(|v| (v, 0.0)).chain(self.spheres.iter().map(|s| (s, s.uv[0])));
+        balls.fold((0.0, 0.0), |(radius, girth), (vertex, own)| {
+            let offset = Vec3::from(vertex.position) - center;
+            (f32::max(radius, offset.norm() + own), f32::max(girth, offset.xz().norm() + own))
+        })
+    }
+}
+
+/// A triangle's normal times its area.
+pub(crate) fn area_vector([a, b, c]: [Vec3; 3]) -> Vec3 {
+    (b - a).cross(&(c - a)) / 2.0
+}
+
+/// Positions as meshoptimizer takes them.
+pub(crate) fn positions_of(vertices: &[Vertex]) -> meshopt::VertexDataAdapter<'_> {
+    meshopt::VertexDataAdapter::new(bytemuck::cast_slice(vertices), size_of::<Vertex>(), 0)
+        .expect("a slice of vertices is a whole number of them")
+}
+
+/// A model's materials, each once, and the index among them for each mesh and each set of spheres.
+pub(crate) fn distinct_materials(model: &Model) -> (Vec<Arc<Material>>, Vec<u32>) {
+    let of_meshes = model.meshes.iter().map(|mesh| &mesh.material);
+    let of_spheres = model.spheres.iter().map(|set| &set.material);
+    let (mut materials, mut seen) = (Vec::new(), FxHashMap::default());
+    let indices = of_meshes.chain(of_spheres).map(|material| {
+        *seen.entry(Arc::as_ptr(material)).or_insert_with(|| {
+            materials.push(material.clone());
+            materials.len() as u32 - 1
+        })
+    });
+    let indices = indices.collect();
+    (materials, indices)
+}
+
+fn check_material(material: &Material) -> Result<(), Error> {
+    let whole = |image: &crate::Image| {
+        !image.texels.is_empty()
+            && image.texels.len() as u64 == u64::from(image.width) * u64::from(image.height)
+    };
+    if !material.textures().all(|texture| whole(&texture.image)) {
+        return Err(Error::Invalid("an image's texels do not match its size".into()));
+    }
+    let cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
+    let factors = [material.metallic, material.roughness, material.translucency, cutoff];
+    if !(is_finite(&material.base_color) && is_finite(&material.emissive) && is_finite(&factors)) {
+        return Err(Error::Invalid("a material has a factor that is not finite".into()));
+    }
+    Ok(())
+}
+
+fn is_finite(values: &[f32]) -> bool {
+    values.iter().all(|value| value.is_finite())
+}

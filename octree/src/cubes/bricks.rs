@@ -1,0 +1,150 @@
+//! Packs one level's cells for rays: a dense grid of blocks, each a mask of 4³ sparse bricks.
+//!
+//! A brick owns 4³ cells and repeats the next cell along each axis, so that the 2 by 2 cells around
+//! a ray in any of its slices are all in it. Its header has a 5 by 5 mask for each slice along each
+//! axis; a ray finds its cells in those with a shift, and their addresses with a bit count.
+
+use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS};
+use nalgebra::Vector3;
+use rustc_hash::FxHashMap;
+
+use super::cell::PackedCell;
+use super::grid::{Coordinates, Grid};
+use crate::pool::{Pool, Texel};
+
+/// One level, with addresses relative to its own `bulk`.
+pub(crate) struct PackedLevel {
+    pub grid: Grid,
+    /// For each block: the mask of its bricks in two words, their address, and the count of the
+    /// first word's bricks. An empty block has instead its distance in blocks from any other kind.
+    pub blocks: Vec<Texel>,
+    pub bulk: Pool,
+}
+
+/// A cell's place in one brick: the block, the brick in it, then the cell's z, y and x there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Member {
+    place: u64,
+    cell: u32,
+}
+
+pub(super) fn pack<const N: usize>(
+    grid: Grid,
+    cells: &[(Coordinates, PackedCell<N>)],
+) -> PackedLevel {
+    let counts = grid.cells.map(|count| count / BLOCK_SIDE + 1);
+    let mut members = Vec::with_capacity(2 * cells.len());
+    for (cell, (place, _)) in (0..).zip(cells) {
+        let place = Vector3::from(*place).cast::<u32>();
+        let on_border = (0..3).map(|a| u32::from(place[a] % BRICK_SIDE == 0) << a).sum::<u32>();
+        // The corner that is outside the brick along every axis is in none of its slices.
+        for repeated in (0..7).filter(|axes| axes & !on_border == 0) {
+            let brick = Vector3::from_fn(|a, _| place[a] / BRICK_SIDE - (repeated >> a & 1));
+            let (block, inner, local) =
+                (brick / 4, brick.map(|b| b % 4), place - brick * BRICK_SIDE);
+            let block = block.x + counts.x * (block.y + counts.y * block.z);
+            let within =
+                (inner.x + 4 * inner.y + 16 * inner.z) << 9 | local.z << 6 | local.y << 3 | local.x;
+            members.push(Member { place: u64::from(block) << 15 | u64::from(within), cell });
+        }
+    }
+    members.sort_unstable();
+    let mut blocks = vec![[0; 4]; counts.product() as usize];
+    let mut bulk = Pool::default();
+    for block in members.chunk_by(|a, b| a.place >> 15 == b.place >> 15) {
+        blocks[(block[0].place >> 15) as usize] = pack_block(block, cells, &mut bulk);
+    }
+    measure_gaps(&mut blocks, counts.cast());
+    PackedLevel { grid, blocks, bulk }
+}
+
+/// Writes the headers of a block's bricks, then their cells, whose addresses are relative to it.
+fn pack_block<const N: usize>(
+    members: &[Member],
+    cells: &[(Coordinates, PackedCell<N>)],
+    bulk: &mut Pool,
+) -> Texel {
+    let bricks: Vec<&[Member]> = members.chunk_by(|a, b| a.place >> 9 == b.place >> 9).collect();
+    let start = bulk.reserve(BRICK_TEXELS * bricks.len() as u32);
+    let (mut mask, mut shared_finishes) = (0_u64, FxHashMap::default());
+    for (address, brick) in (start..).step_by(BRICK_TEXELS as usize).zip(bricks) {
+        mask |= 1 << (brick[0].place >> 9 & 63);
+        let mut slices = [[0_u32; 5]; 3];
+        for member in brick {
+            let local = [0, 3, 6].map(|shift| (member.place >> shift & 7) as usize);
+            for axis in 0..3 {
+                slices[axis][local[axis]] |=
+                    1 << (local[(axis + 1) % 3] + 5 * local[(axis + 2) % 3]);
+            }
+        }
+        // Cells are stored by z, and each z mask carries the count of those before it.
+        let mut before = 0;
+        for slice in &mut slices[2] {
+            (*slice, before) = (*slice | before << 25, before + slice.count_ones());
+        }
+        let own = || brick.iter().map(|member| &cells[member.cell as usize].1);
+        let first_cell = bulk.end();
+        bulk.0.extend(own().flat_map(|cell| cell.texels));
+        let finishes: Vec<[u32; 2]> = own().map(|cell| cell.finish).collect();
+        let varied = finishes.iter().any(|finish| *finish != finishes[0]);
+        let first_finish = match varied {
+            true => bulk.push(&finishes),
+            false => {
+                *shared_finishes.entry(finishes[0]).or_insert_with(|| bulk.push(&finishes[..1]))
+            }
+        };
+        let tail = [slices[2][4], first_cell - start, first_finish - start, u32::from(varied)];
+        let [x, y, z] = slices.map(|[a, b, c, d, _]| [a, b, c, d]);
+        bulk.write(address, &[x, y, z, tail]);
+    }
+    [mask as u32, (mask >> 32) as u32, start, (mask as u32).count_ones()]
+}
+
+/// Gives each empty block its chessboard distance, by one sweep forwards and one backwards.
+fn measure_gaps(blocks: &mut [Texel], counts: Vector3<i64>) {
+    let is_empty = |block: &Texel| block[0] | block[1] == 0;
+    let mut gaps: Vec<u8> =
+        blocks.iter().map(|block| if is_empty(block) { 255 } else { 0 }).collect();
+    let earlier: Vec<_> =
+        (0..13).map(|i| Vector3::new(i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1)).collect();
+    for _ in 0..2 {
+        for index in 0..gaps.len() as i64 {
+            let place = Vector3::new(
+                index % counts.x,
+                index / counts.x % counts.y,
+                index / counts.x / counts.y,
+            );
+            for other in earlier.iter().map(|step| place + step) {
+                if other.min() >= 0 && other.x < counts.x && other.y < counts.y {
+                    let gap = gaps[(other.x + counts.x * (other.y + counts.y * other.z)) as usize];
+                    gaps[index as usize] = gaps[index as usize].min(gap.saturating_add(1));
+                }
+            }
+        }
+        // Reversing the array mirrors the grid along every axis.
+        gaps.reverse();
+    }
+    for (block, gap) in blocks.iter_mut().zip(gaps).filter(|(block, _)| is_empty(block)) {
+        block[3] = u32::from(gap);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gaps_match_brute_force() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let counts = Vector3::new(7_i64, 5, 9);
+        let place = |i: usize| Vector3::new(i as i64 % 7, i as i64 / 7 % 5, i as i64 / 35);
+        let mut blocks: Vec<Texel> =
+            (0..315).map(|_| [u32::from(rng.f32() < 0.02), 0, 0, 0]).collect();
+        measure_gaps(&mut blocks, counts);
+        let full: Vec<usize> = (0..315).filter(|&i| blocks[i][0] != 0).collect();
+        for (i, block) in blocks.iter().enumerate() {
+            let nearest = full.iter().map(|&j| (place(i) - place(j)).abs().max()).min().unwrap();
+            assert_eq!(i64::from(block[3]), nearest);
+        }
+    }
+}

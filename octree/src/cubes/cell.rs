@@ -1,0 +1,118 @@
+//! One color-cube, and its 16 bytes.
+//!
+//! Seen along `d`, scaled to cross one slice of cells, a cube's opacity is `|M d| + m·d`. The first
+//! term is the projected area of an ellipsoid, as in Heitz and others' SGGX (2015), and the second
+//! lets a surface be seen from one side only. Its visible normal lies along `-M d`.
+
+use farhaze_glsl::octree::CELL_SCALE_BASE;
+use nalgebra::{Matrix3, SVector};
+
+use super::proxy::Finish;
+use crate::bounds::Vec3;
+use crate::encoding::{pack_emission, unorm};
+use crate::pool::Texel;
+
+/// What fitting may change, as one vector: `M`'s diagonal, the rest of `M` (yz, zx, xy), `m`, the
+/// overlap, and a colour for each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Shape(pub SVector<f32, 16>);
+
+impl Shape {
+    pub const LEAN: usize = 6;
+    /// 1 if the cube hides its neighbours along a ray at random, 0 if they continue one surface.
+    pub const OVERLAP: usize = 9;
+    pub const COLORS: usize = 10;
+
+    pub fn new(matrix: Matrix3<f32>, lean: Vec3, overlap: f32, [upper, lower]: [Vec3; 2]) -> Self {
+        let m = matrix;
+        let matrix = [m.m11, m.m22, m.m33, m.m23, m.m13, m.m12];
+        let parts: [&[f32]; 5] =
+            [&matrix, lean.as_slice(), &[overlap], upper.as_slice(), lower.as_slice()];
+        Self(SVector::from_iterator(parts.into_iter().flatten().copied()))
+    }
+
+    pub fn vector(&self, start: usize) -> Vec3 {
+        self.0.fixed_rows::<3>(start).into()
+    }
+
+    /// `M d`.
+    pub fn apply(&self, d: Vec3) -> Vec3 {
+        let s = &self.0;
+        Vec3::new(
+            s[0] * d.x + s[5] * d.y + s[4] * d.z,
+            s[5] * d.x + s[1] * d.y + s[3] * d.z,
+            s[4] * d.x + s[3] * d.y + s[2] * d.z,
+        )
+    }
+
+    pub fn opacity(&self, d: Vec3) -> f32 {
+        (self.apply(d).norm() + self.vector(Self::LEAN).dot(&d)).max(0.0)
+    }
+
+    /// The largest of the numbers that make up its opacity.
+    pub fn magnitude(&self) -> f32 {
+        self.0.fixed_rows::<9>(0).amax()
+    }
+
+    pub fn scale_opacity(&mut self, factor: f32) {
+        self.0.fixed_rows_mut::<9>(0).scale_mut(factor);
+    }
+}
+
+/// 1 for normals along one line, falling to 0 as they spread evenly. `spread` has a trace of 1.
+pub(super) fn flatness(spread: &Matrix3<f32>) -> f32 {
+    (1.5 * spread.norm_squared() - 0.5).clamp(0.0, 1.0)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Cell {
+    pub shape: Shape,
+    /// The first colour shows where the visible normal is positive along this axis.
+    pub axis: u8,
+    pub finish: Finish,
+}
+
+/// A cell as the device reads it.
+#[derive(Clone, Copy)]
+pub(super) struct PackedCell<const TEXELS: usize> {
+    pub texels: [Texel; TEXELS],
+    pub finish: [u32; 2],
+}
+
+impl Cell {
+    /// As `glsl/octree/cell.glsl` unpacks it. `dither`, from 0 to 1, rounds colours without bias.
+    pub(super) fn pack(&self, dither: f32) -> PackedCell<1> {
+        let s = &self.shape.0;
+        let needed = (s.fixed_rows::<6>(0).amax() / 127.0)
+            .max(self.shape.vector(Shape::LEAN).amax() / 124.0);
+        let code = needed.to_bits().saturating_sub(CELL_SCALE_BASE).div_ceil(1 << 20).min(255);
+        let scale = f32::from_bits(CELL_SCALE_BASE + (code << 20));
+        let signed = |value: f32, bits: u32| {
+            let most = (1 << (bits - 1)) - 1;
+            ((value / scale).round() as i32).clamp(-most, most) as u32 & ((1 << bits) - 1)
+        };
+        let bytes =
+            |i: usize| signed(s[i], 8) | signed(s[i + 1], 8) << 8 | signed(s[i + 2], 8) << 16;
+        let lean = |i: usize| signed(s[Shape::LEAN + i] / 4.0, 6);
+        let color = |side: usize| {
+            let root = |i: usize| s[Shape::COLORS + 3 * side + i].clamp(0.0, 1.0).sqrt();
+            (0..3).map(|i| ((root(i) * 127.0 + dither) as u32).min(127) << (7 * i)).sum::<u32>()
+        };
+        let texel = [
+            bytes(0) | code << 24,
+            bytes(3) | u32::from(self.axis) << 24 | lean(0) << 26,
+            color(0) | unorm(s[Shape::OVERLAP], 5) << 21 | lean(1) << 26,
+            color(1) | unorm(self.finish.translucency, 5) << 21 | lean(2) << 26,
+        ];
+        PackedCell { texels: [texel], finish: pack_finish(&self.finish) }
+    }
+}
+
+/// Roughness, metallic and unlit in a byte each, then emission.
+pub(super) fn pack_finish(finish: &Finish) -> [u32; 2] {
+    // Layers keep no more than this, and coarse steps let more cells share one entry.
+    let byte =
+        |value: f32, bits: u32| unorm(unorm(value, bits) as f32 / ((1 << bits) - 1) as f32, 8);
+    let [roughness, metallic] = [byte(finish.roughness, 6), byte(finish.metallic, 4)];
+    [roughness | metallic << 8 | byte(finish.unlit, 4) << 16, pack_emission(finish.emission)]
+}

@@ -1,0 +1,222 @@
+//! The direct bake: sums over the surfaces in each cell, and the cube that they suggest.
+
+use std::f32::consts::PI;
+use std::ops::RangeInclusive;
+
+use farhaze_glsl::octree::Vertex;
+use nalgebra::Matrix3;
+use rustc_hash::FxHashMap;
+
+use super::cell::{Cell, Shape, flatness};
+use super::clip::{Piece, pieces};
+use super::grid::{Coordinates, Grid};
+use super::proxy::{Facet, Finish, Proxy, plain_finish};
+use super::visibility::{Side, Visibility};
+use crate::bounds::Vec3;
+use crate::encoding::noise;
+
+/// With more primitives than this, a level takes a random share of the tiny ones.
+const MANY_PRIMITIVES: usize = 200_000;
+/// The share is such that a cell's worth of area still has this many.
+const SAMPLES_PER_CELL: f32 = 192.0;
+/// Texture samples for a cell's worth of area, in the finest level.
+const TEXELS_PER_CELL: f32 = 24.0;
+
+/// Sums over one cell. Areas are in units of the cell's face.
+#[derive(Clone, Default)]
+pub(super) struct Moments {
+    /// The second moment of the normals; a one-sided surface counts half.
+    spread: Matrix3<f32>,
+    /// The linear part of the projected area, which one-sided surfaces have.
+    lean: Vec3,
+    /// Weighted colour and weight, as seen from +x, -x, +y, -y, +z and -z.
+    faces: [nalgebra::Vector4<f32>; 6],
+    finish: Finish,
+    finish_weight: f32,
+}
+
+impl Moments {
+    /// Adds a flat piece of surface with its front and back.
+    pub fn add(&mut self, area: f32, normal: Vec3, sides: [Side; 2], color: Vec3, finish: &Finish) {
+        let [front, back] = sides.map(|side| f32::from(side.blocks) * area / 2.0);
+        self.spread += normal * ((front + back) * normal.transpose());
+        self.lean += (back - front) * normal;
+        let color = color.push(1.0) * area;
+        for axis in 0..3 {
+            let facing = usize::from(normal[axis] < 0.0);
+            self.faces[2 * axis + facing] += color * (sides[0].weight * normal[axis].abs());
+            self.faces[2 * axis + 1 - facing] += color * (sides[1].weight * normal[axis].abs());
+        }
+        let weight = area * (sides[0].weight + sides[1].weight);
+        self.finish.add(finish, weight);
+        self.finish_weight += weight;
+    }
+
+    /// The colour of one face, or of them all where little faces that way.
+    pub fn face_color(&self, face: usize) -> Vec3 {
+        let sum = self.faces[face] + 0.002 * self.faces.iter().sum::<nalgebra::Vector4<f32>>();
+        sum.xyz() / sum.w.max(f32::MIN_POSITIVE)
+    }
+
+    /// The cube, unless nothing here blocks a ray.
+    pub fn cell(&self) -> Option<Cell> {
+        let area = self.spread.trace();
+        if area < 1e-5 {
+            return None;
+        }
+        // As for normals drawn from a Gaussian, the projected area along each principal axis goes
+        // with the root of the moment. Its mean over directions is half the area (Cauchy).
+        let mut eigen = (self.spread / area).symmetric_eigen();
+        eigen.eigenvalues.apply(|value| *value = value.max(0.0).sqrt());
+        let mean_projection = 0.5 + (0.577 - 0.5) * (eigen.eigenvalues.sum() - 1.0) / 0.732;
+        let matrix = eigen.recompose() * (area / 2.0 / mean_projection);
+        // One sheet hides none of itself; scattered scraps hide each other at random.
+        let scatter = 1.0 - flatness(&(self.spread / area));
+        let depth = (scatter * area / 2.0).max(1e-3);
+        let unhidden = ((1.0 - (-depth).exp()) / depth).min(3.0 / area);
+        let axis = self.spread.diagonal().imax();
+        let mut finish = Finish::default();
+        finish.add(&self.finish, 1.0 / self.finish_weight.max(f32::MIN_POSITIVE));
+        let colors = [self.face_color(2 * axis), self.face_color(2 * axis + 1)];
+        let shape = Shape::new(matrix * unhidden, self.lean * unhidden, scatter, colors);
+        Some(Cell { shape, axis: axis as u8, finish })
+    }
+}
+
+/// The moments of a level's occupied cells.
+#[derive(Default)]
+pub(super) struct Deposits {
+    index: FxHashMap<Coordinates, u32>,
+    pub cells: Vec<(Coordinates, Moments)>,
+}
+
+impl Deposits {
+    pub fn at(&mut self, cell: Coordinates) -> &mut Moments {
+        let index = *self.index.entry(cell).or_insert_with(|| {
+            self.cells.push((cell, Moments::default()));
+            self.cells.len() as u32 - 1
+        });
+        &mut self.cells[index as usize].1
+    }
+}
+
+/// Gathers the surfaces that a level holds.
+pub(super) struct Gatherer<'a> {
+    pub proxy: &'a Proxy<'a>,
+    pub visibility: &'a Visibility,
+    pub grid: Grid,
+    /// It takes the parts that become cubes at these levels.
+    pub levels: RangeInclusive<u32>,
+    /// Whether the level is seen only from outside the model.
+    pub outside: bool,
+}
+
+impl Gatherer<'_> {
+    pub fn gather(&self) -> Deposits {
+        let mut deposits = Deposits::default();
+        let proxy = self.proxy;
+        for (index, facet) in proxy.facets.iter().enumerate() {
+            if self.levels.contains(&facet.level)
+                && let Some(area) = self.thinned(index, facet.area)
+            {
+                self.add_facet(&mut deposits, index, facet, area);
+            }
+        }
+        if self.levels.contains(&proxy.handover.of_spheres.level()) {
+            for (index, sphere) in (proxy.facets.len()..).zip(proxy.spheres) {
+                if let Some(area) = self.thinned(index, 4.0 * PI * sphere.uv[0].powi(2)) {
+                    self.add_sphere(&mut deposits, index, sphere, area);
+                }
+            }
+        }
+        deposits
+    }
+
+    /// The area, in cell faces, that a primitive stands for; nothing if others stand for it.
+    fn thinned(&self, primitive: usize, area: f32) -> Option<f32> {
+        let area = area / (self.grid.cell * self.grid.cell);
+        let chance = area * SAMPLES_PER_CELL;
+        if chance >= 1.0
+            || self.proxy.primitive_count() < MANY_PRIMITIVES
+            || self.grid.cells.max() < 8
+        {
+            return Some(area);
+        }
+        (noise(primitive as u64) < chance).then_some(1.0 / SAMPLES_PER_CELL)
+    }
+
+    fn add_facet(&self, deposits: &mut Deposits, index: usize, facet: &Facet, area: f32) {
+        let sides = self.visibility.of_facet(self.proxy, index, facet, self.outside);
+        if !sides[0].blocks && !sides[1].blocks {
+            return;
+        }
+        let textured = self.proxy.material(facet).textures().next().is_some();
+        // Coarse levels have few cells and each matters more, so they sample more densely.
+        let growth = self.grid.cell / self.proxy.handover.ladder.finest_cell;
+        let density = if textured { area * TEXELS_PER_CELL * growth } else { 0.0 };
+        let mut rng = fastrand::Rng::with_seed(index as u64);
+        let corners =
+            facet.corners.map(|c| self.grid.place(self.proxy.corners[c as usize].position));
+        pieces(corners, &mut |piece, cell| {
+            let (covered, color, at) = self.mean_of(facet, piece, density, &mut rng);
+            if covered > 0.0 {
+                let finish = self.proxy.finish(facet, at);
+                let moments = deposits.at(self.grid.cell_at(cell));
+                moments.add(covered * area, facet.normal, sides, color / covered, &finish);
+            }
+        });
+    }
+
+    /// The share of the facet that a piece covers, its colour times that, and a point on it.
+    fn mean_of(
+        &self,
+        facet: &Facet,
+        piece: &Piece,
+        density: f32,
+        rng: &mut fastrand::Rng,
+    ) -> (f32, Vec3, [f32; 2]) {
+        let (mut covered, mut color, mut point) = (0.0, Vec3::zeros(), [0.0; 2]);
+        for ([a, b, c], share) in piece.fan() {
+            let count = (share * density) as u32 + 1;
+            let mut within = if density > 0.0 { [rng.f32(), rng.f32()] } else { [1.0 / 3.0; 2] };
+            for _ in 0..count {
+                let [s, t] =
+                    if within[0] + within[1] > 1.0 { within.map(|x| 1.0 - x) } else { within };
+                let at = [0, 1].map(|i| a[i] + s * (b[i] - a[i]) + t * (c[i] - a[i]));
+                let sample = self.proxy.sample(facet, at);
+                let weight = sample.opacity * share / count as f32;
+                if weight > 0.0 {
+                    (covered, color, point) = (covered + weight, color + sample.color * weight, at);
+                }
+                within =
+                    [within[0] + 0.754_877_7, within[1] + 0.569_840_3].map(|x| x - x as u32 as f32);
+            }
+        }
+        (covered, color, point)
+    }
+
+    fn add_sphere(&self, deposits: &mut Deposits, index: usize, sphere: &Vertex, area: f32) {
+        let sides = [self.visibility.of_sphere(index), Side { blocks: false, weight: 0.0 }];
+        let color = self.proxy.sphere_color(sphere);
+        let finish = plain_finish(self.proxy.sphere_material(sphere));
+        let (center, radius) =
+            (self.grid.place(sphere.position.into()), sphere.uv[0] / self.grid.cell);
+        if radius < 0.35 {
+            // A whole sphere has the moments of three crossed two-sided discs.
+            let moments = deposits.at(self.grid.cell_at(center));
+            for normal in [Vec3::x(), Vec3::y(), Vec3::z()] {
+                moments.add(area / 6.0, normal, [sides[0]; 2], color, &finish);
+            }
+            return;
+        }
+        let count = (6.0 * area) as u32 + 8;
+        for i in 0..count {
+            let height = 1.0 - (2 * i + 1) as f32 / count as f32;
+            let (sin, cos) = ((f64::from(i) * 2.399_963_23 + index as f64) as f32).sin_cos();
+            let ring = (1.0 - height * height).sqrt();
+            let normal = Vec3::new(ring * cos, height, ring * sin);
+            let moments = deposits.at(self.grid.cell_at(center + radius * normal));
+            moments.add(area / count as f32, normal, sides, color, &finish);
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The geometry that cubes stand for, and how it looks at any point.
+
+use std::sync::Arc;
+
+use farhaze_glsl::octree::Vertex;
+use nalgebra::{Vector2, Vector4};
+
+use crate::bounds::{Aabb, Vec3};
+use crate::build::handover::Handover;
+use crate::build::parts::Parts;
+use crate::build::soup::{Soup, area_vector};
+use crate::encoding::{linear_rgba, unpack_normal};
+use crate::model::{AlphaMode, Material, Texture, Wrap};
+
+/// One point of a surface.
+#[derive(Clone, Copy)]
+pub(super) struct Sample {
+    pub color: Vec3,
+    pub opacity: f32,
+}
+
+/// How a surface answers light, apart from its colour.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Finish {
+    pub roughness: f32,
+    pub metallic: f32,
+    pub translucency: f32,
+    pub unlit: f32,
+    pub emission: Vec3,
+}
+
+impl Finish {
+    pub fn add(&mut self, other: &Self, weight: f32) {
+        self.roughness += weight * other.roughness;
+        self.metallic += weight * other.metallic;
+        self.translucency += weight * other.translucency;
+        self.unlit += weight * other.unlit;
+        self.emission += weight * other.emission;
+    }
+}
+
+pub(super) struct Corner {
+    pub position: Vec3,
+    /// Zero if the mesh is flat shaded.
+    pub normal: Vec3,
+    color: Vector4<f32>,
+    uv: Vector2<f32>,
+}
+
+impl Corner {
+    fn new(vertex: &Vertex) -> Self {
+        Self {
+            position: vertex.position.into(),
+            normal: unpack_normal(vertex.normal),
+            color: linear_rgba(vertex.color.to_le_bytes()).into(),
+            uv: vertex.uv.into(),
+        }
+    }
+}
+
+pub(super) struct Facet {
+    pub corners: [u32; 3],
+    pub normal: Vec3,
+    pub area: f32,
+    pub material: u32,
+    pub part: u32,
+    /// The first level that holds it.
+    pub level: u32,
+}
+
+/// A model with no more triangles than its cubes can tell apart.
+pub(crate) struct Proxy<'a> {
+    pub(super) corners: Vec<Corner>,
+    pub(super) facets: Vec<Facet>,
+    pub(super) spheres: &'a [Vertex],
+    pub(super) materials: &'a [Arc<Material>],
+    pub(super) parts: &'a Parts,
+    pub(super) handover: &'a Handover,
+    pub(super) bounds: Aabb,
+}
+
+impl<'a> Proxy<'a> {
+    pub fn new(
+        soup: &'a Soup,
+        triangles: &[[u32; 3]],
+        parts: &'a Parts,
+        handover: &'a Handover,
+        bounds: Aabb,
+    ) -> Self {
+        let mut corners = Vec::new();
+        let mut corner_of = vec![u32::MAX; soup.vertices.len()];
+        let mut corner = |vertex: u32| {
+            let slot = &mut corner_of[vertex as usize];
+            if *slot == u32::MAX {
+                *slot = corners.len() as u32;
+                corners.push(Corner::new(&soup.vertices[vertex as usize]));
+            }
+            *slot
+        };
+        let facets = triangles.iter().filter_map(|&triangle| {
+            let vector = area_vector(soup.corners(triangle));
+            let part = parts.of_triangle(triangle);
+            Some(Facet {
+                normal: vector.try_normalize(0.0)?,
+                area: vector.norm(),
+                corners: triangle.map(&mut corner),
+                material: soup.vertices[triangle[0] as usize].tag,
+                part: part as u32,
+                level: handover.of_part[part].level(),
+            })
+        });
+        let facets = facets.collect();
+        let (spheres, materials) = (&soup.spheres[..], &soup.materials[..]);
+        Self { corners, facets, spheres, materials, parts, handover, bounds }
+    }
+
+    /// Facets, then spheres.
+    pub(super) fn primitive_count(&self) -> usize {
+        self.facets.len() + self.spheres.len()
+    }
+
+    pub(super) fn material(&self, facet: &Facet) -> &Material {
+        &self.materials[facet.material as usize]
+    }
+
+    /// The mean of a facet's corners' values, with weights `at` for the second and third.
+    fn mix<T>(&self, facet: &Facet, at: [f32; 2], value: impl Fn(&Corner) -> T) -> T
+    where
+        T: std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>,
+    {
+        let [a, b, c] = facet.corners.map(|corner| value(&self.corners[corner as usize]));
+        a * (1.0 - at[0] - at[1]) + b * at[0] + c * at[1]
+    }
+
+    fn texel(&self, facet: &Facet, at: [f32; 2], texture: &Option<Texture>) -> Option<[u8; 4]> {
+        let texture = texture.as_ref()?;
+        Some(nearest_texel(texture, self.mix(facet, at, |corner| corner.uv).into()))
+    }
+
+    pub(super) fn sample(&self, facet: &Facet, at: [f32; 2]) -> Sample {
+        let material = self.material(facet);
+        let mut color = self.mix(facet, at, |corner| corner.color);
+        color.component_mul_assign(&Vector4::from(material.base_color));
+        if let Some(texel) = self.texel(facet, at, &material.base_color_texture) {
+            color.component_mul_assign(&Vector4::from(linear_rgba(texel)));
+        }
+        let opacity = match material.alpha_mode {
+            AlphaMode::Opaque => 1.0,
+            AlphaMode::Mask(cutoff) => f32::from(color.w >= cutoff),
+            AlphaMode::Blend => color.w.clamp(0.0, 1.0),
+        };
+        Sample { color: color.xyz(), opacity }
+    }
+
+    /// The normal that lighting uses on the facet's front.
+    pub(super) fn shading_normal(&self, facet: &Facet, at: [f32; 2]) -> Vec3 {
+        self.mix(facet, at, |corner| corner.normal).try_normalize(1e-6).unwrap_or(facet.normal)
+    }
+
+    pub(super) fn finish(&self, facet: &Facet, at: [f32; 2]) -> Finish {
+        let material = self.material(facet);
+        let mut finish = plain_finish(material);
+        if let Some(texel) = self.texel(facet, at, &material.metallic_roughness_texture) {
+            finish.roughness *= f32::from(texel[1]) / 255.0;
+            finish.metallic *= f32::from(texel[2]) / 255.0;
+        }
+        if let Some(texel) = self.texel(facet, at, &material.emissive_texture) {
+            finish.emission.component_mul_assign(&Vec3::from_row_slice(&linear_rgba(texel)[..3]));
+        }
+        finish
+    }
+
+    pub(super) fn sphere_color(&self, sphere: &Vertex) -> Vec3 {
+        let (own, base) = (linear_rgba(sphere.color.to_le_bytes()), self.sphere_material(sphere));
+        Vec3::from_fn(|i, _| own[i] * base.base_color[i])
+    }
+
+    pub(super) fn sphere_material(&self, sphere: &Vertex) -> &Material {
+        &self.materials[sphere.tag as usize]
+    }
+}
+
+/// A material's finish without its textures.
+pub(super) fn plain_finish(material: &Material) -> Finish {
+    Finish {
+        roughness: material.roughness,
+        metallic: material.metallic,
+        translucency: material.translucency,
+        unlit: f32::from(material.unlit),
+        emission: material.emissive.into(),
+    }
+}
+
+fn nearest_texel(texture: &Texture, [u, v]: [f32; 2]) -> [u8; 4] {
+    let image = &texture.image;
+    let [x, y] = [(0, image.width), (1, image.height)].map(|(axis, size)| {
+        let [du, dv, offset] = texture.image_from_mesh[axis];
+        let index = ((du * u + dv * v + offset) * size as f32).floor() as i64;
+        Wrap::texel(texture.wrap[axis], index, size)
+    });
+    image.texels[y * image.width as usize + x]
+}

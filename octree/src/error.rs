@@ -1,0 +1,34 @@
+//! What can go wrong.
+
+/// Why a prototype, a hierarchy or a view could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A model or an instance breaks a rule that its type states.
+    #[error("invalid input: {0}")]
+    Invalid(String),
+    /// Stored bytes are not a prototype of this version and this model.
+    #[error("not a usable stored prototype: {0}")]
+    Stored(&'static str),
+    /// The scene does not fit a limit of the device or of the format.
+    #[error("the scene needs {needed} {what}, and the limit is {limit}")]
+    TooLarge {
+        /// The unit and what it counts.
+        what: &'static str,
+        /// How many the scene needs.
+        needed: u64,
+        /// How many there may be.
+        limit: u64,
+    },
+    /// The progress callback returned false.
+    #[error("the build was cancelled")]
+    Cancelled,
+    /// Vulkan failed.
+    #[error(transparent)]
+    Device(#[from] farhaze_vk_core::Error),
+}
+
+/// Fails unless `needed` is within `limit`.
+pub(crate) fn within(what: &'static str, needed: u64, limit: u64) -> Result<(), Error> {
+    if needed > limit { Err(Error::TooLarge { what, needed, limit }) } else { Ok(()) }
+}

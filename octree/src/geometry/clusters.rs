@@ -1,0 +1,200 @@
+//! Crack-free levels of detail for triangles.
+//!
+//! Neighbouring clusters form a group, which is simplified with its outline held and cut into new
+//! clusters; the next round groups those differently, so that old outlines dissolve. This follows
+//! Cignoni and others' batched multi-triangulation (2005) and Karis, Stubbe and Wihlidal's Nanite
+//! (2021), with meshoptimizer doing the clustering and simplifying.
+
+use std::collections::BTreeMap;
+
+use farhaze_glsl::octree::SIMPLIFICATION_PIXELS;
+use rayon::prelude::*;
+
+use super::simplify::{Locks, Patch};
+use crate::bounds::{Aabb, Ball, spatial_chunks};
+use crate::build::handover::{Handover, Stage};
+use crate::build::parts::Parts;
+use crate::build::soup::{Soup, positions_of};
+use crate::materials::surface_of;
+use crate::model::Material;
+
+/// Triangles that are cut into clusters by one task.
+const CHUNK_TRIANGLES: usize = 16_384;
+/// Clusters in a group, roughly.
+const GROUP_CLUSTERS: usize = 12;
+
+/// What triangles must share to be in one cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Batch {
+    pub bin: u32,
+    pub stage: Stage,
+}
+
+/// An error in model units, and the place where it may occur.
+#[derive(Clone, Copy)]
+pub(super) struct Deviation {
+    pub error: f32,
+    pub bounds: Ball,
+}
+
+pub(super) struct Cluster {
+    pub triangles: Vec<[u32; 3]>,
+    pub deviation: Deviation,
+}
+
+/// Clusters that are replaced together.
+pub(super) struct Group {
+    pub batch: Batch,
+    pub clusters: Vec<Cluster>,
+    /// That of the replacement; its error is infinite if there is none.
+    pub deviation: Deviation,
+}
+
+/// Every level of detail of a model's triangles.
+pub(crate) struct Clusters {
+    pub(super) groups: Vec<Group>,
+}
+
+impl Clusters {
+    /// With `simplify` false there is only the original level.
+    pub fn new(
+        soup: &Soup,
+        parts: &Parts,
+        handover: &Handover,
+        bounds: &Aabb,
+        simplify: bool,
+    ) -> Self {
+        let mut pending = original_clusters(soup, parts, handover);
+        let mut locks = Locks::new(soup, parts, bounds, simplify);
+        let mut groups = Vec::new();
+        while !pending.is_empty() {
+            let round: Vec<(Batch, Vec<Cluster>)> = std::mem::take(&mut pending)
+                .into_par_iter()
+                .flat_map_iter(|(batch, clusters)| {
+                    partition(soup, parts, clusters).into_iter().map(move |group| (batch, group))
+                })
+                .collect();
+            locks.hold_shared(round.iter().map(|(_, clusters)| corners(clusters)));
+            let results: Vec<(Group, Vec<Cluster>)> = round
+                .into_par_iter()
+                .map(|(batch, clusters)| {
+                    // Errors beyond this would be drawn only where cubes have taken over.
+                    let last_pixel = handover.ladder.first_pixel(batch.stage.level());
+                    let useful = simplify.then_some(1.1 * SIMPLIFICATION_PIXELS * last_pixel);
+                    replace(soup, &locks, batch, clusters, useful)
+                })
+                .collect();
+            for (group, replacement) in results {
+                if replacement.is_empty() {
+                    locks.hold_for_good(corners(&group.clusters));
+                } else {
+                    pending.entry(group.batch).or_default().extend(replacement);
+                }
+                groups.push(group);
+            }
+        }
+        Self { groups }
+    }
+
+    /// The fewest triangles that stay within the error allowed for each stage.
+    pub fn cut(&self, allowed: impl Fn(Stage) -> f32) -> Vec<[u32; 3]> {
+        let mut triangles = Vec::new();
+        for group in &self.groups {
+            let allowed = allowed(group.batch.stage);
+            let fine_enough = |cluster: &&Cluster| cluster.deviation.error <= allowed;
+            if group.deviation.error > allowed {
+                triangles
+                    .extend(group.clusters.iter().filter(fine_enough).flat_map(|c| &c.triangles));
+            }
+        }
+        triangles
+    }
+
+    /// Moves every cluster to one stage.
+    pub fn set_stage(&mut self, stage: Stage) {
+        self.groups.iter_mut().for_each(|group| group.batch.stage = stage);
+    }
+}
+
+fn corners(clusters: &[Cluster]) -> impl Iterator<Item = u32> {
+    clusters.iter().flat_map(|cluster| cluster.triangles.as_flattened()).copied()
+}
+
+fn bin_of(material: &Material) -> u32 {
+    3 * surface_of(material) + u32::from(!material.double_sided)
+}
+
+fn original_clusters(
+    soup: &Soup,
+    parts: &Parts,
+    handover: &Handover,
+) -> BTreeMap<Batch, Vec<Cluster>> {
+    let mut batches: BTreeMap<Batch, Vec<[u32; 3]>> = BTreeMap::new();
+    for &triangle in &soup.triangles {
+        let stage = handover.of_part[parts.of_triangle(triangle)];
+        let batch = Batch { bin: bin_of(soup.material(triangle)), stage };
+        batches.entry(batch).or_default().push(triangle);
+    }
+    let original = |triangles: Vec<[u32; 3]>| Cluster {
+        deviation: Deviation { error: 0.0, bounds: triangle_bounds(soup, &triangles) },
+        triangles,
+    };
+    let cut = |(batch, triangles): (Batch, Vec<[u32; 3]>)| {
+        let mut placed: Vec<_> = triangles.into_iter().map(|t| (soup.position(t[0]), t)).collect();
+        let clusters = spatial_chunks(&mut placed, CHUNK_TRIANGLES, &|item| item.0)
+            .into_par_iter()
+            .flat_map_iter(|chunk| Patch::new(soup, chunk.iter().flat_map(|item| item.1)).split())
+            .map(original);
+        (batch, clusters.collect())
+    };
+    batches.into_par_iter().map(cut).collect()
+}
+
+pub(super) fn triangle_bounds(soup: &Soup, triangles: &[[u32; 3]]) -> Ball {
+    let corners = triangles.as_flattened().iter();
+    Ball::around(corners.map(|&vertex| Ball { center: soup.position(vertex), radius: 0.0 }))
+}
+
+fn partition(soup: &Soup, parts: &Parts, clusters: Vec<Cluster>) -> Vec<Vec<Cluster>> {
+    if clusters.len() <= GROUP_CLUSTERS * 4 / 3 {
+        return vec![clusters];
+    }
+    let indices: Vec<u32> = corners(&clusters).map(|v| parts.welded[v as usize]).collect();
+    let counts: Vec<u32> = clusters.iter().map(|c| 3 * c.triangles.len() as u32).collect();
+    let mut group_of = vec![0; clusters.len()];
+    let positions = positions_of(&soup.vertices);
+    let count = meshopt::partition_clusters_with_positions(
+        &mut group_of,
+        &indices,
+        &counts,
+        &positions,
+        GROUP_CLUSTERS,
+    );
+    let mut groups: Vec<Vec<Cluster>> = (0..count).map(|_| Vec::new()).collect();
+    for (cluster, group) in clusters.into_iter().zip(group_of) {
+        groups[group as usize].push(cluster);
+    }
+    groups
+}
+
+/// Closes a group, with the clusters that replace it if it can be simplified usefully.
+fn replace(
+    soup: &Soup,
+    locks: &Locks,
+    batch: Batch,
+    clusters: Vec<Cluster>,
+    useful_error: Option<f32>,
+) -> (Group, Vec<Cluster>) {
+    let bounds = Ball::around(clusters.iter().map(|cluster| cluster.deviation.bounds));
+    let inherited = clusters.iter().map(|cluster| cluster.deviation.error).fold(0.0, f32::max);
+    let simplified =
+        useful_error.and_then(|limit| Patch::new(soup, corners(&clusters)).halve(locks, limit));
+    let Some((patch, error)) = simplified else {
+        let deviation = Deviation { error: f32::INFINITY, bounds };
+        return (Group { batch, clusters, deviation }, Vec::new());
+    };
+    // Never zero, so that a tolerance of zero picks the original triangles.
+    let deviation = Deviation { error: inherited.hypot(error).max(1e-30), bounds };
+    let replacement = patch.split().into_iter().map(|triangles| Cluster { triangles, deviation });
+    (Group { batch, clusters, deviation }, replacement.collect())
+}

@@ -1,0 +1,8 @@
+//! What is drawn near the eye: clusters of triangles or spheres, at several levels of detail.
+
+mod clusters;
+mod simplify;
+mod tree;
+
+pub(crate) use clusters::Clusters;
+pub(crate) use tree::{GeometrySummary, pack};

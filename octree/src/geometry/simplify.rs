@@ -1,0 +1,170 @@
+//! Simplifies and cuts up one patch of triangles, holding the vertices that others depend on.
+
+use farhaze_glsl::octree::Vertex;
+use meshopt::{SimplifyOptions, SimplifyVertex};
+use rustc_hash::FxHashMap;
+
+use crate::bounds::{Aabb, Vec3};
+use crate::build::parts::Parts;
+use crate::build::soup::{Soup, positions_of};
+use crate::encoding::unpack_normal;
+
+const CLUSTER_VERTICES: usize = 255;
+const CLUSTER_TRIANGLES: usize = 256;
+/// How much a change of normal, colour and texture coordinates counts beside one of position.
+const WEIGHTS: [f32; 8] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5, 2.0, 2.0];
+
+/// What may not change, for each welded position.
+pub(super) struct Locks<'a> {
+    welded: &'a [u32],
+    lasting: Vec<SimplifyVertex>,
+    /// The group that uses each position in this round, or `SHARED`.
+    user: Vec<u32>,
+}
+
+const UNUSED: u32 = u32::MAX;
+const SHARED: u32 = u32::MAX - 1;
+
+impl<'a> Locks<'a> {
+    pub fn new(soup: &Soup, parts: &'a Parts, bounds: &Aabb, simplify: bool) -> Self {
+        let welded = &parts.welded[..];
+        let mut lasting = vec![SimplifyVertex::None; welded.len()];
+        for (vertex, &first) in soup.vertices.iter().zip(welded) {
+            let other = &soup.vertices[first as usize];
+            if vertex.tag != other.tag || vertex.uv != other.uv {
+                lasting[first as usize] |= SimplifyVertex::Protect;
+            }
+        }
+        if simplify {
+            for vertex in outline_corners(soup, welded, bounds) {
+                lasting[vertex as usize] |= SimplifyVertex::Lock;
+            }
+        }
+        Self { welded, lasting, user: vec![UNUSED; welded.len()] }
+    }
+
+    /// Holds, for this round, the positions that two of `groups` share.
+    pub fn hold_shared(&mut self, groups: impl Iterator<Item = impl Iterator<Item = u32>>) {
+        self.user.fill(UNUSED);
+        for (group, vertices) in (0..).zip(groups) {
+            for vertex in vertices {
+                let user = &mut self.user[self.welded[vertex as usize] as usize];
+                *user = if *user == UNUSED || *user == group { group } else { SHARED };
+            }
+        }
+    }
+
+    /// Holds the positions of triangles that will never be simplified.
+    pub fn hold_for_good(&mut self, vertices: impl Iterator<Item = u32>) {
+        for vertex in vertices {
+            self.lasting[self.welded[vertex as usize] as usize] |= SimplifyVertex::Lock;
+        }
+    }
+
+    fn of(&self, vertex: u32) -> SimplifyVertex {
+        let position = self.welded[vertex as usize] as usize;
+        let mut flags = self.lasting[position];
+        if self.user[position] == SHARED {
+            flags |= SimplifyVertex::Lock;
+        }
+        flags
+    }
+}
+
+/// The bends in open edges on the faces of the model's box. That is where tiles abut, and their
+/// neighbours are simplified without knowing of them.
+fn outline_corners(soup: &Soup, welded: &[u32], bounds: &Aabb) -> Vec<u32> {
+    let margin = 1e-5 * bounds.size().max();
+    let on_face = |vertex: u32| {
+        let p = soup.position(vertex);
+        (p - bounds.low).min() <= margin || (bounds.high - p).min() <= margin
+    };
+    let mut uses: FxHashMap<[u32; 2], u32> = FxHashMap::default();
+    for triangle in &soup.triangles {
+        let [a, b, c] = triangle.map(|vertex| welded[vertex as usize]);
+        for [from, to] in [[a, b], [b, c], [c, a]] {
+            if on_face(from) && on_face(to) {
+                *uses.entry([from.min(to), from.max(to)]).or_default() += 1;
+            }
+        }
+    }
+    let mut pull: FxHashMap<u32, Vec3> = FxHashMap::default();
+    for ([a, b], _) in uses.into_iter().filter(|&(_, uses)| uses == 1) {
+        let along = (soup.position(b) - soup.position(a)).normalize();
+        *pull.entry(a).or_default() += along;
+        *pull.entry(b).or_default() -= along;
+    }
+    pull.into_iter().filter(|(_, pull)| pull.norm() > 1e-3).map(|(vertex, _)| vertex).collect()
+}
+
+/// Triangles with their own short list of vertices, so that work is in proportion to the patch.
+pub(super) struct Patch {
+    pub vertices: Vec<Vertex>,
+    pub indices: Vec<u32>,
+    /// Where each vertex is in the soup.
+    sources: Vec<u32>,
+}
+
+impl Patch {
+    pub fn new(soup: &Soup, corners: impl Iterator<Item = u32>) -> Self {
+        let (mut sources, mut local) = (Vec::new(), FxHashMap::default());
+        let indices = corners.map(|vertex| {
+            *local.entry(vertex).or_insert_with(|| {
+                sources.push(vertex);
+                sources.len() as u32 - 1
+            })
+        });
+        let indices = indices.collect();
+        let vertices = sources.iter().map(|&vertex| soup.vertices[vertex as usize]).collect();
+        Self { vertices, indices, sources }
+    }
+
+    /// About half the triangles and their error, unless too few can go within `limit`.
+    pub fn halve(mut self, locks: &Locks, limit: f32) -> Option<(Self, f32)> {
+        let attributes = self.vertices.iter().flat_map(|vertex| {
+            let n = unpack_normal(vertex.normal);
+            let [r, g, b, _] = vertex.color.to_le_bytes().map(|code| f32::from(code) / 255.0);
+            [n.x, n.y, n.z, r, g, b, vertex.uv[0], vertex.uv[1]]
+        });
+        let attributes: Vec<f32> = attributes.collect();
+        // The simplifier skips attributes with no weight, so give none to those that are constant.
+        let weights: [f32; 8] = std::array::from_fn(|i| {
+            let varies = attributes[i..].iter().step_by(8).any(|&value| value != attributes[i]);
+            if varies { WEIGHTS[i] } else { 0.0 }
+        });
+        let flags: Vec<SimplifyVertex> = self.sources.iter().map(|&v| locks.of(v)).collect();
+        let mut error = 0.0;
+        let indices = meshopt::simplify_with_attributes_and_locks(
+            &self.indices,
+            &positions_of(&self.vertices),
+            &attributes,
+            &weights,
+            size_of_val(&WEIGHTS),
+            &flags,
+            (self.indices.len() / 6).max(1) * 3,
+            limit,
+            SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive,
+            Some(&mut error),
+        );
+        let worthwhile = !indices.is_empty() && indices.len() * 100 <= self.indices.len() * 85;
+        self.indices = indices;
+        worthwhile.then_some((self, error))
+    }
+
+    /// Clusters, as triangles of the soup.
+    pub fn split(&self) -> Vec<Vec<[u32; 3]>> {
+        let positions = positions_of(&self.vertices);
+        let meshlets = meshopt::build_meshlets(
+            &self.indices,
+            &positions,
+            CLUSTER_VERTICES,
+            CLUSTER_TRIANGLES,
+            0.0,
+        );
+        let triangles = |meshlet: meshopt::Meshlet| {
+            let source = |corner: u8| self.sources[meshlet.vertices[corner as usize] as usize];
+            meshlet.triangles.as_chunks().0.iter().map(|corners| corners.map(source)).collect()
+        };
+        meshlets.iter().map(triangles).collect()
+    }
+}

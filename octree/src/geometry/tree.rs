@@ -1,0 +1,148 @@
+//! Packs clusters for the device, under the tree that culling walks.
+
+use farhaze_glsl::octree::{BIN_COUNT, CLUSTER_SPHERES, ClusterNode, SURFACE_SPHERES, Vertex};
+use rayon::prelude::*;
+
+use super::clusters::{Batch, Cluster, Clusters, Deviation, triangle_bounds};
+use super::simplify::Patch;
+use crate::bounds::{Ball, spatial_chunks};
+use crate::build::handover::Stage;
+use crate::build::soup::{MATERIAL_BITS, Soup};
+use crate::pool::{Pool, texels_of};
+
+const CHILDREN: usize = 8;
+
+/// What a view needs to know of a prototype's geometry to size its lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct GeometrySummary {
+    /// The address of the tree's root.
+    pub root: u32,
+    /// Nodes on the longest path, the cluster included; 0 if there is no geometry.
+    pub depth: u32,
+    /// Clusters in each bin, at all levels of detail together.
+    pub clusters: [u32; BIN_COUNT as usize],
+}
+
+/// A node that is not yet stored, because it goes beside its siblings.
+#[derive(Clone, Copy)]
+struct Subtree {
+    node: ClusterNode,
+    bounds: Ball,
+    deviation: Deviation,
+    stage: Stage,
+    depth: u32,
+}
+
+/// A cluster's vertices and then its indices, and its node with addresses relative to them.
+type Packed = (Pool, Subtree);
+
+/// Writes the tree to `head`, and vertices and indices to `bulk`.
+pub(crate) fn pack(
+    soup: &Soup,
+    clusters: &Clusters,
+    sphere_stage: Stage,
+    head: &mut Pool,
+    bulk: &mut Pool,
+) -> GeometrySummary {
+    let mut summary = GeometrySummary::default();
+    let mut store = |(data, mut leaf): Packed| {
+        bulk.align(texels_of::<Vertex>());
+        leaf.node.vertices = bulk.push(&data.0);
+        leaf.node.first += leaf.node.vertices;
+        summary.clusters[(leaf.node.tag >> 16 & 127) as usize] += 1;
+        leaf
+    };
+    let mut subtrees = Vec::new();
+    for groups in clusters.groups.chunks(256) {
+        let packed: Vec<Vec<Packed>> = groups
+            .par_iter()
+            .map(|group| group.clusters.iter().map(|c| triangles(soup, group.batch, c)).collect())
+            .collect();
+        for (group, packed) in groups.iter().zip(packed) {
+            let leaves: Vec<Subtree> = packed.into_iter().map(&mut store).collect();
+            subtrees.push(parent(&leaves, group.deviation, head));
+        }
+    }
+    let mut all_spheres = soup.spheres.clone();
+    let limit = CLUSTER_SPHERES as usize;
+    let chunks = spatial_chunks(&mut all_spheres, limit, &|sphere| sphere.position.into());
+    for chunks in chunks.chunks(CHILDREN) {
+        let leaves: Vec<Subtree> = chunks.iter().map(|c| store(spheres(c, sphere_stage))).collect();
+        let bounds = Ball::around(leaves.iter().map(|leaf| leaf.bounds));
+        subtrees.push(parent(&leaves, Deviation { error: f32::INFINITY, bounds }, head));
+    }
+    if !subtrees.is_empty() {
+        let root = join(&mut subtrees, head);
+        (summary.root, summary.depth) = (head.push(&[root.node]), root.depth);
+    }
+    summary
+}
+
+fn subtree(bounds: Ball, deviation: Deviation, stage: Stage, first: u32, tag: u32) -> Subtree {
+    let node = ClusterNode {
+        bounds: bounds.to_array(),
+        error_bounds: deviation.bounds.to_array(),
+        error: deviation.error,
+        first,
+        vertices: 0,
+        tag: tag | u32::from(stage.0) << 24,
+    };
+    Subtree { node, bounds, deviation, stage, depth: 1 }
+}
+
+fn leaf(vertices: &[Vertex], count: usize, batch: Batch, bounds: Ball, own: Deviation) -> Packed {
+    let staged =
+        |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.stage.0) << MATERIAL_BITS, ..*v };
+    let mut data = Pool::default();
+    data.push(&vertices.iter().map(staged).collect::<Vec<_>>());
+    let tag = count as u32 | batch.bin << 16 | 1 << 23;
+    let leaf = subtree(bounds, own, batch.stage, data.end(), tag);
+    (data, leaf)
+}
+
+fn triangles(soup: &Soup, batch: Batch, cluster: &Cluster) -> Packed {
+    let patch = Patch::new(soup, cluster.triangles.as_flattened().iter().copied());
+    let bounds = triangle_bounds(soup, &cluster.triangles);
+    let mut packed =
+        leaf(&patch.vertices, cluster.triangles.len(), batch, bounds, cluster.deviation);
+    packed.0.push(&patch.indices);
+    packed
+}
+
+fn spheres(spheres: &[Vertex], stage: Stage) -> Packed {
+    let balls = spheres.iter().map(|s| Ball { center: s.position.into(), radius: s.uv[0] });
+    let bounds = Ball::around(balls);
+    let batch = Batch { bin: 3 * SURFACE_SPHERES, stage };
+    leaf(spheres, spheres.len(), batch, bounds, Deviation { error: 0.0, bounds })
+}
+
+/// Stores `children`, and returns the node above them.
+fn parent(children: &[Subtree], deviation: Deviation, head: &mut Pool) -> Subtree {
+    let first = head.push(&children.iter().map(|child| child.node).collect::<Vec<_>>());
+    let bounds = Ball::around(children.iter().map(|child| child.bounds));
+    let stage = children.iter().map(|child| child.stage).fold(Stage::default(), Stage::later);
+    let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
+    Subtree { depth, ..subtree(bounds, deviation, stage, first, children.len() as u32) }
+}
+
+/// One tree over `subtrees`. Like errors go together, so that distance rejects whole branches.
+fn join(subtrees: &mut [Subtree], head: &mut Pool) -> Subtree {
+    if let [only] = subtrees {
+        return *only;
+    }
+    let limit = CHILDREN.pow((subtrees.len() - 1).ilog(CHILDREN));
+    let extent = Ball::around(subtrees.iter().map(|subtree| subtree.bounds)).radius;
+    let octave = |subtree: &Subtree| (subtree.deviation.error / extent).clamp(1e-9, 1.0).log2();
+    subtrees.sort_by(|a, b| octave(b).total_cmp(&octave(a)));
+    let mixed = octave(&subtrees[0]) - octave(&subtrees[subtrees.len() / 2]) > 3.0;
+    let (coarse, fine) = subtrees.split_at_mut(if mixed { limit } else { 0 });
+    let mut chunks = spatial_chunks(fine, limit, &|subtree| subtree.bounds.center);
+    chunks.extend(mixed.then_some(coarse));
+    let children: Vec<Subtree> = chunks.into_iter().map(|chunk| join(chunk, head)).collect();
+    let deviation = Deviation {
+        error: children.iter().map(|child| child.deviation.error).fold(0.0, f32::max),
+        bounds: Ball::around(children.iter().map(|child| child.deviation.bounds)),
+    };
+    parent(&children, deviation, head)
+}

@@ -1,0 +1,53 @@
+//! Scene data as the shaders read it: arrays of 16-byte texels.
+
+use bytemuck::Pod;
+
+/// The unit of addresses.
+pub(crate) type Texel = [u32; 4];
+
+/// The texels that one `T` takes.
+pub(crate) const fn texels_of<T>() -> u32 {
+    size_of::<T>().div_ceil(size_of::<Texel>()) as u32
+}
+
+/// Texels in the making.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Pool(pub Vec<Texel>);
+
+impl Pool {
+    /// The address that comes next.
+    pub fn end(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    /// Appends zeros, and returns their address.
+    pub fn reserve(&mut self, texels: u32) -> u32 {
+        let address = self.end();
+        self.0.resize(self.0.len() + texels as usize, [0; 4]);
+        address
+    }
+
+    /// Appends `items`, padded to whole texels, and returns their address.
+    pub fn push<T: Pod>(&mut self, items: &[T]) -> u32 {
+        let address = self.reserve(size_of_val(items).div_ceil(size_of::<Texel>()) as u32);
+        self.write(address, items);
+        address
+    }
+
+    /// Overwrites what is at `address`.
+    pub fn write<T: Pod>(&mut self, address: u32, items: &[T]) {
+        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut self.0[address as usize..]);
+        bytes[..size_of_val(items)].copy_from_slice(bytemuck::cast_slice(items));
+    }
+
+    /// The `T` at `address`.
+    pub fn read<T: Pod>(&self, address: u32) -> T {
+        let bytes: &[u8] = bytemuck::cast_slice(&self.0[address as usize..]);
+        bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()])
+    }
+
+    /// Pads until the next address is a multiple of `texels`.
+    pub fn align(&mut self, texels: u32) {
+        self.reserve(self.end().next_multiple_of(texels) - self.end());
+    }
+}

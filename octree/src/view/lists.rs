@@ -1,0 +1,127 @@
+//! The lists that a view's stages fill on the device, and how they grow.
+
+use farhaze_glsl::octree::{BIN_COUNT, DrawCommand, TILE_SIDE, ViewCounters, WorkList};
+use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource};
+
+use super::Geometry;
+use super::pipelines::Variant;
+use crate::error::{Error, within};
+use crate::world::Extent;
+
+const QUEUE_ENTRY_BYTES: u64 = 8;
+const TILE_BYTES: u64 = 8;
+const BLENDED_FRAGMENT_BYTES: u64 = 28;
+/// A bin starts with room for this many draws, or for all that it could be offered.
+const FIRST_DRAWS: u64 = 1 << 15;
+const FIRST_FULL_DRAWS: u64 = 1 << 20;
+
+/// How many entries each list has room for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Room {
+    queue: u64,
+    draws: [u64; BIN_COUNT as usize],
+    blended: u64,
+}
+
+impl Room {
+    pub fn first(extent: &Extent, variant: &Variant, size: [u32; 2]) -> Self {
+        let most =
+            if variant.options.geometry == Geometry::Full { FIRST_FULL_DRAWS } else { FIRST_DRAWS };
+        let total: u64 = extent.draws.iter().sum();
+        let blended =
+            if variant.has_blending() { u64::from(size[0] * size[1]).min(1 << 21) } else { 0 };
+        Self {
+            queue: total.min(2 * most) + 64,
+            draws: extent.draws.map(|draws| draws.min(most)),
+            blended,
+        }
+    }
+
+    /// The room that would have held all that was offered, with some to spare; `None` if this did.
+    pub fn outgrown_by(&self, counters: &ViewCounters) -> Option<Self> {
+        let fit = |room: u64, offered: u32| {
+            if u64::from(offered) > room { u64::from(offered) * 3 / 2 } else { room }
+        };
+        let longest = counters.queues.iter().map(|queue| queue.offered).max().unwrap_or(0);
+        let needed = Self {
+            queue: fit(self.queue, longest),
+            draws: std::array::from_fn(|bin| fit(self.draws[bin], counters.draws[bin])),
+            blended: fit(self.blended, counters.blended),
+        };
+        (needed != *self).then_some(needed)
+    }
+}
+
+pub(super) struct Lists {
+    pub room: Room,
+    pub counters: Buffer,
+    pub draws: Buffer,
+    queues: Buffer,
+    tiles: Buffer,
+    fragments: Buffer,
+}
+
+impl Lists {
+    pub fn new(gpu: &Gpu, room: Room, size: [u32; 2]) -> Result<Self, Error> {
+        let list = |name: &str, what, count: u64, bytes: u64| {
+            within(what, count, u64::from(gpu.info().limits.max_storage_buffer_range) / bytes)?;
+            Ok::<_, Error>(Buffer::new(gpu, &format!("octree/{name}"), count * bytes)?)
+        };
+        let tiles = size.iter().map(|side| u64::from(side.div_ceil(TILE_SIDE))).product();
+        let command = size_of::<DrawCommand>() as u64;
+        Ok(Self {
+            counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
+            draws: list("draws", "clusters in one view", room.draws.iter().sum(), command)?,
+            queues: list("queues", "clusters in one view", room.queue, 2 * QUEUE_ENTRY_BYTES)?,
+            tiles: list("tiles", "tiles of pixels", tiles, TILE_BYTES)?,
+            fragments: list(
+                "fragments",
+                "blended fragments",
+                room.blended,
+                BLENDED_FRAGMENT_BYTES,
+            )?,
+            room,
+        })
+    }
+
+    fn bin_start(&self, bin: usize) -> u64 {
+        self.room.draws[..bin].iter().sum()
+    }
+
+    /// The counters before a frame, with the roots of the instance trees in the first queue.
+    pub fn empty_counters(&self, tree_count: u32) -> ViewCounters {
+        let mut counters = ViewCounters {
+            tiles: WorkList { groups: [0, 0, 1], offered: 0 },
+            tile_draw: [0, 1, 0, 0],
+            bin_starts: std::array::from_fn(|bin| self.bin_start(bin) as u32),
+            queue_capacity: self.room.queue as u32,
+            blended_capacity: self.room.blended as u32,
+            ..ViewCounters::default()
+        };
+        counters.queues.fill(WorkList { groups: [0, 1, 1], offered: 0 });
+        counters.queues[0] = WorkList { groups: [1, 1, 1], offered: tree_count };
+        counters
+    }
+
+    /// The `index`th `T` of the counters' field at `offset`.
+    pub fn counter<T>(&self, offset: usize, index: usize) -> BufferSlice<'_> {
+        let start = (offset + index * size_of::<T>()) as u64;
+        self.counters.slice(start..start + size_of::<T>() as u64)
+    }
+
+    pub fn commands(&self, bin: usize) -> BufferSlice<'_> {
+        let [start, end] =
+            [bin, bin + 1].map(|bin| self.bin_start(bin) * size_of::<DrawCommand>() as u64);
+        self.draws.slice(start..end)
+    }
+
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 5] {
+        [
+            ("counters", (&self.counters).into()),
+            ("draws", (&self.draws).into()),
+            ("queues", (&self.queues).into()),
+            ("tiles", (&self.tiles).into()),
+            ("fragments", (&self.fragments).into()),
+        ]
+    }
+}

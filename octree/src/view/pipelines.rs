@@ -1,0 +1,152 @@
+//! The pipelines of a view, specialised to what its hierarchy holds.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use farhaze_glsl::octree::{self as glsl, BIN_COUNT};
+use farhaze_vk_core::{Blend, ComputePipeline, Constant, Gpu, GraphicsDesc, GraphicsPipeline, vk};
+
+use super::targets::{DEPTH_FORMAT, SURFACE_FORMAT};
+use super::{Geometry, Marcher, ViewOptions};
+use crate::error::Error;
+use crate::hierarchy::Hierarchy;
+use crate::materials::MaterialFeatures;
+
+/// Compiles pipelines when a view first needs them, and shares them with later views.
+#[derive(Clone)]
+pub struct Pipelines {
+    pub(super) gpu: Gpu,
+    sets: Arc<Mutex<Vec<Arc<PipelineSet>>>>,
+}
+
+/// Everything that the choice of pipelines depends on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Variant {
+    pub options: ViewOptions,
+    materials: MaterialFeatures,
+    classic: bool,
+    pub has_cubes: bool,
+    pub bins: [bool; BIN_COUNT as usize],
+}
+
+impl Variant {
+    pub fn new(hierarchy: &Hierarchy, options: ViewOptions) -> Self {
+        Self {
+            options,
+            materials: hierarchy.materials,
+            classic: hierarchy.classic,
+            has_cubes: hierarchy.extent.has_cubes && options.geometry == Geometry::Auto,
+            bins: hierarchy.extent.draws.map(|draws| draws > 0),
+        }
+    }
+
+    pub fn samples(&self) -> u32 {
+        if self.options.geometry == Geometry::Full || self.options.coverage_only { 1 } else { 4 }
+    }
+
+    fn is_emissive(&self) -> bool {
+        self.materials.emissive && !self.options.coverage_only
+    }
+
+    pub fn has_extras(&self) -> bool {
+        self.is_emissive() || self.options.ids
+    }
+
+    pub fn has_blending(&self) -> bool {
+        self.bins[3 * glsl::SURFACE_BLENDED as usize..].contains(&true)
+    }
+
+    fn constants(&self) -> Vec<(&'static str, Constant)> {
+        vec![
+            ("EMISSIVE", self.is_emissive().into()),
+            ("IDS", self.options.ids.into()),
+            ("COVERAGE_ONLY", self.options.coverage_only.into()),
+            ("FULL_GEOMETRY", (self.options.geometry == Geometry::Full).into()),
+            ("CLASSIC", self.classic.into()),
+            ("SAMPLES", self.samples().into()),
+            ("BLENDED", self.has_blending().into()),
+        ]
+    }
+}
+
+pub(super) enum MarchPipeline {
+    Compute(ComputePipeline),
+    Fragment(GraphicsPipeline),
+}
+
+pub(super) struct PipelineSet {
+    pub variant: Variant,
+    pub cull: ComputePipeline,
+    /// The bins that may have draws, in the order in which they are drawn.
+    pub draws: Vec<(usize, GraphicsPipeline)>,
+    pub resolve: ComputePipeline,
+    /// The pass that lists tiles and the marcher, if there are cubes.
+    pub cubes: Option<(ComputePipeline, MarchPipeline)>,
+}
+
+impl Pipelines {
+    /// Compiles nothing yet.
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { gpu: gpu.clone(), sets: Arc::default() }
+    }
+
+    pub(super) fn get(&self, variant: Variant) -> Result<Arc<PipelineSet>, Error> {
+        let mut sets = self.sets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(set) = sets.iter().find(|set| set.variant == variant) {
+            return Ok(set.clone());
+        }
+        let set = Arc::new(PipelineSet::new(&self.gpu, variant)?);
+        sets.push(set.clone());
+        Ok(set)
+    }
+}
+
+impl PipelineSet {
+    fn new(gpu: &Gpu, variant: Variant) -> farhaze_vk_core::Result<Self> {
+        let compute = |shader| ComputePipeline::new(gpu, shader, &variant.constants());
+        let draw = |bin: usize| Ok((bin, GraphicsPipeline::new(gpu, draw_desc(&variant, bin))?));
+        let marcher = || match variant.options.marcher {
+            Marcher::Compute => compute(&glsl::MARCH_COMP).map(MarchPipeline::Compute),
+            Marcher::Fragment => {
+                let desc = GraphicsDesc::new(&glsl::MARCH_VERT, Some(&glsl::MARCH_FRAG));
+                let desc = GraphicsDesc { constants: variant.constants(), ..desc };
+                GraphicsPipeline::new(gpu, desc).map(MarchPipeline::Fragment)
+            }
+        };
+        let bins = (0..BIN_COUNT as usize).filter(|&bin| variant.bins[bin]);
+        let resolve =
+            if variant.samples() == 1 { &glsl::RESOLVE_ONE_COMP } else { &glsl::RESOLVE_FOUR_COMP };
+        Ok(Self {
+            cull: compute(&glsl::CULL_COMP)?,
+            draws: bins.map(draw).collect::<farhaze_vk_core::Result<_>>()?,
+            resolve: compute(resolve)?,
+            cubes: if variant.has_cubes {
+                Some((compute(&glsl::TILES_COMP)?, marcher()?))
+            } else {
+                None
+            },
+            variant,
+        })
+    }
+}
+
+fn draw_desc(variant: &Variant, bin: usize) -> GraphicsDesc {
+    let surface = bin as u32 / 3;
+    let (vertex, fragment) = match surface {
+        glsl::SURFACE_SPHERES => (&glsl::SPHERES_VERT, &glsl::SPHERES_FRAG),
+        glsl::SURFACE_MASKED => (&glsl::TRIANGLES_VERT, &glsl::MASKED_FRAG),
+        glsl::SURFACE_BLENDED => (&glsl::TRIANGLES_VERT, &glsl::BLENDED_FRAG),
+        _ => (&glsl::TRIANGLES_VERT, &glsl::OPAQUE_FRAG),
+    };
+    let is_blended = surface == glsl::SURFACE_BLENDED;
+    let mut constants = variant.constants();
+    constants.push(("TEXTURES", variant.materials.textures[surface as usize].into()));
+    GraphicsDesc {
+        constants,
+        colors: if is_blended { Vec::new() } else { vec![(SURFACE_FORMAT, Blend::Replace)] },
+        depth: Some((DEPTH_FORMAT, vk::CompareOp::GREATER_OR_EQUAL)),
+        depth_write: !is_blended,
+        samples: variant.samples(),
+        cull: [vk::CullModeFlags::NONE, vk::CullModeFlags::BACK, vk::CullModeFlags::FRONT][bin % 3],
+        ..GraphicsDesc::new(vertex, Some(fragment))
+    }
+}

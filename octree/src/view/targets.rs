@@ -1,0 +1,67 @@
+//! The images of a view.
+
+use farhaze_glsl::octree::LAYER_COUNT;
+use farhaze_vk_core::{Gpu, Image, ImageDesc, Resource, Result, vk};
+
+use super::pipelines::Variant;
+
+pub(super) const SURFACE_FORMAT: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
+pub(super) const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
+
+pub(super) struct Targets {
+    pub geometry_surfaces: Image,
+    pub geometry_depths: Image,
+    pub blended_heads: Image,
+    pub surfaces: Image,
+    pub extras: Image,
+    pub opaque_depth: Image,
+}
+
+impl Targets {
+    pub fn new(gpu: &Gpu, size: [u32; 2], variant: &Variant) -> Result<Self> {
+        let image = |name: &str, desc| Image::new(gpu, &format!("octree/{name}"), desc);
+        let target = |format| ImageDesc::flat(format, size).attachment().samples(variant.samples());
+        let layers = |format, size, count| ImageDesc::array(format, size, count).storage();
+        let extras = match variant.has_extras() {
+            true => image("layer extras", layers(vk::Format::R32G32_UINT, size, LAYER_COUNT)),
+            false => Image::with_data(
+                gpu,
+                "octree/no extras",
+                layers(vk::Format::R32G32_UINT, [1, 1], 1),
+                &[0_u64],
+            ),
+        };
+        let heads_size = if variant.has_blending() { size } else { [1, 1] };
+        Ok(Self {
+            geometry_surfaces: image("geometry surfaces", target(SURFACE_FORMAT))?,
+            geometry_depths: image("geometry depths", target(DEPTH_FORMAT))?,
+            blended_heads: image(
+                "blended heads",
+                ImageDesc::flat(vk::Format::R32_UINT, heads_size).storage(),
+            )?,
+            surfaces: image("layers", layers(vk::Format::R32G32B32A32_UINT, size, LAYER_COUNT))?,
+            extras: extras?,
+            opaque_depth: image(
+                "opaque depth",
+                ImageDesc::flat(vk::Format::R32_SFLOAT, size).storage(),
+            )?,
+        })
+    }
+
+    /// What `layers.glsl` reads.
+    pub fn layers(&self) -> [(&'static str, Resource<'_>); 2] {
+        [("octree_surfaces", (&self.surfaces).into()), ("octree_extras", (&self.extras).into())]
+    }
+
+    /// What the view's own shaders use besides.
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 6] {
+        [
+            ("geometry_surfaces", (&self.geometry_surfaces).into()),
+            ("geometry_depths", (&self.geometry_depths).into()),
+            ("blended_heads", (&self.blended_heads).into()),
+            ("surfaces_out", (&self.surfaces).into()),
+            ("extras_out", (&self.extras).into()),
+            ("opaque_depth_out", (&self.opaque_depth).into()),
+        ]
+    }
+}
