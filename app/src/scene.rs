@@ -1,10 +1,17 @@
 //! What importers and demos produce, and what the renderer is given.
 
+mod bounds;
+
 use std::sync::Arc;
 
 use farhaze_octree::{Instance, Model};
 use farhaze_smoke::VolumeData;
 use nalgebra::{Matrix3x4, Point3, Vector3};
+
+pub use bounds::Bounds;
+
+/// How fast a sequence plays unless its scene says otherwise.
+pub const DEFAULT_FPS: f64 = 24.0;
 
 /// One world, on the host.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +49,14 @@ pub trait VolumeSequence: std::fmt::Debug + Send + Sync {
     fn frame_count(&self) -> usize;
     /// Reads one frame.
     fn load(&self, frame: usize) -> anyhow::Result<VolumeData>;
+    /// How fast it plays.
+    fn frames_per_second(&self) -> f64 {
+        DEFAULT_FPS
+    }
+    /// Roughly where its smoke goes, if that is known.
+    fn bounds(&self) -> Option<Bounds> {
+        None
+    }
 }
 
 /// One placement of a volume.

@@ -1,0 +1,61 @@
+//! Finds the buffers, materials and textures that a model names.
+
+use std::ffi::OsStr;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+
+use super::source::{self, Opened};
+
+/// Refuses a URL or a Windows network share.
+pub fn check_local(name: &str) -> Result<()> {
+    let name = name.replace('\\', "/");
+    let remote = name.starts_with("//") || name.contains("://");
+    ensure!(!remote, "it is a network address, and those are never opened");
+    Ok(())
+}
+
+/// The files around one model.
+pub struct Neighbours {
+    folder: PathBuf,
+    asked_for: Mutex<Vec<PathBuf>>,
+}
+
+impl Neighbours {
+    pub fn of(model: &Path) -> Self {
+        Self { folder: model.parent().unwrap_or(model).to_owned(), asked_for: Mutex::default() }
+    }
+
+    /// Opens a file, though another system or another computer may have spelt its name.
+    pub fn open(&self, name: &str) -> Result<Opened> {
+        check_local(name)?;
+        let name = name.replace('\\', "/");
+        let last = name.rsplit('/').next().unwrap_or_default();
+        let tries = [&name, last, &format!("textures/{last}")];
+        let found = tries.iter().find_map(|name| self.find_ignoring_case(Path::new(name)));
+        let path = found.clone().unwrap_or_else(|| self.folder.join(&name));
+        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).push(path);
+        source::open(&found.context("no such file")?)
+    }
+
+    /// Every file that was opened or missed.
+    pub fn asked_for(&self) -> Vec<PathBuf> {
+        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn find_ignoring_case(&self, name: &Path) -> Option<PathBuf> {
+        let lower = |name: &OsStr| name.to_string_lossy().to_lowercase();
+        let mut path = self.folder.clone();
+        for part in name.components() {
+            if path.join(part).exists() || !matches!(part, Component::Normal(_)) {
+                path.push(part);
+                continue;
+            }
+            let wanted = lower(part.as_os_str());
+            let entries = Path::new(".").join(&path).read_dir().ok()?.flatten();
+            path.push(entries.map(|e| e.file_name()).filter(|name| lower(name) == wanted).min()?);
+        }
+        path.is_file().then_some(path)
+    }
+}

@@ -1,0 +1,93 @@
+//! Gives the points of a cloud sizes at which they close up into a surface.
+
+use farhaze_octree::{Sphere, Spheres};
+use nalgebra::Vector3;
+use rayon::prelude::*;
+
+use super::geometry::{is_usable, plain_material};
+use crate::scene::Bounds;
+
+/// Points that lie together and share a radius.
+const CLUSTER: usize = 48;
+/// On a square grid, the fourth nearest neighbour is one step away.
+const NEIGHBOUR: usize = 4;
+/// The radius over the distance to that neighbour.
+const RADIUS_SHARE: f32 = 0.65;
+/// For a cloud with no extent to go by.
+const LONE_RADIUS: f32 = 0.01;
+
+/// A point whose size is still to be found.
+pub fn point(center: [f32; 3], color: Option<&[u8; 4]>) -> Sphere {
+    Sphere { center, radius: 0.0, color: color.map_or([255; 3], |&[r, g, b, _]| [r, g, b]) }
+}
+
+/// A cloud of these positions, and how many were dropped because they are not finite.
+pub fn cloud(positions: &[[f32; 3]], colors: &[[u8; 4]]) -> (Spheres, usize) {
+    let usable = positions.iter().enumerate().filter(|(_, position)| is_usable(position));
+    let mut spheres = Vec::with_capacity(positions.len());
+    spheres.extend(usable.map(|(i, &position)| point(position, colors.get(i))));
+    set_radii(&mut spheres);
+    let dropped = positions.len() - spheres.len();
+    (Spheres { spheres, material: plain_material(!colors.is_empty()) }, dropped)
+}
+
+/// Sizes each point by the spacing around it. This reorders them.
+pub fn set_radii(points: &mut [Sphere]) {
+    let Some(bounds) = centers_box(points.iter()) else { return };
+    measure_clusters(points);
+    let measured = points.iter().step_by(CLUSTER / 2).map(|point| point.radius);
+    let mut radii: Vec<f32> = measured.filter(|&radius| radius > 0.0).collect();
+    let diagonal = bounds.diagonal() as f32;
+    let most = if diagonal > 1e-20 { diagonal / 100.0 } else { LONE_RADIUS };
+    let usual = median(&mut radii).unwrap_or(most);
+    // A stray return in the sky must not become a boulder.
+    let most = most.min(8.0 * usual);
+    points.par_iter_mut().for_each(|point| {
+        point.radius = if point.radius > 0.0 { point.radius } else { usual }.min(most);
+    });
+}
+
+fn centers_box<'a>(points: impl Iterator<Item = &'a Sphere>) -> Option<Bounds> {
+    Bounds::of_positions(points.map(|point| point.center))
+}
+
+fn median(values: &mut [f32]) -> Option<f32> {
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1)
+}
+
+/// Halves the points along their longest axis until they are clusters, and sizes those.
+fn measure_clusters(points: &mut [Sphere]) {
+    if points.len() <= CLUSTER {
+        let radius = RADIUS_SHARE * spacing(points);
+        return points.iter_mut().for_each(|point| point.radius = radius);
+    }
+    let sample = centers_box(points.iter().step_by(points.len() / CLUSTER));
+    let axis = sample.map_or(0, |bounds| (bounds.max - bounds.min).imax());
+    let half = points.len() / 2;
+    points.select_nth_unstable_by(half, |a, b| a.center[axis].total_cmp(&b.center[axis]));
+    let (low, high) = points.split_at_mut(half);
+    if half > 1 << 14 {
+        rayon::join(|| measure_clusters(low), || measure_clusters(high));
+    } else {
+        measure_clusters(low);
+        measure_clusters(high);
+    }
+}
+
+/// The distance from the cluster's most central point to its neighbours; zero if it has none.
+fn spacing(cluster: &[Sphere]) -> f32 {
+    let centers = || cluster.iter().map(|point| Vector3::from(point.center));
+    let mean = centers().sum::<Vector3<f32>>() / cluster.len() as f32;
+    let off_mean = |center: &Vector3<f32>| (center - mean).norm_squared().to_bits();
+    let central = centers().min_by_key(off_mean).unwrap_or(mean);
+    let mut squares = [0.0; CLUSTER];
+    let mut count = 0;
+    for square in centers().map(|center| (center - central).norm_squared()) {
+        squares[count] = square;
+        count += usize::from(square > 0.0);
+    }
+    if count == 0 {
+        return 0.0;
+    }
+    squares[..count].select_nth_unstable_by(NEIGHBOUR.min(count) - 1, f32::total_cmp).1.sqrt()
+}

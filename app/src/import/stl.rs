@@ -1,0 +1,129 @@
+//! STL, text and binary. Corners at one position are welded as they stream past.
+
+use std::hash::BuildHasher;
+
+use anyhow::{Result, bail, ensure};
+use farhaze_octree::Mesh;
+use hashbrown::hash_table::{Entry, HashTable};
+use rustc_hash::FxBuildHasher;
+
+use super::content::Reading;
+use super::geometry::{Origin, plain_material};
+use super::limits;
+use super::source::{self, Source, TRUNCATED, Words, quoted};
+
+const HEADER_BYTES: usize = 84;
+const TRIANGLE_BYTES: usize = 50;
+
+pub fn read(reading: &mut Reading) -> Result<()> {
+    let mut opened = source::open(reading.path)?;
+    let start = opened.peek(512)?;
+    let count = start.get(80..).and_then(<[u8]>::first_chunk).map(|word| u32::from_le_bytes(*word));
+    let needed = count.map(|count| HEADER_BYTES as u64 + TRIANGLE_BYTES as u64 * u64::from(count));
+    // A binary header may begin with "solid" too, but its count and numbers are never plain text.
+    let wide_text = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+    let plain = wide_text || !start.iter().any(|&byte| byte < b'\t');
+    let mut origin = Origin::default();
+    let mut mesh = if plain && needed != Some(opened.size) {
+        read_text(opened.decoded(), &mut origin)?
+    } else {
+        let Some((count, needed)) = count.zip(needed) else { bail!(TRUNCATED) };
+        let size = opened.size;
+        let room = (size as usize - HEADER_BYTES) / TRIANGLE_BYTES;
+        ensure!(needed <= size, "it is truncated: {size} bytes cannot hold its {count} triangles");
+        // A program that streams its output may never go back to fill in the count.
+        let whole = size == (HEADER_BYTES + room * TRIANGLE_BYTES) as u64;
+        let count = if count == 0 && whole { room } else { count as usize };
+        reading.left_out(room - count, "triangles past the count in its header");
+        read_binary(opened.raw(), count)?
+    };
+    reading.content.counts.triangles = mesh.triangles.len() as u64;
+    mesh.material = plain_material(false);
+    reading.add_mesh(mesh, origin.offset())
+}
+
+#[derive(Default)]
+struct Welder {
+    mesh: Mesh,
+    known: HashTable<u32>,
+}
+
+impl Welder {
+    #[inline]
+    fn vertex(&mut self, position: [f32; 3]) -> u32 {
+        // Adding zero makes -0 the same as 0.
+        let position = position.map(|value| value + 0.0);
+        let bits = position.map(f32::to_bits);
+        let hash = |[x, y, z]: [u32; 3]| FxBuildHasher.hash_one((x, y, z));
+        let positions = &mut self.mesh.positions;
+        let bits_of = |index: &u32| positions[*index as usize].map(f32::to_bits);
+        match self.known.entry(hash(bits), |i| bits_of(i) == bits, |i| hash(bits_of(i))) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                positions.push(position);
+                *new.insert(positions.len() as u32 - 1).get()
+            }
+        }
+    }
+}
+
+fn read_binary(mut source: Source, count: usize) -> Result<Mesh> {
+    const BATCH: usize = 1024;
+    limits::ELEMENTS.check_with_memory(count, 24)?;
+    source.take(HEADER_BYTES)?;
+    // A closed surface has half as many vertices as triangles.
+    let vertices = count / 2 + count / 32;
+    let mut welder = Welder { mesh: Mesh::default(), known: HashTable::with_capacity(vertices) };
+    welder.mesh.triangles.reserve_exact(count);
+    welder.mesh.positions.reserve_exact(vertices);
+    for first in (0..count).step_by(BATCH) {
+        let batch = source.take(BATCH.min(count - first) * TRIANGLE_BYTES)?;
+        welder.mesh.positions.try_reserve(3 * BATCH)?;
+        for record in batch.as_chunks::<TRIANGLE_BYTES>().0 {
+            let corners: [[f32; 3]; 3] = bytemuck::pod_read_unaligned(&record[12..48]);
+            let triangle = corners.map(|corner| welder.vertex(corner));
+            welder.mesh.triangles.push(triangle);
+        }
+        limits::ELEMENTS.check(welder.mesh.positions.len())?;
+    }
+    Ok(welder.mesh)
+}
+
+fn read_text(mut source: Source, origin: &mut Origin) -> Result<Mesh> {
+    let mut welder = Welder::default();
+    let mut corners = Vec::new();
+    let (mut any_solid, mut in_facet, mut in_solid) = (false, false, false);
+    source.for_each_line(|line| {
+        let mut words = Words(line);
+        while let Some(word) = words.next() {
+            let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
+            if is("vertex") && in_facet {
+                corners.push(welder.vertex(origin.relative(words.numbers()?)));
+            } else if is("facet") {
+                ensure!(!in_facet, "a facet begins inside another");
+                in_facet = true;
+            } else if is("endfacet") {
+                ensure!(corners.len() >= 3, "a facet has {} corners", corners.len());
+                let fan = corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]);
+                welder.mesh.triangles.extend(fan);
+                corners.clear();
+                in_facet = false;
+            } else if in_facet {
+                // The normal and "outer loop" say nothing that the corners do not.
+                continue;
+            } else if is("solid") || is("endsolid") || is("end") {
+                (any_solid, in_solid) = (true, is("solid"));
+                // The rest is a name, unless the whole file is on one line.
+                let facets = memchr::memmem::find(words.0, b" facet normal ");
+                words.0 = facets.map_or(&[], |at| &words.0[at..]);
+            } else {
+                ensure!(any_solid, "it is not an STL file: it begins with {}", quoted(word));
+                ensure!(!is("vertex"), "a vertex is outside any facet");
+            }
+        }
+        Ok(())
+    })?;
+    ensure!(any_solid, "it is not an STL file: it holds no solid");
+    ensure!(!in_solid && !in_facet, "the file is truncated: it has no \"endsolid\"");
+    Ok(welder.mesh)
+}
