@@ -1,0 +1,108 @@
+//! One hierarchy and the views of it that frames use.
+
+use anyhow::Result;
+use farhaze_octree::{Geometry, Hierarchy, Pipelines, Statistics, View, ViewOptions};
+use farhaze_vk_core::{Camera, Gpu, Projection, Recorder, Region};
+use nalgebra::{Point3, Vector3};
+
+use super::{Counts, Lod};
+
+/// What a view is for. Each purpose has one view, which is made when it is first drawn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Camera,
+    Shadow,
+    Probe,
+}
+
+pub struct Surfaces {
+    gpu: Gpu,
+    pipelines: Pipelines,
+    hierarchy: Hierarchy,
+    geometry: Geometry,
+    views: Vec<(Purpose, View)>,
+    /// What the camera's view drew in the last finished frame.
+    drawn: Statistics,
+}
+
+impl Surfaces {
+    pub fn new(gpu: &Gpu, pipelines: &Pipelines, hierarchy: Hierarchy, lod: Lod) -> Self {
+        let geometry = if lod == Lod::Off { Geometry::Full } else { Geometry::Auto };
+        Self {
+            gpu: gpu.clone(),
+            pipelines: pipelines.clone(),
+            hierarchy,
+            geometry,
+            views: Vec::new(),
+            drawn: Statistics::default(),
+        }
+    }
+
+    /// Records a view, and returns it with its layers.
+    pub fn draw(
+        &mut self,
+        rec: &mut Recorder,
+        purpose: Purpose,
+        camera: &Camera,
+        size: [u32; 2],
+        coarseness: f32,
+    ) -> Result<&View> {
+        self.views.retain(|(kept, view)| *kept != purpose || view.size() == size);
+        if self.views.iter().all(|(kept, _)| *kept != purpose) {
+            let coverage_only = purpose != Purpose::Camera;
+            let options =
+                ViewOptions { geometry: self.geometry, coverage_only, ..ViewOptions::default() };
+            self.views.push((purpose, View::new(&self.pipelines, &self.hierarchy, size, options)?));
+        }
+        let (_, view) =
+            self.views.iter_mut().find(|(kept, _)| *kept == purpose).expect("it was just made");
+        view.record(rec, &self.hierarchy, camera, coarseness)?;
+        Ok(view)
+    }
+
+    /// The camera's view, once it has been drawn.
+    pub fn camera_view(&self) -> Option<&View> {
+        self.views.iter().find(|(purpose, _)| *purpose == Purpose::Camera).map(|(_, view)| view)
+    }
+
+    /// Reads the views' counters, and returns the purposes of those that have overflowed.
+    pub fn take_overflows(&mut self) -> Vec<Purpose> {
+        let read = |(purpose, view): &mut (Purpose, View)| {
+            let statistics = view.statistics();
+            if *purpose == Purpose::Camera {
+                self.drawn = statistics;
+            }
+            statistics.overflowed.then_some(*purpose)
+        };
+        self.views.iter_mut().filter_map(read).collect()
+    }
+
+    pub fn counts(&self) -> Counts {
+        let resident_bytes = self.hierarchy.resident_bytes();
+        Counts { triangles: self.drawn.triangles, cubes: self.drawn.cubes, resident_bytes }
+    }
+
+    /// The opaque depth at a pixel of the camera's view.
+    pub fn depth_at(&self, [x, y]: [u32; 2]) -> Result<Option<f32>> {
+        let Some(image) = self.camera_view().map(View::opaque_depth) else { return Ok(None) };
+        let [width, height] = image.size();
+        let region =
+            Region { mip: 0, offset: [x.min(width - 1), y.min(height - 1), 0], size: [1; 3] };
+        let depths = self.gpu.run(|rec| rec.read_image(image, region))??.get::<f32>();
+        Ok(depths.map(|depths| depths[0]).filter(|depth| depth.is_finite()))
+    }
+
+    /// The median height under a small patch, so that a twig or a crack is stepped over.
+    pub fn ground_below(&mut self, point: Point3<f64>, reach: f64) -> Result<Option<f64>> {
+        let projection = Projection::Orthographic { height: reach / 64.0 };
+        let camera = Camera::look_at(point, point - Vector3::y() * reach, Vector3::z(), projection);
+        let gpu = self.gpu.clone();
+        let probe = |rec: &mut Recorder| -> Result<_> {
+            Ok(self.draw(rec, Purpose::Probe, &camera, [8, 8], 1.0)?.opaque_depth().clone())
+        };
+        let mut depths = gpu.run(probe)??.read::<f32>()?;
+        depths.sort_by(f32::total_cmp);
+        let depth = f64::from(depths[depths.len() / 2]);
+        Ok((depth <= reach).then_some(point.y - depth))
+    }
+}

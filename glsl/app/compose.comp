@@ -1,0 +1,109 @@
+// Makes the picture. Each of a pixel's layers is lit, hazed, and seen through the smoke in front of
+// it; the sky fills what they leave.
+#version 460
+
+#include "app/lighting.glsl"
+#include "app/shadows.glsl"
+#include "app/sky.glsl"
+#include "common/camera.glsl"
+#include "octree/layers.glsl"
+// Until the smoke lands, these two stand for #include "smoke/lookup.glsl".
+#define smoke_up_to(pixel, depth) vec4(0, 0, 0, 1)
+#define smoke_sun_transmittance(position) 1.0
+
+layout(local_size_x = 8, local_size_y = 8) in;
+
+layout(constant_id = 100) const uint VIEW = VIEW_SHADED;
+layout(constant_id = 101) const bool HAS_SURFACES = true;
+layout(constant_id = 102) const bool HAS_SHADOWS = true;
+layout(constant_id = 103) const bool HAS_SMOKE = true;
+// Whether the picture already holds the mean of earlier samples.
+layout(constant_id = 104) const bool AVERAGES = false;
+
+layout(scalar) uniform Parameters { Composition composition; };
+uniform sampler2D sky;
+layout(rgba32f) uniform image2D picture;
+
+const uint INFINITY_BITS = 0x7f800000u;
+
+vec3 shade(Layer layer, Ray ray, vec3 to_eye, vec3 horizon) {
+    vec3 position = ray.origin + layer.depth * ray.direction;
+    Surface surface = surface_of(layer, to_eye);
+    float sunlit = 1.0;
+    if (HAS_SHADOWS) {
+        float width = pixel_width(composition.camera, layer.depth);
+        sunlit = sun_visibility(composition.shadows, position, width, layer.normal, surface.spread, layer.coverage > 0.0);
+    }
+    if (HAS_SMOKE) {
+        sunlit *= smoke_sun_transmittance(position);
+    }
+    vec3 mirrored = sky_radiance(sky, composition.daylight, mirror_direction(surface));
+    vec3 radiance = light_layer(layer, surface, composition.daylight, sunlit, mirrored);
+    return mix(horizon, radiance, haze_transmittance(composition.haze, position));
+}
+
+// What something of this colour and alpha, at this depth, looks like from the eye.
+vec4 through_smoke(vec4 color, vec2 pixel, float depth) {
+    if (!HAS_SMOKE) {
+        return VIEW == VIEW_TRANSMITTANCE ? vec4(1) : color;
+    }
+    if (VIEW == VIEW_TRANSMITTANCE) {
+        return vec4(smoke_up_to(pixel, min(depth, composition.stop_depth)).aaa, 1);
+    }
+    vec4 smoke = smoke_up_to(pixel, depth);
+    return vec4(smoke.rgb, 1.0 - smoke.a) + smoke.a * color;
+}
+
+// Keeps hues, and colours below the knee as they are; brighter ones roll off to white.
+// After the Khronos PBR Neutral curve, with a gentler toe.
+vec3 tone_map(vec3 color) {
+    const float KNEE = 0.6;
+    float least = min(color.r, min(color.g, color.b));
+    color -= 0.02 * least / (0.03 + least);
+    float peak = max(max(color.r, max(color.g, color.b)), KNEE);
+    float rolled = 1.0 - (1.0 - KNEE) * (1.0 - KNEE) / (peak + 1.0 - 2.0 * KNEE);
+    return mix(vec3(rolled), color * rolled / peak, 1.0 / (1.0 + 0.15 * (peak - rolled)));
+}
+
+void main() {
+    ivec2 texel = min(ivec2(gl_GlobalInvocationID.xy), ivec2(composition.camera.size) - 1);
+    vec2 pixel = vec2(texel) + 0.5;
+    Ray ray = camera_ray(composition.camera, pixel);
+    vec3 direction = normalize(ray.direction);
+    vec4 background = vec4(0);
+    vec3 horizon = vec3(0);
+    if (VIEW == VIEW_SHADED) {
+        vec3 sun = sun_radiance(composition.daylight, direction, max(composition.camera.pixel_growth, 1e-6));
+        background = vec4(sky_radiance(sky, composition.daylight, direction) + sun, 1);
+        horizon = textureLod(sky, sky_place(vec3(direction.x, 0, direction.z)), 0.0).rgb;
+    }
+
+    vec4 sum = vec4(0);
+    LayerCursor cursor = layers_at(texel);
+    if (HAS_SURFACES) {
+        do {
+            Layer layer = next_layer(cursor);
+            vec3 color = layer.base_color;
+            if (VIEW == VIEW_SHADED) {
+                color = shade(layer, ray, -direction, horizon);
+            } else if (VIEW == VIEW_LOD) {
+                color = vec3(1.0 - layer.cubes, layer.cubes, 0);
+            }
+            sum += layer.coverage * through_smoke(vec4(color, 1), pixel, layer.depth);
+        } while (cursor.more);
+    }
+    sum += cursor.uncovered * through_smoke(background, pixel, uintBitsToFloat(INFINITY_BITS));
+
+    if (VIEW == VIEW_SHADED) {
+        sum.rgb *= composition.exposure;
+    }
+    if (AVERAGES) {
+        sum = mix(imageLoad(picture, texel), sum, composition.weight);
+    }
+    if (VIEW == VIEW_SHADED) {
+        sum.rgb = mix(sum.rgb, tone_map(sum.rgb), composition.tone_mapping);
+    }
+    if (texel == ivec2(gl_GlobalInvocationID.xy)) {
+        imageStore(picture, texel, sum);
+    }
+}

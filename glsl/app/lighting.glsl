@@ -1,0 +1,109 @@
+// Lights a layer with glTF's metallic-roughness model. It declares no resources, so any host of the
+// octree can include it.
+//
+// A layer is the mean of many surfaces, so each term is its expectation over their normals. All
+// that is known of those is their mean, which is shorter the more they spread. Terms that are
+// linear in the normal are then exact, and the others are fitted to leaves that face every way.
+#ifndef APP_LIGHTING
+#define APP_LIGHTING
+
+#include "app/layout.glsl"
+#include "octree/layer.glsl"
+
+// What the terms below share.
+struct Surface {
+    vec3 to_eye;
+    // A unit vector.
+    vec3 normal;
+    // One less the mean normal's squared length: 0 for a plane, 5/9 for a heap of leaves.
+    float spread;
+    // The square of GGX's alpha, widened by the spread as Toksvig does for normal maps.
+    float alpha2;
+    float facing;
+    vec3 diffuse;
+    vec3 reflectance;
+};
+
+Surface surface_of(Layer layer, vec3 to_eye) {
+    // The rounding of a stored unit normal must not roughen a mirror.
+    const float ROUNDING = 0.004;
+    // The sun is a disc, so even a mirror's highlight has a width.
+    const float SHARPEST = 2e-4;
+    float length2 = max(dot(layer.normal, layer.normal), 1e-4);
+    float spread = max(1.0 - ROUNDING - length2, 0.0);
+    float alpha = layer.roughness * layer.roughness;
+    return Surface(to_eye, layer.normal * inversesqrt(length2), spread,
+                   min(alpha * alpha + SHARPEST + spread / length2, 1.0),
+                   clamp(dot(layer.normal, to_eye), 0.02, 1.0),
+                   layer.base_color * (1.0 - layer.metallic),
+                   mix(vec3(0.04), layer.base_color, layer.metallic));
+}
+
+// The mean cosine of the light on the fronts (x) and on the backs (y) of a layer's surfaces.
+vec2 mean_cosines(Layer layer, Surface surface, vec3 to_light) {
+    float mean = dot(layer.normal, to_light);
+    float along = dot(surface.normal, to_light);
+    float across = 1.0 - along * along;
+    float magnitude = sqrt(mean * mean + 0.162 * surface.spread * max(across * (1.0 + across), 0.0));
+    return 0.5 * vec2(magnitude + mean, magnitude - mean);
+}
+
+// The radiance that a layer sends to the eye, for an irradiance of pi from one direction.
+vec3 direct_light(Layer layer, Surface surface, vec3 to_light) {
+    vec2 cosines = mean_cosines(layer, surface, to_light);
+    vec3 halfway = to_light + surface.to_eye;
+    float halfway_scale = inversesqrt(max(dot(halfway, halfway), 1e-8));
+    float peak = dot(surface.normal, halfway) * halfway_scale;
+    float lobe = 1.0 + min(peak * peak, 1.0) * (surface.alpha2 - 1.0);
+    // Hammon's form of the height-correlated Smith term.
+    float hiding = mix(2.0 * cosines.x * surface.facing, cosines.x + surface.facing, sqrt(surface.alpha2));
+    float grazing = 1.0 - dot(surface.to_eye, halfway) * halfway_scale;
+    float grazing2 = grazing * grazing;
+    vec3 fresnel = mix(surface.reflectance, vec3(1), grazing2 * grazing2 * grazing);
+    float gloss = 0.5 * surface.alpha2 * cosines.x / (lobe * lobe * hiding);
+    return surface.diffuse * (cosines.x + layer.translucency * cosines.y) + fresnel * gloss;
+}
+
+// Irradiance over pi, from the sky and the ground. `normal` may be a mean.
+vec3 ambient_light(Daylight daylight, vec3 normal) {
+    return daylight.ambient + daylight.ambient_upwards * normal.y
+         + daylight.ambient_sunwards * dot(normal.xz, daylight.to_sun.xz);
+}
+
+// Where a surface's mirror image of its surroundings comes from.
+vec3 mirror_direction(Surface surface) {
+    return reflect(-surface.to_eye, surface.normal);
+}
+
+// The radiance that a layer sends to the eye from its surroundings. `mirrored` is theirs along
+// `mirror_direction`.
+vec3 surrounding_light(Layer layer, Surface surface, Daylight daylight, vec3 mirrored) {
+    float alpha = sqrt(surface.alpha2);
+    // Karis's fit to the integral of the specular lobe.
+    vec4 fit = sqrt(alpha) * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
+    float rim = min(fit.x * fit.x, exp2(-9.28 * surface.facing)) * fit.x + fit.y;
+    vec3 specular = surface.reflectance * (fit.z - 1.04 * rim) + max(fit.w + 1.04 * rim, 0.0);
+    vec3 lobe = mix(mirror_direction(surface), layer.normal, alpha);
+    vec3 reflected = mix(mirrored, ambient_light(daylight, lobe), min(3.0 * alpha, 1.0));
+
+    // Sheets take light on both sides, and the gradient of one side opposes the other's.
+    float sides = 1.0 + layer.translucency;
+    vec3 irradiance = sides * ambient_light(daylight, layer.normal * (1.0 - layer.translucency) / sides);
+    return surface.diffuse * (1.0 - specular) * irradiance + specular * reflected;
+}
+
+// The whole of a layer's radiance. `sunlit` is the share of the sun that reaches it.
+vec3 light_layer(Layer layer, Surface surface, Daylight daylight, float sunlit, vec3 mirrored) {
+    vec3 lit = direct_light(layer, surface, daylight.to_sun) * daylight.sun * sunlit
+             + surrounding_light(layer, surface, daylight, mirrored);
+    return mix(lit + layer.emission, layer.base_color, layer.unlit);
+}
+
+// The transmittance of the air between the eye and a position relative to it.
+vec3 haze_transmittance(Haze haze, vec3 position) {
+    float climb = max(position.y * haze.thinning, -60.0);
+    float mean_density = abs(climb) < 1e-2 ? 1.0 : (1.0 - exp(-climb)) / climb;
+    return exp(-haze.extinction * (length(position) * mean_density));
+}
+
+#endif
