@@ -84,7 +84,7 @@ vec3 surrounding_light(Layer layer, Surface surface, Daylight daylight, vec3 mir
     float rim = min(fit.x * fit.x, exp2(-9.28 * surface.facing)) * fit.x + fit.y;
     vec3 specular = surface.reflectance * (fit.z - 1.04 * rim) + max(fit.w + 1.04 * rim, 0.0);
     vec3 lobe = mix(mirror_direction(surface), layer.normal, alpha);
-    vec3 reflected = mix(mirrored, ambient_light(daylight, lobe), min(3.0 * alpha, 1.0));
+    vec3 reflected = mix(mirrored, ambient_light(daylight, lobe), min(1.6 * sqrt(alpha), 1.0));
 
     // Sheets take light on both sides, and the gradient of one side opposes the other's.
     float sides = 1.0 + layer.translucency;

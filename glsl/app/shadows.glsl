@@ -39,8 +39,9 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, vec3 n
     float depth = frame.eye_depth + dot(position, frame.forward);
     depth += mix(0.5 * thickness, -slope_bias, smoothness) - 3e-7 * (abs(depth) + abs(frame.eye_depth));
 
-    vec2 texel = tile.xy + fract(place) * tile.z - 0.5;
-    ivec2 corner = max(ivec2(texel), 0);
+    // Whole texels are added last, so that rounding does not depend on the tile's slot.
+    vec2 texel = fract(tile.xy) + fract(place) * tile.z + 0.5;
+    ivec2 corner = max(ivec2(tile.xy) + ivec2(texel) - 1, 0);
     vec2 weight = fract(texel);
     vec4 taps = vec4(light_through(texelFetch(shadow_atlas, corner, 0), depth, thickness),
                      light_through(texelFetch(shadow_atlas, corner + ivec2(1, 0), 0), depth, thickness),

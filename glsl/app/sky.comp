@@ -20,26 +20,33 @@ vec3 clear_radiance(vec3 direction) {
     return textureLod(clear_sky, (place * (size - 1.0) + 0.5) / size, 0.0).rgb;
 }
 
-// Positive within a cloud, and greater towards its middle.
-float cloud_depth(vec2 place) {
-    return textureLod(billows, place * 0.085 + vec2(0.3, 0.1), 0.0).r - 0.2;
+// Heaps of cloud with flat bases, as premultiplied colour and opacity.
+vec4 clouds(vec3 direction) {
+    const int SLICES = 10;
+    const float LAYER_DEPTH = 0.2;
+    vec3 shade = 0.9 * (daylight.ambient + daylight.ambient_upwards) + 0.07 * daylight.sun;
+    float lining = pow(0.5 + 0.5 * dot(direction, daylight.to_sun), 16.0);
+    // The layer curves with the planet, so that it keeps some height at the horizon.
+    vec2 base = direction.xz * (0.075 / (direction.y + 0.16));
+    vec2 sunwards = 0.006 * daylight.to_sun.xz;
+    vec4 sum = vec4(0);
+    for (int slice = 0; slice < SLICES; slice++) {
+        float height = (float(slice) + 0.5) / float(SLICES);
+        vec2 place = base * (1.0 + LAYER_DEPTH * height) + vec2(0.32, 0.13);
+        float heap = textureLod(billows, place, 0.0).r;
+        float puffs = textureLod(billows, 5.3 * place , 0.0).r;
+        float depth = heap + 0.2 * puffs - 0.2 - 0.33 * height * height;
+        float slope = heap - textureLod(billows, place + sunwards, 0.0).r;
+        float lit = clamp(0.2 + 0.9 * height + 2.5 * slope - 0.25 * puffs - 0.8 * depth, 0.0, 0.75);
+        vec3 color = shade + daylight.sun * lit * (0.75 + lining);
+        sum += (1.0 - sum.a) * 0.6 * smoothstep(0.0, 0.2, depth) * vec4(color, 1);
+    }
+    return sum * smoothstep(0.0, 0.2, direction.y);
 }
 
 void main() {
     ivec2 texel = ivec2(gl_GlobalInvocationID.xy);
     vec3 direction = sky_direction((vec2(texel) + 0.5) / vec2(imageSize(sky)));
-    vec3 clear = clear_radiance(direction);
-
-    // The layer curves with the planet, so that it keeps some height at the horizon.
-    vec2 place = direction.xz / (direction.y + 0.14);
-    float wisps = 0.16 * textureLod(billows, place * 0.47, 0.0).r;
-    float depth = cloud_depth(place) + wisps;
-    // A cloud's top is the side nearer the zenith, so light comes from there and from the sun.
-    vec2 to_light = 0.16 * daylight.to_sun.xz - 0.2 * direction.xz;
-    float cover = max(cloud_depth(place + to_light) + 0.4 * wisps, 0.0);
-    float lining = pow(0.5 + 0.5 * dot(direction, daylight.to_sun), 12.0) * exp(-5.0 * max(depth, 0.0));
-    vec3 cloud = 0.95 * (daylight.ambient + daylight.ambient_upwards)
-               + daylight.sun * (0.1 + 0.42 * exp(-5.0 * cover) + lining);
-    float opacity = smoothstep(0.0, 0.22, depth) * smoothstep(0.01, 0.2, direction.y);
-    imageStore(sky, texel, vec4(mix(clear, cloud, 0.95 * opacity), 1));
+    vec4 cloud = clouds(direction);
+    imageStore(sky, texel, vec4(cloud.rgb + (1.0 - cloud.a) * clear_radiance(direction), 1));
 }

@@ -38,13 +38,14 @@ pub fn scene(seed: u64, plants: u64) -> Scene {
 
     let mut instances = island.scatter(&mut rng, plants as usize, Island::plant);
     instances.extend(island.scatter(&mut rng, plants as usize / 40, Island::boulder));
+    instances.extend(island.scatter(&mut rng, plants as usize / 16, Island::crag));
     instances.extend([1, 2].map(|i| place(ROCK + i, Point3::origin(), 0.0, 1.0)));
     let eye = island.on_ground(HEADLAND) + Vector3::y() * 16.0;
     Scene {
         models,
         instances,
         volumes: island.smoke(&mut rng),
-        sun: Some(daylight(-72.0, 24.0)),
+        sun: Some(daylight(-58.0, 23.0)),
         camera: viewpoint(eye.into(), [-190.0, 85.0, 0.0], 48.0),
     }
 }
@@ -71,14 +72,15 @@ impl Island {
     /// How dense the woods are, from 0 to 1.
     fn woods(&self, spot: Spot, height: f32) -> f32 {
         let meadow = ramp(0.62, 0.45, self.patches.get_noise_2d(spot.x, spot.y) + height / 900.0);
-        meadow * ramp(1.6, 2.6, height) * ramp(330.0, 230.0, height)
+        let headland = ramp(70.0, 110.0, (spot - HEADLAND).norm());
+        meadow * headland * ramp(1.6, 2.6, height) * ramp(330.0, 230.0, height)
     }
 
     fn ground(&self) -> Mesh {
         let point = |spot: Spot| {
             let height = self.terrain.height(spot);
             if height < -6.0 {
-                return (height, Vec3::zeros());
+                return (false, height, Vec3::zeros());
             }
             let mottle = self.mottle.get_noise_2d(spot.x, spot.y);
             let sand =
@@ -88,13 +90,13 @@ impl Island {
             let soil = grass.lerp(&vec3(0.035, 0.06, 0.018), self.woods(spot, height));
             let strata = self.mottle.get_noise_2d(0.05 * spot.x, 1.3 * height);
             let stone =
-                vec3(0.11, 0.095, 0.085).lerp(&vec3(0.27, 0.21, 0.16), ramp(-0.7, 0.7, strata));
+                vec3(0.06, 0.07, 0.04).lerp(&vec3(0.2, 0.17, 0.135), ramp(-0.6, 0.5, strata));
             let color = sand.lerp(&soil, ramp(1.7, 3.0, height + 0.5 * mottle));
-            (height, color.lerp(&stone, self.bareness(spot, height, self.terrain.normal(spot))))
+            let bare = self.bareness(spot, height, self.terrain.normal(spot));
+            (height > -0.3, height, color.lerp(&stone, bare))
         };
         let lines = |center: f32| grid_lines(center, GROUND_SIDE, 1.9);
-        sheet([lines(BAY.x + 100.0), lines(BAY.y)], point, |height| height > -0.3)
-            .smooth(solid(0.95))
+        sheet([lines(BAY.x + 100.0), lines(BAY.y)], point).smooth(solid(0.95))
     }
 
     fn sea(&self, rng: &mut Rng) -> Mesh {
@@ -107,7 +109,8 @@ impl Island {
             let reef = 1.0 - 0.45 * ramp(0.0, 0.7, mottle) * ramp(1.5, 4.0, depth);
             let color = vec3(0.002, 0.028, 0.075)
                 + vec3(0.4, 0.46, 0.38).component_mul(&bed.map(|t| t * t)) * reef;
-            (0.0, color.lerp(&Vec3::repeat(0.85), ramp(0.2, 0.05, depth + 0.1 * mottle)))
+            let color = color.lerp(&Vec3::repeat(0.85), ramp(0.2, 0.05, depth + 0.1 * mottle));
+            (depth > -0.5, 0.0, color)
         };
         let lines = |center: f32| {
             let outer = |sign: f32| {
@@ -115,9 +118,9 @@ impl Island {
             };
             outer(-1.0).rev().chain(grid_lines(center, SEA_SIDE, 2.6)).chain(outer(1.0)).collect()
         };
-        let water = Material { normal_texture: Some(Texture::new(waves(rng))), ..solid(0.16) };
-        let mut mesh = sheet([lines(BAY.x + 100.0), lines(BAY.y)], point, |_| true).smooth(water);
-        mesh.uvs = mesh.positions.iter().map(|p| [p[0] / 70.0, p[2] / 70.0]).collect();
+        let water = Material { normal_texture: Some(Texture::new(waves(rng))), ..solid(0.24) };
+        let mut mesh = sheet([lines(BAY.x + 100.0), lines(BAY.y)], point).smooth(water);
+        mesh.uvs = mesh.positions.iter().map(|p| [p[0] / 110.0, p[2] / 110.0]).collect();
         mesh
     }
 
@@ -147,7 +150,7 @@ impl Island {
         let stand = self.patches.get_noise_2d(spot.y + 900.0, spot.x) + between(rng, -0.5, 0.5);
         let from_eye = (spot - HEADLAND).norm();
         let species = if rng.f32() < bare {
-            return None;
+            (rng.f32() < 0.5 * ramp(400.0, 250.0, height)).then_some(Species::Bush)?
         } else if from_eye < 30.0 {
             Species::Bush
         } else if inland < between(rng, 25.0, 75.0) || from_eye < 75.0 {
@@ -163,7 +166,10 @@ impl Island {
         } else {
             Species::Oak
         };
-        let scale = between(rng, 0.6, 1.1) * (1.0 - height / 800.0);
+        // Scrub on the cliffs has no trees to keep it small.
+        let scale = between(rng, 0.6, 1.1)
+            * (1.0 - height / 800.0)
+            * if species == Species::Bush { 1.0 + 3.0 * bare } else { 1.0 };
         let yaw = f64::from(rng.f32() * TAU);
         Some(place(species as u32, self.on_ground(spot), yaw, scale.into()))
     }
@@ -183,6 +189,19 @@ impl Island {
         })
     }
 
+    /// Tall rocks, mostly buried, break up the cliffs.
+    fn crag(&self, rng: &mut Rng, spot: Spot) -> Option<Instance> {
+        let height = Some(self.terrain.height(spot)).filter(|&height| height > 40.0)?;
+        let normal = self.terrain.normal(spot);
+        (rng.f32() < self.bareness(spot, height, normal).powi(2)).then(|| {
+            let size = 3.0 + 9.0 * rng.f64().powi(3);
+            let center = self.on_ground(spot) - normal.cast() * 0.35 * size;
+            let mut crag = place(ROCK, center, f64::from(rng.f32() * TAU), size);
+            crag.world_from_model.column_mut(1).scale_mut(1.3 + rng.f64());
+            crag
+        })
+    }
+
     /// The volcano's plume, and three fires behind the beach.
     fn smoke(&self, rng: &mut Rng) -> Vec<PlacedVolume> {
         let mut plume = |spot: Spot, width: f64, height: f64, density: f32, grey: f32| {
@@ -198,12 +217,12 @@ impl Island {
                 ..PlacedVolume::new(source)
             }
         };
-        let mut volumes = vec![plume(VENT, 420.0, 520.0, 0.05, 0.9)];
+        let mut volumes = vec![plume(VENT, 420.0, 520.0, 0.03, 0.9)];
         for angle in [2.75, 3.5, 4.3] {
             let way = compass(angle).xz();
             let ashore = (0..400).map(|step| BAY + way * 2.0 * step as f32);
             let camp = ashore.into_iter().find(|&spot| self.terrain.inland(spot) > 40.0);
-            volumes.extend(camp.map(|spot| plume(spot, 45.0, 110.0, 0.16, 0.95)));
+            volumes.extend(camp.map(|spot| plume(spot, 45.0, 110.0, 0.2, 0.95)));
         }
         volumes
     }
@@ -222,13 +241,9 @@ fn grid_lines(center: f32, count: usize, finest: f32) -> Vec<f32> {
     (0..count).map(line).collect()
 }
 
-/// A height field over the crossings of `lines`. `point` gives a height and a colour, and a quad
-/// is left out unless `keep` holds for the height of one of its corners.
-fn sheet(
-    lines: [Vec<f32>; 2],
-    point: impl Fn(Spot) -> (f32, Vec3) + Sync,
-    keep: fn(f32) -> bool,
-) -> Builder {
+/// A height field over the crossings of `lines`. `point` says whether a crossing can be seen, and
+/// gives its height and colour. Quads with no corner that can be seen are left out.
+fn sheet(lines: [Vec<f32>; 2], point: impl Fn(Spot) -> (bool, f32, Vec3) + Sync) -> Builder {
     let side = lines[0].len();
     let spot = |i: usize| Spot::new(lines[0][i % side], lines[1][i / side]);
     let points: Vec<_> = (0..side * side).into_par_iter().map(|i| point(spot(i))).collect();
@@ -236,9 +251,9 @@ fn sheet(
     let mut indices = vec![None; points.len()];
     for first in (0..side * (side - 1)).filter(|i| i % side != side - 1) {
         let quad = [first, first + side, first + side + 1, first + 1];
-        if quad.iter().any(|&i| keep(points[i].0)) {
+        if quad.iter().any(|&i| points[i].0) {
             let [a, b, c, d] = quad.map(|i| {
-                let (height, color) = points[i];
+                let (_, height, color) = points[i];
                 *indices[i]
                     .get_or_insert_with(|| mesh.vertex(vec3(spot(i).x, height, spot(i).y), color))
             });
@@ -254,10 +269,10 @@ fn waves(rng: &mut Rng) -> Arc<Image> {
     const SIDE: usize = 256;
     let cosines: Vec<f32> = (0..SIDE).map(|i| (TAU * i as f32 / SIDE as f32).cos()).collect();
     let wave = |_| {
-        let way = compass(0.6 + between(rng, -1.0, 1.0)).xz();
+        let way = compass(0.6 + between(rng, -1.4, 1.4)).xz();
         let cycles = way * 3.0 * 20f32.powf(rng.f32());
         (
-            way * 0.022,
+            way * 0.02 / cycles.norm().powf(0.25),
             cycles.map(|c| c.round().rem_euclid(SIDE as f32) as usize),
             rng.usize(0..SIDE),
         )
@@ -287,7 +302,7 @@ fn rock(rng: &mut Rng) -> Mesh {
         let radius = 1.0 / cuts.iter().map(|cut| cut.dot(&out)).fold(0.85, f32::max);
         let grain = grain.get_noise_3d(out.x, out.y, out.z);
         let color =
-            vec3(0.13, 0.115, 0.1).lerp(&vec3(0.33, 0.29, 0.24), ramp(-0.9, 1.2, grain + out.y));
+            vec3(0.1, 0.09, 0.075).lerp(&vec3(0.27, 0.235, 0.19), ramp(-0.9, 1.2, grain + out.y));
         (out * radius * (1.0 + 0.05 * grain), color)
     });
     mesh.smooth(solid(0.85))

@@ -35,7 +35,7 @@ pub const DEMOS: &[Demo] = &[
     Demo {
         name: "island",
         unit: "plants",
-        default_size: 80_000,
+        default_size: 100_000,
         sizes: 1..=4_000_000,
         scene: island::scene,
     },

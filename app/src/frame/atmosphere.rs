@@ -27,7 +27,7 @@ const AEROSOL_ASYMMETRY: f32 = 0.76;
 const GLOW: Rgb = Rgb::new(0.03, 0.045, 0.07);
 const GROUND_ALBEDO: Rgb = Rgb::new(0.13, 0.135, 0.125);
 /// The sun's irradiance above the air, which sets the exposure. It is tinted so that noon is white.
-const SOLAR_IRRADIANCE: Rgb = Rgb::new(5.9, 6.05, 6.6);
+const SOLAR_IRRADIANCE: Rgb = Rgb::new(6.7, 6.8, 7.3);
 /// Photographs lift the sky and the shade by about this much.
 const SKY_GAIN: f32 = 1.3;
 

@@ -31,9 +31,9 @@ impl Sky {
         sun: Sun,
         rows: u32,
     ) -> Result<&'a Self> {
-        let side = (2 * rows).next_power_of_two().clamp(256, 4096);
+        let side = (2 * rows).next_multiple_of(256).min(3072);
         let painter = match sky.take() {
-            Some(old) if old.sun == sun && old.picture.size()[0] == side => {
+            Some(old) if old.sun == sun && old.picture.size()[0] >= side => {
                 return Ok(sky.insert(old));
             }
             Some(old) => old.painter,
@@ -85,9 +85,10 @@ impl Painter {
 fn billows(gpu: &Gpu) -> Result<Image> {
     const SIDE: u32 = 192;
     let mut noise = FastNoiseLite::with_seed(5);
-    noise.set_frequency(Some(0.6));
+    noise.set_frequency(Some(0.7));
     noise.set_fractal_type(Some(FractalType::FBm));
     noise.set_fractal_octaves(Some(4));
+    noise.set_fractal_gain(Some(0.55));
     let texel = |i: u32| {
         let [u, v] = [i % SIDE, i / SIDE].map(|step| (TAU * step as f32 / SIDE as f32).sin_cos());
         let radius = 1.5 + v.1;
@@ -103,7 +104,7 @@ fn billows(gpu: &Gpu) -> Result<Image> {
 /// Files do not say what their units are. A flat scene is taken for a landscape in metres; a round
 /// one is an object, perhaps in millimetres or ångströms, and gets no haze.
 pub fn haze(bounds: Option<&Bounds>, eye: Point3<f64>, density: f32) -> Haze {
-    const EXTINCTION: Vector3<f64> = Vector3::new(0.8e-4, 1.0e-4, 1.4e-4);
+    const EXTINCTION: Vector3<f64> = Vector3::new(0.55e-4, 0.75e-4, 1.15e-4);
     const SCALE_HEIGHT: f64 = 900.0;
     let Some(bounds) = bounds else { return Haze::default() };
     let extent = bounds.max - bounds.min;

@@ -1,26 +1,182 @@
+use std::sync::Arc;
+
+use farhaze_octree::{Material, Mesh, Model};
 use farhaze_vk_core::testing::with_gpu;
 use farhaze_vk_core::{Camera, Projection};
 use nalgebra::Vector3;
 
+use super::atmosphere::Atmosphere;
 use super::*;
-use crate::demo::daylight;
+use crate::cache::Cache;
+use crate::demo::{daylight, place};
+
+const SIDE: usize = 48;
+
+/// Linear light, through no air, from a sun at 45 degrees on the side of +X.
+fn plain() -> Settings {
+    let sun = Some(daylight(90.0, 45.0));
+    Settings { sun, haze: 0.0, tone_map: false, cache: None, ..Settings::default() }
+}
+
+fn renderer(gpu: &Gpu, models: Vec<Model>, settings: Settings) -> Result<Renderer> {
+    let instances =
+        (0..models.len() as u32).map(|i| place(i, Point3::origin(), 0.0, 1.0)).collect();
+    let scene = Scene { models, instances, ..Scene::default() };
+    Renderer::new(gpu, scene, settings, &ProgressBar::hidden())
+}
+
+fn shot(eye: [f64; 3], target: [f64; 3], up: Vector3<f64>, fov_y: f64) -> Shot {
+    let camera = Camera::look_at(eye.into(), target.into(), up, Projection::Perspective { fov_y });
+    Shot { camera, size: [SIDE as u32; 2], time: 0.0 }
+}
+
+/// Looks straight down from a height of 4 on a square of side 4, with +X to the right.
+fn from_above(x: f64) -> Shot {
+    shot([x, 4.0, 0.0], [x, 0.0, 0.0], -Vector3::z(), 2.0 * 0.5f64.atan())
+}
+
+/// Level, grey, matte squares, each given by its centre and half its side.
+fn squares(squares: impl IntoIterator<Item = ([f32; 3], f32)>) -> Model {
+    let material =
+        Material { base_color: [0.5, 0.5, 0.5, 1.0], roughness: 1.0, ..Material::default() };
+    let mut mesh = Mesh { material: Arc::new(material), ..Mesh::default() };
+    for ([x, y, z], half) in squares {
+        let first = mesh.positions.len() as u32;
+        let corners = [[-half, -half], [-half, half], [half, half], [half, -half]];
+        mesh.positions.extend(corners.map(|[right, back]| [x + right, y, z + back]));
+        mesh.triangles.extend([[first, first + 1, first + 2], [first, first + 2, first + 3]]);
+    }
+    Model { meshes: vec![mesh], ..Model::default() }
+}
+
+/// A roof that the sun of [`plain`] projects onto the ground where x is from -2 to 0.
+fn roofed_ground() -> Vec<Model> {
+    vec![squares([([0.0; 3], 50.0), ([9.0, 10.0, 0.0], 1.0)])]
+}
+
+fn draw(renderer: &mut Renderer, shot: &Shot) -> Result<Vec<[f32; 4]>> {
+    renderer.render(shot)?;
+    Ok(renderer.read_picture()?.pixels)
+}
+
+fn mean(pixels: &[[f32; 4]], channel: usize) -> f32 {
+    pixels.iter().map(|pixel| pixel[channel]).sum::<f32>() / pixels.len() as f32
+}
 
 #[test]
 fn an_empty_scene_shows_the_sky_and_the_sun_where_it_is() {
     with_gpu(|gpu| {
-        let sun = daylight(20.0, 30.0);
-        let settings = Settings { sun: Some(sun), cache: None, ..Settings::default() };
-        let mut renderer = Renderer::new(gpu, Scene::default(), settings, &ProgressBar::hidden())?;
-        let lens = Projection::Perspective { fov_y: 0.5 };
-        let camera = Camera::look_at(Point3::origin(), sun.direction.into(), Vector3::y(), lens);
-        let shot = Shot { camera, size: [33, 33], time: 0.0 };
-        renderer.render(&shot)?;
-        let pixels = renderer.read_picture()?.pixels;
-        assert!(pixels[16 * 33 + 16][0] > 0.95 && pixels[0][0] < 0.9);
+        let mut renderer = renderer(gpu, Vec::new(), Settings { tone_map: true, ..plain() })?;
+        let at_sun = shot([0.0; 3], [1.0, 1.0, 0.0], Vector3::y(), 0.7);
+        let pixels = draw(&mut renderer, &at_sun)?;
+        assert!(pixels[SIDE / 2 * (SIDE + 1)][0] > 0.95 && pixels[0][0] < 0.9);
         assert!(pixels.iter().flatten().all(|value| (0.01..=1.0).contains(value)));
         renderer.settings.view = View::Albedo;
-        renderer.render(&shot)?;
-        assert!(renderer.read_picture()?.pixels.iter().all(|pixel| *pixel == [0.0; 4]));
+        assert!(draw(&mut renderer, &at_sun)?.iter().all(|pixel| *pixel == [0.0; 4]));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shadow_falls_where_the_sun_projects_it_and_takes_lamberts_light() {
+    with_gpu(|gpu| {
+        let mut renderer = renderer(gpu, roofed_ground(), plain())?;
+        let pixels = draw(&mut renderer, &from_above(0.0))?;
+        let sun = Atmosphere::new(&renderer.sun()).daylight.sun[1];
+        let lambert = 0.5 * sun * 0.5f32.sqrt();
+        let shade = pixels[SIDE / 2 * SIDE + SIDE / 4][1];
+        for (index, pixel) in pixels.iter().enumerate() {
+            let [x, z] =
+                [index % SIDE, index / SIDE].map(|i| (i as f32 + 0.5) / SIDE as f32 * 4.0 - 2.0);
+            let outside = (x + 1.0).abs().max(z.abs()) - 1.0;
+            let sunlit = (pixel[1] - shade) / lambert;
+            // Texels are up to two pixels wide, and filtered.
+            if outside.abs() > 0.35 {
+                assert!((sunlit - f32::from(outside > 0.0)).abs() < 0.05, "{sunlit} at {x}, {z}");
+            }
+        }
+        assert!((renderer.depth_at([3, 3])?.unwrap() - 4.0).abs() < 1e-2);
+        let roof = renderer.ground_below(Point3::new(9.0, 12.0, 0.0), 5.0)?;
+        assert!((roof.unwrap() - 10.0).abs() < 1e-2);
+        assert_eq!(renderer.ground_below(Point3::new(0.0, 12.0, 0.0), 5.0)?, None);
+        Ok(())
+    });
+}
+
+#[test]
+fn sparse_leaves_pass_the_share_of_light_that_beers_law_gives() {
+    with_gpu(|gpu| {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let mut leaf = |_| {
+            (
+                [10.0 + 8.0 * (rng.f32() - 0.5), 10.0 + 0.3 * rng.f32(), 8.0 * (rng.f32() - 0.5)],
+                0.03,
+            )
+        };
+        let crown = squares((0..10_000).map(&mut leaf));
+        let expected = (-10_000.0 * 0.06f32.powi(2) / 64.0).exp();
+        let mut renderer = renderer(gpu, vec![squares([([0.0; 3], 50.0)]), crown], plain())?;
+        let [under, open] = [0.0, -20.0].map(|x| draw(&mut renderer, &from_above(x)));
+        let lambert = 0.5 * Atmosphere::new(&renderer.sun()).daylight.sun[1] * 0.5f32.sqrt();
+        let passed = 1.0 - (mean(&open?, 1) - mean(&under?, 1)) / lambert;
+        assert!((passed - expected).abs() < 0.06, "{passed} against {expected}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_picture_depends_on_no_earlier_frame_and_the_window_comes_to_the_same() {
+    with_gpu(|gpu| {
+        let mut fresh = renderer(gpu, roofed_ground(), plain())?;
+        let last = shot([-6.0, 3.0, 5.0], [0.0, 0.0, 0.0], Vector3::y(), 1.0);
+        let expected = draw(&mut fresh, &last)?;
+        assert!(!fresh.render(&last)?.passes.contains_key(shadows::TILE_PASS), "tiles are cached");
+
+        let mut travelled = renderer(gpu, roofed_ground(), Settings { sun: None, ..plain() })?;
+        travelled.render(&last)?;
+        travelled.settings = plain();
+        for x in [30.0, 0.5] {
+            travelled.render(&from_above(x))?;
+        }
+        assert!(draw(&mut travelled, &last)? == expected);
+
+        let mut window = renderer(gpu, roofed_ground(), Settings { interactive: true, ..plain() })?;
+        loop {
+            gpu.run(|rec| window.record(rec, &last).map(drop))??;
+            if !window.has_news() && !window.is_baking() {
+                break;
+            }
+        }
+        assert!(window.read_picture()?.pixels == expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn samples_converge_on_the_area_that_a_square_covers() {
+    with_gpu(|gpu| {
+        let settings = Settings { view: View::Albedo, lod: Lod::Off, samples: 64, ..plain() };
+        let mut renderer = renderer(gpu, vec![squares([([0.013, 0.0, 0.021], 0.27)])], settings)?;
+        let pixels = draw(&mut renderer, &from_above(0.0))?;
+        assert!((mean(&pixels, 3) * 16.0 / 0.54f32.powi(2) - 1.0).abs() < 0.01);
+        assert!((mean(&pixels, 0) / mean(&pixels, 3) - 0.5).abs() < 0.005);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_cached_bake_gives_the_same_picture() {
+    with_gpu(|gpu| {
+        let folder = tempfile::tempdir()?;
+        let cache = Some(Cache { folder: folder.path().into(), most_bytes: 1 << 30 });
+        let tree = crate::demo::tree::grow_with(crate::demo::tree::Species::Bush, 1, 600);
+        let settings = Settings { view: View::Albedo, cache, ..plain() };
+        let far = shot([0.0, 2.0, 14.0], [0.0, 1.0, 0.0], Vector3::y(), 0.7);
+        let baked = draw(&mut renderer(gpu, vec![tree.clone()], settings.clone())?, &far)?;
+        assert_eq!(folder.path().read_dir()?.count(), 1);
+        let mut window = renderer(gpu, vec![tree], Settings { interactive: true, ..settings })?;
+        assert!(!window.is_baking());
+        assert!(mean(&baked, 3) > 0.005 && draw(&mut window, &far)? == baked);
         Ok(())
     });
 }
