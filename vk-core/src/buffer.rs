@@ -13,10 +13,12 @@ use crate::{Error, Gpu, MemoryLocation, MemoryRequest, Result};
 /// A shared handle to device memory, fit for every use: storage, uniforms, texels, indices,
 /// indirect commands, copies and addresses.
 #[derive(Clone)]
-pub struct Buffer(Arc<Storage>);
+pub struct Buffer {
+    storage: Arc<Storage>,
+    _upload: Option<Arc<Upload>>,
+}
 
 struct Storage {
-    upload: Option<Upload>,
     object: Object<vk::Buffer>,
     memory: Memory,
     size: u64,
@@ -31,35 +33,40 @@ impl Buffer {
 
     /// `size` bytes of zeros.
     pub fn zeroed(gpu: &Gpu, name: &str, size: u64) -> Result<Self> {
-        let mut storage = Storage::new(gpu, name, size, MemoryLocation::GpuOnly)?;
-        let raw = storage.object.raw;
-        // SAFETY: the upload is cancelled if the buffer is dropped first.
-        storage.upload = Some(Upload::new(gpu, move |device, commands| unsafe {
+        // SAFETY: the whole of a buffer can be filled.
+        Ok(Self::new(gpu, name, size)?.with_upload(|device, commands, raw| unsafe {
             device.cmd_fill_buffer(commands, raw, 0, vk::WHOLE_SIZE, 0);
-        }));
-        Ok(Self(Arc::new(storage)))
+        }))
     }
 
     /// A copy of `data`, which may be empty.
     pub fn with_data<T: NoUninit>(gpu: &Gpu, name: &str, data: &[T]) -> Result<Self> {
         let bytes: &[u8] = bytemuck::cast_slice(data);
-        let mut storage = Storage::new(gpu, name, bytes.len() as u64, MemoryLocation::GpuOnly)?;
-        if storage.memory.block().mapped.is_some() {
-            // SAFETY: nothing else knows the buffer yet.
-            unsafe { storage.write(0, bytes) };
-        } else if !bytes.is_empty() {
-            let (staging, raw) = (Self::staging(gpu, bytes)?, storage.object.raw);
-            // SAFETY: both buffers have this size, and the upload is cancelled if ours is dropped.
-            storage.upload = Some(Upload::new(gpu, move |device, commands| unsafe {
-                device.cmd_copy_buffer(
-                    commands,
-                    staging.raw(),
-                    raw,
-                    &[vk::BufferCopy::default().size(staging.size())],
-                );
-            }));
+        let buffer = Self::new(gpu, name, bytes.len() as u64)?;
+        if bytes.is_empty() {
+            return Ok(buffer);
         }
-        Ok(Self(Arc::new(storage)))
+        if buffer.storage.memory.block().mapped.is_some() {
+            // SAFETY: nothing else knows the buffer yet.
+            unsafe { buffer.write(0, bytes) };
+            return Ok(buffer);
+        }
+        let staging = Self::staging(gpu, bytes)?;
+        // SAFETY: both buffers have this size.
+        Ok(buffer.with_upload(move |device, commands, raw| unsafe {
+            let copy = vk::BufferCopy::default().size(staging.size());
+            device.cmd_copy_buffer(commands, staging.raw(), raw, &[copy]);
+        }))
+    }
+
+    fn with_upload(
+        self,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer, vk::Buffer) + Send + 'static,
+    ) -> Self {
+        let held = self.clone();
+        let upload =
+            Upload::new(self.gpu(), move |device, commands| record(device, commands, held.raw()));
+        Self { _upload: Some(Arc::new(upload)), ..self }
     }
 
     pub(crate) fn located(
@@ -68,7 +75,7 @@ impl Buffer {
         size: u64,
         location: MemoryLocation,
     ) -> Result<Self> {
-        Ok(Self(Arc::new(Storage::new(gpu, name, size, location)?)))
+        Ok(Self { storage: Arc::new(Storage::new(gpu, name, size, location)?), _upload: None })
     }
 
     pub(crate) fn staging(gpu: &Gpu, bytes: &[u8]) -> Result<Self> {
@@ -82,23 +89,23 @@ impl Buffer {
     /// The buffer must be mapped, and nothing else may be using this range.
     pub(crate) unsafe fn write(&self, offset: u64, bytes: &[u8]) {
         // SAFETY: the caller's promise.
-        unsafe { self.0.write(offset, bytes) }
+        unsafe { self.storage.write(offset, bytes) }
     }
 
     /// In bytes.
     pub fn size(&self) -> u64 {
-        self.0.size
+        self.storage.size
     }
 
     /// Where shaders find it. Keep the buffer for as long as frames are recorded that use this.
     /// `None` without [`OptionalFeatures::buffer_address`](crate::OptionalFeatures).
     pub fn address(&self) -> Option<u64> {
-        self.0.address
+        self.storage.address
     }
 
     /// The Vulkan handle.
     pub fn raw(&self) -> vk::Buffer {
-        self.0.object.raw
+        self.storage.object.raw
     }
 
     /// A range of bytes. Panics if it is not within the buffer.
@@ -128,7 +135,7 @@ impl Buffer {
     }
 
     fn gpu(&self) -> &Gpu {
-        &self.0.object.gpu
+        &self.storage.object.gpu
     }
 }
 
@@ -166,7 +173,7 @@ impl Storage {
             device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
             let which = vk::BufferDeviceAddressInfo::default().buffer(object.raw);
             let address = has_address.then(|| device.get_buffer_device_address(&which));
-            Ok(Self { upload: None, object, memory, size, address })
+            Ok(Self { object, memory, size, address })
         }
     }
 
@@ -259,7 +266,10 @@ impl Readback {
         self.buffer.gpu().0.is_finished(self.frame).then(|| {
             // SAFETY: the buffer is mapped, and its only writer has finished.
             let bytes = unsafe {
-                std::slice::from_raw_parts(self.buffer.0.mapped(), self.buffer.size() as usize)
+                std::slice::from_raw_parts(
+                    self.buffer.storage.mapped(),
+                    self.buffer.size() as usize,
+                )
             };
             bytemuck::pod_collect_to_vec(bytes)
         })

@@ -147,7 +147,7 @@ pub struct Image {
 struct Storage {
     _upload: Option<Upload>,
     /// `None` for a host's image.
-    owned: Option<(Object<vk::Image>, Memory)>,
+    owned: Option<Arc<(Object<vk::Image>, Memory)>>,
     raw: vk::Image,
     layout: vk::ImageLayout,
     name: String,
@@ -225,10 +225,11 @@ impl Image {
         };
         let (raw, layout, range) =
             (object.raw, vk::ImageLayout::GENERAL, subresources(&desc, 0, 0));
-        // SAFETY: the staging buffer fills the first level, and the upload is cancelled if the image
-        // is dropped first.
+        let owned = Arc::new((object, memory));
+        let held = owned.clone();
+        // SAFETY: the staging buffer fills the first level.
         let upload = Upload::new(gpu, move |device, commands| unsafe {
-            let mut from = vk::ImageLayout::UNDEFINED;
+            let (raw, mut from) = (held.0.raw, vk::ImageLayout::UNDEFINED);
             if let Some(staging) = staging {
                 let copy = copy_of(&desc, Region { mip: 0, offset: [0; 3], size: desc.size });
                 let target = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
@@ -238,13 +239,8 @@ impl Image {
             }
             transition(device, commands, raw, range, from, layout);
         });
-        let storage = Storage {
-            _upload: Some(upload),
-            owned: Some((object, memory)),
-            raw,
-            layout,
-            name: name.into(),
-        };
+        let storage =
+            Storage { _upload: Some(upload), owned: Some(owned), raw, layout, name: name.into() };
         Self::view_of(gpu, Arc::new(storage), desc, 0, 0)
     }
 
@@ -340,7 +336,7 @@ impl Image {
 
     /// The memory that the whole image takes; none if it is a host's.
     pub fn bytes(&self) -> u64 {
-        self.storage.owned.as_ref().map_or(0, |(_, memory)| memory.bytes)
+        self.storage.owned.as_ref().map_or(0, |owned| owned.1.bytes)
     }
 
     /// The Vulkan image.

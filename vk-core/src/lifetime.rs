@@ -31,20 +31,20 @@ impl Context {
         let mut graveyard = lock(&self.graveyard);
         let next_frame = graveyard.next_frame;
         graveyard.waiting.push_back((next_frame, Box::new(destructor)));
-        self.bury(&mut graveyard);
+        self.bury(graveyard);
     }
 
     pub fn is_finished(&self, frame: u64) -> bool {
         !lock(&self.graveyard).open_frames.contains(&frame)
     }
 
-    fn bury(&self, graveyard: &mut Graveyard) {
+    fn bury(&self, mut graveyard: MutexGuard<Graveyard>) {
         let oldest = graveyard.open_frames.first().copied().unwrap_or(u64::MAX);
-        while let Some((_, destructor)) =
-            graveyard.waiting.pop_front_if(|(frame, _)| *frame <= oldest)
-        {
-            destructor(self);
-        }
+        let count = graveyard.waiting.partition_point(|(frame, _)| *frame <= oldest);
+        let due: Vec<_> = graveyard.waiting.drain(..count).collect();
+        // A destructor may retire more.
+        drop(graveyard);
+        due.into_iter().for_each(|(_, destructor)| destructor(self));
     }
 }
 
@@ -68,7 +68,7 @@ impl Drop for OpenFrame {
     fn drop(&mut self) {
         let mut graveyard = lock(&self.gpu.0.graveyard);
         graveyard.open_frames.remove(&self.serial);
-        self.gpu.0.bury(&mut graveyard);
+        self.gpu.0.bury(graveyard);
     }
 }
 
@@ -150,7 +150,8 @@ impl Uploads {
     }
 }
 
-/// A waiting upload, cancelled if its resource is dropped first.
+/// A waiting upload, which holds its resource. Dropping this cancels it, once the frames that may
+/// have used the resource have finished.
 pub(crate) struct Upload {
     gpu: Gpu,
     id: u64,
@@ -169,7 +170,10 @@ impl Upload {
 
 impl Drop for Upload {
     fn drop(&mut self) {
-        // It owns a staging buffer, which must not be dropped under the lock.
-        let _cancelled = lock(&self.gpu.0.uploads.waiting).remove(&self.id);
+        let id = self.id;
+        self.gpu.0.retire(move |context| {
+            // It owns buffers, which must not be dropped under the lock.
+            let _cancelled = lock(&context.uploads.waiting).remove(&id);
+        });
     }
 }

@@ -212,6 +212,23 @@ fn what_the_device_cannot_hold_is_an_error() {
 }
 
 #[test]
+fn a_resource_can_be_made_used_and_dropped_in_one_frame() {
+    with_gpu(|gpu| {
+        let readback = gpu.run(|rec| {
+            let image = Image::with_data(
+                gpu,
+                "brief",
+                ImageDesc::flat(vk::Format::R32_UINT, [1, 1]),
+                &[5_u32],
+            )?;
+            rec.read_image(&image, image.region(0))
+        })??;
+        assert_eq!(readback.get::<u32>(), Some(vec![5]));
+        Ok(())
+    });
+}
+
+#[test]
 #[should_panic(expected = "WRITE_AFTER_WRITE")]
 fn the_harness_catches_a_missing_barrier() {
     with_gpu(|gpu| {
