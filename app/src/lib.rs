@@ -2,8 +2,15 @@
 
 pub mod bench;
 pub mod cache;
+pub mod camera_path;
+pub mod cli;
+mod console;
 pub mod demo;
+mod devices;
 pub mod frame;
 pub mod import;
 pub mod info;
+mod profile;
+pub mod render;
 pub mod scene;
+mod window;

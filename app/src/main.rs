@@ -1,0 +1,5 @@
+//! The `farhaze` program.
+
+fn main() -> std::process::ExitCode {
+    farhaze::cli::main()
+}

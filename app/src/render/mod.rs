@@ -1,0 +1,166 @@
+//! The `render` command.
+
+mod output;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+use output::Format;
+pub use output::{save_picture, write_whole};
+
+use crate::camera_path::{self, Key};
+use crate::cli::{FrameOptions, UsageError};
+use crate::frame::{Renderer, Settings, Shot, Statistics};
+use crate::profile::Profiler;
+use crate::{console, devices, import};
+
+const FRAME_NUMBER: &str = "####";
+/// No frame depends on more of the frames before it than this.
+const HISTORY: usize = 8;
+
+#[derive(clap::Args, Debug)]
+#[group(skip)]
+pub(crate) struct Options {
+    /// Models, molecules, volumes, .toml scenes or demo:NAME; all share one world
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// A .png (sRGB) or .exr (linear) file; #### becomes the frame number
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// Only frames A up to but not including B, with the pixels of the whole run. Without
+    /// --camera, these frames of the animation
+    #[arg(long, value_name = "A..B", value_parser = frame_range)]
+    frames: Option<FrameRange>,
+    /// Write each frame's statistics as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    #[command(flatten)]
+    frame: FrameOptions,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct FrameRange {
+    start: usize,
+    end: Option<usize>,
+}
+
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    device: &'a str,
+    frames: Vec<Statistics>,
+}
+
+pub(crate) fn run(options: &Options) -> Result<()> {
+    let shared = &options.frame;
+    let settings =
+        Settings { tone_map: Format::of(&options.output)? == Format::Png, ..shared.settings()? };
+    let path = shared.camera.as_deref().map(camera_path::read).transpose()?;
+    let frames = options.frames(path.as_deref())?;
+    options.protect_inputs()?;
+
+    let mut profiler = Profiler::new(&shared.profile)?;
+    let bar = console::progress_bar("reading");
+    let scene = profiler.span("read", || import::load(&options.inputs, &shared.import))?;
+    let still = Key { viewpoint: camera_path::first_viewpoint(&scene, shared.size), time: None };
+    let gpu = profiler.span("open device", || shared.device.open())?;
+    profiler.attach()?;
+    let mut renderer = profiler.span("build", || Renderer::new(&gpu, scene, settings, &bar))?;
+    drop(bar);
+
+    let bar = console::progress_bar("rendering");
+    bar.set_length(frames.len() as u64);
+    let mut report = Report { device: &gpu.info().name, frames: Vec::new() };
+    for frame in frames.start.saturating_sub(HISTORY)..frames.end {
+        let key = path.as_ref().map_or(still, |path| path[frame]);
+        let time = key.time.unwrap_or(shared.time + frame as f64 / shared.fps);
+        let shot = Shot { camera: camera_path::camera(&key.viewpoint), size: shared.size, time };
+        let start = Instant::now();
+        profiler.begin_frame(frame);
+        let statistics = renderer.render(&shot)?;
+        profiler.end_frame(frame, start, renderer.pass_times())?;
+        if frames.contains(&frame) {
+            let picture = profiler.span("read back", || renderer.read_picture())?;
+            profiler.span("write", || save_picture(&picture, &numbered(&options.output, frame)))?;
+            report.frames.push(statistics);
+            bar.inc(1);
+        }
+    }
+    if let Some(file) = &options.stats {
+        write_whole(file, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
+    }
+    profiler.finish()?;
+    devices::close(&gpu)
+}
+
+impl Options {
+    fn frames(&self, path: Option<&[Key]>) -> Result<Range<usize>> {
+        let FrameRange { start, end } = self.frames.unwrap_or_default();
+        let frames = match path {
+            // A render farm's last share may overshoot the path.
+            Some(path) => start..end.unwrap_or(usize::MAX).min(path.len()),
+            None => start..end.unwrap_or(start + 1),
+        };
+        if let (true, Some(path)) = (frames.is_empty(), path) {
+            bail!(UsageError(format!(
+                "--frames starts at {start}, but the camera path ends at frame {}",
+                path.len() - 1
+            )));
+        }
+        if frames.len() > 1 && numbered(&self.output, 0) == self.output {
+            let output = self.output.display();
+            bail!(UsageError(format!(
+                "{output}: put {FRAME_NUMBER} in the name, or {} frames would overwrite each other",
+                frames.len()
+            )));
+        }
+        if let Some(frame) =
+            self.frame.profile.capture_frame.filter(|frame| !frames.contains(frame))
+        {
+            bail!(UsageError(format!(
+                "--capture-frame {frame} is not among the frames {frames:?}"
+            )));
+        }
+        Ok(frames)
+    }
+
+    fn protect_inputs(&self) -> Result<()> {
+        let inputs: Vec<_> = self
+            .inputs
+            .iter()
+            .chain(&self.frame.camera)
+            .flat_map(|file| file.canonicalize())
+            .collect();
+        for output in [&self.stats, &self.frame.profile.trace].into_iter().flatten() {
+            if output.canonicalize().is_ok_and(|file| inputs.contains(&file)) {
+                bail!(UsageError(format!(
+                    "{} is an input, and would be overwritten",
+                    output.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn numbered(pattern: &Path, frame: usize) -> PathBuf {
+    let number = format!("{frame:04}");
+    let part = |part: &std::ffi::OsStr| {
+        part.to_str().map_or(part.into(), |text| PathBuf::from(text.replace(FRAME_NUMBER, &number)))
+    };
+    pattern.iter().map(part).collect()
+}
+
+fn frame_range(text: &str) -> Result<FrameRange, &'static str> {
+    const HELP: &str = "give A..B with A below B, such as 0..100; either may be left out";
+    let bound = |text: &str| {
+        (!text.is_empty())
+            .then(|| text.parse::<u32>().map(|frame| frame as usize))
+            .transpose()
+            .or(Err(HELP))
+    };
+    let (start, end) = text.split_once("..").ok_or(HELP)?;
+    let range = FrameRange { start: bound(start)?.unwrap_or(0), end: bound(end)? };
+    if range.end.is_some_and(|end| end <= range.start) { Err(HELP) } else { Ok(range) }
+}

@@ -1,0 +1,117 @@
+//! Opens scenes on a thread of their own, and notices when their files change.
+
+use std::path::PathBuf;
+use std::thread::JoinHandle;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, anyhow};
+use farhaze_vk_core::Gpu;
+use indicatif::ProgressBar;
+
+use crate::frame::{Renderer, Settings};
+use crate::import;
+use crate::scene::{Bounds, Scene, Viewpoint};
+
+/// A scene that is ready to draw.
+pub struct Opened {
+    pub renderer: Renderer,
+    pub bounds: Option<Bounds>,
+    pub camera: Option<Viewpoint>,
+}
+
+pub struct Finished {
+    pub inputs: Vec<PathBuf>,
+    /// Every file that was read or missed.
+    pub files: Vec<PathBuf>,
+    pub opened: Result<Opened>,
+}
+
+pub struct Loader {
+    pub inputs: Vec<PathBuf>,
+    pub progress: ProgressBar,
+    thread: JoinHandle<(Vec<PathBuf>, Result<Opened>)>,
+}
+
+impl Loader {
+    pub fn start(
+        gpu: &Gpu,
+        inputs: Vec<PathBuf>,
+        options: &import::Options,
+        settings: &Settings,
+    ) -> Self {
+        let progress = ProgressBar::hidden().with_message("reading");
+        let (gpu, names, options, settings, bar) =
+            (gpu.clone(), inputs.clone(), options.clone(), settings.clone(), progress.clone());
+        let thread = std::thread::spawn(move || {
+            let (scene, files) = import::load_tracked(&names, &options);
+            let open = |scene: Scene| {
+                let (bounds, camera) = (scene.bounds(), scene.camera);
+                Ok(Opened { renderer: Renderer::new(&gpu, scene, settings, &bar)?, bounds, camera })
+            };
+            (files, scene.and_then(open))
+        });
+        Self { inputs, progress, thread }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.thread.is_finished()
+    }
+
+    pub fn finish(self) -> Finished {
+        let failure = |_| (self.inputs.clone(), Err(anyhow!("loading failed unexpectedly")));
+        let (files, opened) = self.thread.join().unwrap_or_else(failure);
+        Finished { inputs: self.inputs, files, opened }
+    }
+}
+
+/// Fails on the first input that should be a file, and is not there.
+pub fn check_exist(inputs: &[PathBuf]) -> Result<()> {
+    let is_file = |input: &&PathBuf| {
+        input.to_str().is_none_or(|name| !name.starts_with("demo:") && !name.contains("####"))
+    };
+    inputs
+        .iter()
+        .filter(is_file)
+        .try_for_each(|file| file.metadata().map(drop).with_context(|| file.display().to_string()))
+}
+
+type Stamps = Vec<Option<(SystemTime, u64)>>;
+
+/// Polls, which works alike on network drives and with editors that save by renaming.
+pub struct Watch {
+    files: Vec<PathBuf>,
+    opened: Stamps,
+    last_seen: Stamps,
+}
+
+impl Watch {
+    pub fn new(files: Vec<PathBuf>) -> Self {
+        let opened = stamps(&files);
+        Self { files, last_seen: opened.clone(), opened }
+    }
+
+    /// Watches `files` instead, unless they are the same: a change during a load must not be missed.
+    pub fn follow(&mut self, files: Vec<PathBuf>) {
+        if files != self.files {
+            *self = Self::new(files);
+        }
+    }
+
+    /// True once for each change, when it has stood for two calls and so is probably complete.
+    pub fn has_changed(&mut self) -> bool {
+        let now = stamps(&self.files);
+        let has_changed = now == self.last_seen && now != self.opened;
+        if has_changed {
+            self.opened.clone_from(&now);
+        }
+        self.last_seen = now;
+        has_changed
+    }
+}
+
+fn stamps(files: &[PathBuf]) -> Stamps {
+    files
+        .iter()
+        .map(|file| file.metadata().and_then(|found| Ok((found.modified()?, found.len()))).ok())
+        .collect()
+}

@@ -1,0 +1,388 @@
+//! All that egui shows: the scene and its wipe, the panel, the help and notices.
+
+use std::time::{Duration, Instant};
+
+use clap::ValueEnum;
+use egui::{
+    Align2, Color32, CornerRadius, Pos2, Rect, RichText, Sense, Slider, Stroke, Ui, pos2, vec2,
+};
+use farhaze_vk_core::Gpu;
+use indicatif::{HumanBytes, HumanCount};
+
+use super::input::CONTROLS;
+use super::loader::Loader;
+use super::navigator::{Mode, Navigator};
+use super::pace::Pace;
+use super::stage::{GRAPH_FRAMES, SIDES, Stage};
+use crate::demo::daylight;
+use crate::frame::{Lod, Merge, Settings, View};
+use crate::scene::Sun;
+
+const NOTICE_TIME: Duration = Duration::from_secs(4);
+const WARNING_TIME: Duration = Duration::from_secs(12);
+const WIDTH: f32 = 250.0;
+const ACCENT: Color32 = Color32::from_rgb(110, 190, 255);
+
+/// What the wipe's sides may differ in.
+#[derive(Clone, Copy)]
+pub struct Modes {
+    view: View,
+    lod: Lod,
+    merge: Merge,
+}
+
+struct Notice {
+    text: RichText,
+    until: Instant,
+}
+
+/// The user's choices.
+pub struct Panel {
+    pub is_open: bool,
+    pub shows_help: bool,
+    pub settings: Settings,
+    pub compared: Option<Modes>,
+    pub pace: Pace,
+    /// The scene's, in seconds.
+    pub time: f64,
+    pub is_playing: bool,
+    /// Where the wipe stands, from 0 at the left to 1.
+    split: f32,
+    notice: Option<Notice>,
+    gpu: Gpu,
+}
+
+impl Panel {
+    pub fn new(gpu: &Gpu, settings: Settings, pace: Pace, time: f64, is_playing: bool) -> Self {
+        Self {
+            is_open: true,
+            shows_help: false,
+            settings,
+            compared: None,
+            pace,
+            time,
+            is_playing,
+            split: 0.5,
+            notice: None,
+            gpu: gpu.clone(),
+        }
+    }
+
+    /// The settings left and right of the wipe.
+    pub fn sides(&self) -> (Settings, Option<Settings>) {
+        let side = |Modes { view, lod, merge }| Settings {
+            view,
+            lod,
+            merge,
+            samples: if lod == Lod::Off { self.settings.samples } else { 1 },
+            depth: self.settings.depth.filter(|_| view == View::Transmittance),
+            ..self.settings.clone()
+        };
+        (side(self.modes()), self.compared.map(side))
+    }
+
+    fn modes(&self) -> Modes {
+        Modes { view: self.settings.view, lod: self.settings.lod, merge: self.settings.merge }
+    }
+
+    pub fn tell(&mut self, text: String) {
+        log::info!("{text}");
+        self.notice = Some(Notice { text: text.into(), until: Instant::now() + NOTICE_TIME });
+    }
+
+    pub fn show_warnings(&mut self, warnings: &[String]) {
+        if !warnings.is_empty() {
+            let text = RichText::new(warnings.join("\n")).color(Color32::GOLD);
+            self.notice = Some(Notice { text, until: Instant::now() + WARNING_TIME });
+        }
+    }
+
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        stage: Option<&mut Stage>,
+        loader: Option<&Loader>,
+        is_recording: bool,
+    ) {
+        let context = ui.ctx().clone();
+        // Each step of a fade is a whole frame, which a software driver feels.
+        context.all_styles_mut(|style| {
+            style.animation_time = 0.0;
+            style.visuals.window_shadow = egui::Shadow::NONE;
+        });
+        if let Some(stage) = stage {
+            self.scene(ui);
+            let mut is_open = self.is_open;
+            let panel = egui::Window::new("Farhaze").open(&mut is_open).default_pos([8.0, 8.0]);
+            panel.resizable(false).default_width(WIDTH).show(&context, |ui| {
+                let height = context.content_rect().height() - 64.0;
+                egui::ScrollArea::vertical()
+                    .max_height(height)
+                    .min_scrolled_height(height)
+                    .show(ui, |ui| self.contents(ui, stage));
+            });
+            self.is_open = is_open;
+        }
+        let help = egui::Window::new("Controls")
+            .open(&mut self.shows_help)
+            .collapsible(false)
+            .resizable(false);
+        help.anchor(Align2::CENTER_CENTER, [0.0, 0.0]).show(&context, |ui| {
+            table(
+                ui,
+                "controls",
+                CONTROLS.map(|(control, effect)| (control.into(), effect.into())),
+            );
+            ui.label("Drop files on the window to open them.");
+        });
+        if let Some(loader) = loader {
+            banner(ui, "loading", Align2::CENTER_CENTER, |ui| progress(ui, loader));
+        }
+        if is_recording {
+            banner(ui, "recording", Align2::RIGHT_TOP, |ui| {
+                _ = ui.colored_label(Color32::LIGHT_RED, "Recording: R stops")
+            });
+        }
+        self.notice.take_if(|notice| notice.until <= Instant::now());
+        if let Some(Notice { text, until }) = &self.notice {
+            banner(ui, "notice", Align2::CENTER_BOTTOM, |ui| _ = ui.label(text.clone()));
+            context.request_repaint_after(until.saturating_duration_since(Instant::now()));
+        }
+    }
+
+    fn scene(&mut self, ui: &mut Ui) {
+        let whole = ui.ctx().viewport_rect();
+        let strip = |side, from: f32, to: f32| {
+            let uv = Rect::from_min_max(pos2(from, 0.0), pos2(to, 1.0));
+            let place = Rect::from_min_max(
+                whole.lerp_inside(uv.min.to_vec2()),
+                whole.lerp_inside(uv.max.to_vec2()),
+            );
+            ui.painter().image(side, place, uv, Color32::WHITE);
+        };
+        if self.compared.is_none() {
+            return strip(SIDES[0], 0.0, 1.0);
+        }
+        strip(SIDES[0], 0.0, self.split);
+        strip(SIDES[1], self.split, 1.0);
+        let x = whole.width() * self.split;
+        ui.painter().vline(x, whole.y_range(), Stroke::new(2.0, Color32::WHITE));
+        let handle = egui::Area::new(egui::Id::unique("wipe"))
+            .fixed_pos([x, whole.center().y])
+            .pivot(Align2::CENTER_CENTER);
+        handle.show(ui.ctx(), |ui| {
+            let (place, response) = ui.allocate_exact_size(vec2(22.0, 44.0), Sense::drag());
+            ui.painter().rect_filled(place, CornerRadius::same(6), Color32::WHITE);
+            if let Some(pointer) =
+                response.on_hover_cursor(egui::CursorIcon::ResizeHorizontal).interact_pointer_pos()
+            {
+                self.split = (pointer.x / whole.width()).clamp(0.0, 1.0);
+            }
+        });
+    }
+
+    fn contents(&mut self, ui: &mut Ui, stage: &mut Stage) {
+        ui.set_width(WIDTH);
+        ui.label(format!("{}\nH for help, Tab to hide", self.gpu.info().name));
+        graph(ui, stage);
+        let counts = stage.renderer.counts();
+        let [width, height] = stage.drawn.as_ref().map_or([0, 0], |drawn| drawn.1);
+        let rows = [
+            ("resolution", format!("{width}x{height}")),
+            ("triangles", HumanCount(counts.triangles).to_string()),
+            ("cubes", HumanCount(counts.cubes).to_string()),
+            ("scene data", HumanBytes(counts.resident_bytes).to_string()),
+            ("device memory", HumanBytes(self.gpu.usage().bytes).to_string()),
+        ];
+        table(ui, "counts", rows.map(|(name, value)| (name.into(), value)));
+        if stage.renderer.is_baking() {
+            ui.colored_label(ACCENT, "sharpening distant detail");
+        }
+        ui.collapsing("Passes", |ui| passes(ui, stage));
+        egui::CollapsingHeader::new("Modes")
+            .default_open(true)
+            .show(ui, |ui| self.mode_switches(ui));
+        ui.collapsing("Light", |ui| self.light(ui, stage.renderer.sun()));
+        ui.collapsing("Quality", |ui| {
+            ui.add(
+                Slider::new(&mut self.pace.target_fps, 0.0..=144.0).integer().text("target fps"),
+            )
+            .on_hover_text("Lowers the resolution of a moving view. 0 never does.");
+            ui.add(
+                Slider::new(&mut self.settings.coarseness, 0.5..=8.0)
+                    .logarithmic(true)
+                    .text("coarseness"),
+            )
+            .on_hover_text("The smallest detail, in pixels. Larger is faster.");
+            ui.add(
+                Slider::new(&mut self.settings.samples, 1..=64).logarithmic(true).text("samples"),
+            )
+            .on_hover_text("For each pixel, with the level of detail off");
+        });
+        ui.collapsing("Camera", |ui| camera_controls(ui, &mut stage.navigator));
+        if stage.renderer.is_animated() {
+            ui.horizontal(|ui| {
+                ui.checkbox(&mut self.is_playing, "play (Space)");
+                ui.add(
+                    egui::DragValue::new(&mut self.time).speed(0.02).suffix(" s").max_decimals(2),
+                );
+            });
+        }
+    }
+
+    fn mode_switches(&mut self, ui: &mut Ui) {
+        let mut modes = self.modes();
+        switches(ui, "left", &mut modes);
+        (self.settings.view, self.settings.lod, self.settings.merge) =
+            (modes.view, modes.lod, modes.merge);
+        if ui.checkbox(&mut self.compared.is_some(), "compare with, on the right").changed() {
+            self.compared = self.compared.xor(Some(Modes { view: View::Lod, ..modes }));
+        }
+        if let Some(compared) = &mut self.compared {
+            switches(ui, "right", compared);
+        }
+    }
+
+    fn light(&mut self, ui: &mut Ui, sun: Sun) {
+        let Sun { direction, mut intensity } = self.settings.sun.unwrap_or(sun);
+        let (mut azimuth, mut elevation) =
+            (direction.x.atan2(direction.z).to_degrees(), direction.y.asin().to_degrees());
+        let mut degrees = |angle, limits, name| {
+            ui.add(
+                Slider::new(angle, limits)
+                    .max_decimals(0)
+                    .clamping(egui::SliderClamping::Edits)
+                    .suffix("°")
+                    .text(name),
+            )
+        };
+        let angles = degrees(&mut azimuth, -180.0..=180.0, "azimuth")
+            | degrees(&mut elevation, -5.0..=89.0, "elevation");
+        if (angles
+            | ui.add(
+                Slider::new(&mut intensity, 0.0..=4.0)
+                    .clamping(egui::SliderClamping::Edits)
+                    .text("sun"),
+            ))
+        .changed()
+        {
+            self.settings.sun = Some(Sun { intensity, ..daylight(azimuth, elevation) });
+        }
+        ui.add(
+            Slider::new(&mut self.settings.exposure, -4.0..=4.0)
+                .clamping(egui::SliderClamping::Edits)
+                .text("exposure"),
+        );
+        ui.add(Slider::new(&mut self.settings.haze, 0.0..=4.0).text("haze"));
+        ui.checkbox(&mut self.settings.shadows, "shadows");
+    }
+}
+
+fn switches(ui: &mut Ui, id: &str, modes: &mut Modes) {
+    ui.push_id(id, |ui| {
+        choice(ui, "view", &mut modes.view);
+        choice(ui, "level of detail", &mut modes.lod);
+        choice(ui, "merge", &mut modes.merge);
+    });
+}
+
+/// Offers the values that the command line does, by the same names.
+fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, chosen: &mut T) {
+    let name = |value: &T| {
+        value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    };
+    egui::ComboBox::from_label(label).selected_text(name(chosen)).show_ui(ui, |ui| {
+        for value in T::value_variants() {
+            ui.selectable_value(chosen, value.clone(), name(value));
+        }
+    });
+}
+
+fn camera_controls(ui: &mut Ui, navigator: &mut Navigator) {
+    let Navigator { viewpoint, mode, speed, eye_height, .. } = navigator;
+    ui.label(format!(
+        "{mode:?}, at {:.2} {:.2} {:.2}",
+        viewpoint.eye.x, viewpoint.eye.y, viewpoint.eye.z
+    ));
+    ui.add(
+        Slider::new(&mut viewpoint.fov_y, 5.0..=120.0)
+            .clamping(egui::SliderClamping::Edits)
+            .suffix("°")
+            .text("view angle"),
+    );
+    let (length, name) =
+        if *mode == Mode::Walk { (eye_height, "eye height") } else { (speed, "units a second") };
+    ui.horizontal(|ui| {
+        let step = *length / 100.0;
+        ui.add(egui::DragValue::new(length).range(1e-9..=1e12).speed(step));
+        ui.label(name);
+    });
+}
+
+fn graph(ui: &mut Ui, stage: &Stage) {
+    let (place, _) = ui.allocate_exact_size(vec2(WIDTH, 48.0), Sense::hover());
+    let painter = ui.painter_at(place);
+    painter.rect_filled(place, CornerRadius::ZERO, ui.visuals().extreme_bg_color);
+    let slowest = stage.frame_ms.iter().copied().fold(1.0, f32::max);
+    let point = |(age, ms): (usize, &f32)| {
+        place.lerp_inside(vec2(
+            1.0 - age as f32 / (GRAPH_FRAMES - 1) as f32,
+            1.0 - 0.7 * ms / slowest,
+        ))
+    };
+    let points: Vec<Pos2> = stage.frame_ms.iter().rev().enumerate().map(point).collect();
+    painter.line(points, Stroke::new(1.0, ACCENT));
+    let text = format!("{:.1} ms (slowest {slowest:.0})", stage.frame_ms.back().unwrap_or(&0.0));
+    painter.text(
+        place.min + vec2(4.0, 1.0),
+        Align2::LEFT_TOP,
+        text,
+        egui::FontId::proportional(12.0),
+        ui.visuals().text_color(),
+    );
+}
+
+fn passes(ui: &mut Ui, stage: &Stage) {
+    let mut totals: Vec<(String, f64)> = Vec::new();
+    for pass in &stage.passes {
+        let name = "  ".repeat(pass.depth as usize) + &pass.name;
+        match totals.iter_mut().find(|total| total.0 == name) {
+            Some(total) => total.1 += pass.ms,
+            None => totals.push((name, pass.ms)),
+        }
+    }
+    table(ui, "passes", totals.into_iter().map(|(name, ms)| (name, format!("{ms:.2} ms"))));
+}
+
+fn table(ui: &mut Ui, id: &str, rows: impl IntoIterator<Item = (String, String)>) {
+    egui::Grid::new(id).spacing([16.0, 0.0]).min_row_height(15.0).show(ui, |ui| {
+        for (name, value) in rows {
+            ui.label(name);
+            ui.strong(value);
+            ui.end_row();
+        }
+    });
+}
+
+fn progress(ui: &mut Ui, loader: &Loader) {
+    for input in loader.inputs.iter().take(4) {
+        ui.strong(input.display().to_string());
+    }
+    let bar = &loader.progress;
+    let done = bar.length().map_or(0.0, |length| bar.position() as f32 / length.max(1) as f32);
+    ui.add(egui::ProgressBar::new(done).desired_width(WIDTH).text(format!(
+        "{}, {} s",
+        bar.message(),
+        bar.elapsed().as_secs()
+    )));
+}
+
+fn banner(ui: &Ui, id: &'static str, corner: Align2, contents: impl FnOnce(&mut Ui)) {
+    let area = egui::Area::new(egui::Id::unique(id))
+        .anchor(corner, corner.to_sign() * -12.0)
+        .interactable(false);
+    area.show(ui.ctx(), |ui| {
+        ui.set_max_width(ui.ctx().content_rect().width() * 0.8);
+        egui::Frame::popup(ui.style()).show(ui, contents);
+    });
+}

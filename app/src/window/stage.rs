@@ -1,0 +1,155 @@
+//! An open scene, the camera in it, and when it needs drawing again.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use egui::TextureId;
+use farhaze_vk_core::{PassTime, Recorder};
+use nalgebra::Vector3;
+
+use super::loader::Opened;
+use super::navigator::{Mode, Navigator};
+use super::pace::Pace;
+use super::painter::Painter;
+use crate::camera_path::{camera, overview};
+use crate::frame::{Picture, Renderer, Settings, Shot};
+use crate::scene::{Bounds, Viewpoint};
+
+/// The scene, and the scene in the mode that the wipe compares it with.
+pub const SIDES: [TextureId; 2] = [TextureId::User(0), TextureId::User(1)];
+/// How long a view must rest before it is drawn at full resolution.
+pub const REST: Duration = Duration::from_millis(300);
+/// Frames in the panel's graph.
+pub const GRAPH_FRAMES: usize = 120;
+
+/// All that a picture depends on.
+#[derive(Clone, PartialEq)]
+pub struct Look {
+    pub viewpoint: Viewpoint,
+    pub time: f64,
+    pub window: [u32; 2],
+    pub settings: Settings,
+    pub compared: Option<Settings>,
+}
+
+pub struct Stage {
+    pub inputs: Vec<PathBuf>,
+    pub renderer: Renderer,
+    pub navigator: Navigator,
+    pub frame_ms: VecDeque<f32>,
+    pub passes: Vec<PassTime>,
+    /// The last picture, its size, and when it was finished.
+    pub drawn: Option<(Look, [u32; 2], Instant)>,
+    bounds: Option<Bounds>,
+}
+
+impl Stage {
+    pub fn new(
+        inputs: Vec<PathBuf>,
+        Opened { renderer, bounds, camera, .. }: Opened,
+        window: [u32; 2],
+    ) -> Self {
+        let viewpoint = camera.unwrap_or_else(|| overview(bounds, window));
+        let navigator = Navigator::new(viewpoint, bounds.map_or(0.0, |bounds| bounds.diagonal()));
+        Self {
+            inputs,
+            renderer,
+            navigator,
+            frame_ms: VecDeque::new(),
+            passes: Vec::new(),
+            drawn: None,
+            bounds,
+        }
+    }
+
+    pub fn frame_all(&mut self, window: [u32; 2]) {
+        self.navigator.jump(overview(self.bounds, window));
+        self.navigator.mode = Mode::Orbit;
+    }
+
+    /// Orbits the surface under a pixel of the window, if there is one.
+    pub fn recentre(&mut self, pixel: [f64; 2]) -> Result<()> {
+        let Some((look, size, _)) = &self.drawn else { return Ok(()) };
+        let pixel = [0, 1].map(|axis| {
+            ((pixel[axis] / f64::from(look.window[axis]) * f64::from(size[axis])) as u32)
+                .min(size[axis] - 1)
+        });
+        if let Some(depth) = self.renderer.depth_at(pixel)? {
+            let rays = camera(&look.viewpoint).rays(*size);
+            let [right, down] = [0, 1]
+                .map(|axis| (pixel[axis] as f32 + 0.5 - rays.center[axis]) * rays.pixel_growth);
+            let ray = Vector3::from(rays.forward)
+                + Vector3::from(rays.right) * right
+                + Vector3::from(rays.down) * down;
+            self.navigator.recentre(look.viewpoint.eye + (ray * depth).cast());
+        }
+        Ok(())
+    }
+
+    /// Puts a walker on what is below the eye, and says whether there is anything.
+    pub fn find_ground(&mut self) -> Result<bool> {
+        let eye = self.navigator.viewpoint.eye;
+        let reach =
+            self.bounds.map_or(0.0, |bounds| eye.y - bounds.min.y) + self.navigator.eye_height;
+        let ground = if reach > 0.0 { self.renderer.ground_below(eye, reach)? } else { None };
+        Ok(ground.map(|ground| self.navigator.stand_on(ground)).is_some())
+    }
+
+    /// The size to draw `look` at, unless the last picture will do.
+    pub fn size_to_draw(&mut self, look: &Look, pace: &Pace) -> Option<[u32; 2]> {
+        match &self.drawn {
+            Some((drawn, size, at)) if drawn == look => {
+                let is_due = *size != look.window && at.elapsed() >= REST;
+                (is_due || self.renderer.has_news()).then_some(look.window)
+            }
+            _ => Some(pace.size(look.window)),
+        }
+    }
+
+    /// Draws into the painter's textures.
+    pub fn record(
+        &mut self,
+        rec: &mut Recorder,
+        painter: &mut Painter,
+        look: &Look,
+        size: [u32; 2],
+    ) -> Result<()> {
+        // The main side goes last, so that counts and depths are its own.
+        for (side, settings) in
+            [(SIDES[1], look.compared.as_ref()), (SIDES[0], Some(&look.settings))]
+        {
+            if let Some(settings) = settings {
+                self.renderer.settings = settings.clone();
+                let frame = self.renderer.record(rec, &shot(look, size))?;
+                painter.keep(rec, side, frame)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes a finished frame of the scene, and returns its device time.
+    pub fn observe(&mut self, passes: &[PassTime]) -> f64 {
+        let ms = passes.iter().map(|pass| pass.start_ms + pass.ms).fold(0.0, f64::max);
+        if self.frame_ms.len() == GRAPH_FRAMES {
+            self.frame_ms.pop_front();
+        }
+        self.frame_ms.push_back(ms as f32);
+        self.passes = passes.to_vec();
+        ms
+    }
+
+    /// `look` at full resolution, without the panel.
+    pub fn photograph(&mut self, look: &Look) -> Result<Picture> {
+        self.renderer.settings = look.settings.clone();
+        self.renderer.render(&shot(look, look.window))?;
+        // The renderer's last frame is no longer the one on the screen.
+        self.drawn = None;
+        self.renderer.read_picture()
+    }
+}
+
+fn shot(look: &Look, size: [u32; 2]) -> Shot {
+    Shot { camera: camera(&look.viewpoint), size, time: look.time }
+}

@@ -1,0 +1,56 @@
+//! Runs the program as a user does, in a folder of its own.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+/// A folder to work in, holding `red.obj`: a red square of side 2 that faces +Z.
+pub struct Folder(tempfile::TempDir);
+
+impl Default for Folder {
+    fn default() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write_square("red.obj", "1 0 0");
+        folder
+    }
+}
+
+impl Folder {
+    pub fn file(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        std::fs::write(self.file(name), text).unwrap();
+    }
+
+    pub fn write_square(&self, name: &str, color: &str) {
+        let corners =
+            ["-1 -1", "1 -1", "1 1", "-1 1"].map(|corner| format!("v {corner} 0 {color}\n"));
+        self.write(name, corners.concat() + "f 1 2 3 4\n");
+    }
+
+    pub fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_slice(&std::fs::read(self.file(name)).unwrap()).unwrap()
+    }
+
+    pub fn picture(&self, name: &str) -> image::RgbaImage {
+        image::open(self.file(name)).unwrap().into_rgba8()
+    }
+
+    /// `farhaze` with these words, with no display, and with a cache of its own.
+    pub fn command(&self, words: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_farhaze"));
+        command.args(words.split_whitespace()).current_dir(self.0.path());
+        command.env("FARHAZE_CACHE", self.file("cache")).env("XDG_RUNTIME_DIR", self.0.path());
+        command.env("MESA_SHADER_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
+    /// Its standard output, once it has succeeded.
+    pub fn succeed(&self, words: &str) -> String {
+        let Output { status, stdout, stderr } = self.command(words).output().unwrap();
+        assert!(status.success(), "{words}: {}", String::from_utf8_lossy(&stderr));
+        String::from_utf8(stdout).unwrap()
+    }
+}

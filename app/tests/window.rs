@@ -1,0 +1,207 @@
+//! The window under X11 and Wayland, driven by a real keyboard and mouse on a display of its own.
+
+mod folder;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use folder::Folder;
+
+/// Only a hang waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+const RED: [u8; 3] = [255, 0, 0];
+const GREEN: [u8; 3] = [0, 255, 0];
+
+/// A process that ends with the test.
+struct Process(Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Unlike a kill, this lets a server remove its socket.
+        if let Ok(None) = self.0.try_wait() {
+            let _ = Command::new("sh").args(["-c", &format!("kill {}", self.0.id())]).status();
+            let _ = self.0.wait();
+        }
+    }
+}
+
+/// A screen of 800 by 600 pixels.
+struct Screen {
+    _server: Process,
+    display: String,
+    folder: Folder,
+}
+
+impl Screen {
+    fn new() -> Self {
+        let folder = Folder::default();
+        let mut server = Command::new("Xvfb");
+        server
+            .args(["-displayfd", "1", "-noreset", "-screen", "0", "800x600x24", "-fbdir"])
+            .arg(folder.file(""));
+        let mut server = Process(
+            server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().expect("Xvfb is installed"),
+        );
+        let number =
+            BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        Self { _server: server, display: format!(":{number}"), folder }
+    }
+
+    fn open(&self, variable: &str, value: &str) -> Process {
+        let mut command = self
+            .folder
+            .command("red.obj --view albedo --size 400x300 --validate --watch --trace trace.json");
+        let program = Process(
+            command
+                .env(variable, value)
+                .stderr(File::create(self.folder.file("log")).unwrap())
+                .spawn()
+                .unwrap(),
+        );
+        self.wait_for("the first frame", || self.frames() > 0);
+        program
+    }
+
+    fn xdotool(&self, words: &str) {
+        let status = Command::new("xdotool")
+            .args(words.split_whitespace())
+            .env("DISPLAY", &self.display)
+            .status();
+        assert!(status.expect("xdotool is installed").success(), "xdotool {words}");
+    }
+
+    fn text(&self, name: &str) -> String {
+        std::fs::read_to_string(self.folder.file(name)).unwrap_or_default()
+    }
+
+    /// Frames of the scene that have been drawn.
+    fn frames(&self) -> usize {
+        self.text("trace.json").matches("\"frame ").count()
+    }
+
+    fn wait_for(&self, what: &str, mut is_so: impl FnMut() -> bool) {
+        let start = Instant::now();
+        while !is_so() {
+            let log = self.text("log");
+            assert!(
+                start.elapsed() < PATIENCE && !log.contains("error"),
+                "waiting for {what}:\n{log}"
+            );
+            std::thread::sleep(Duration::from_millis(30));
+        }
+    }
+
+    /// Waits until the screen has a colour at a pixel. Xvfb keeps it as an XWD file.
+    fn wait_to_see(&self, color: [u8; 3], [x, y]: [usize; 2]) {
+        self.wait_for(&format!("{color:?} at {x}, {y}"), || {
+            let dump = std::fs::read(self.folder.file("Xvfb_screen0")).unwrap();
+            let at = dump.len() - 4 * (800 * 600 - 800 * y - x);
+            [dump[at + 2], dump[at + 1], dump[at]] == color
+        });
+    }
+
+    /// Presses a key that saves a file, and waits for it.
+    fn save(&self, key: &str, name: &str) {
+        self.xdotool(&format!("key {key}"));
+        self.wait_for(name, || self.folder.file(name).exists());
+    }
+
+    /// Moves about a window of `size` at the screen's corner, and checks that `render` gives the
+    /// window's picture from the recorded path.
+    fn fly_and_render(&self, size: &str) {
+        self.xdotool(
+            "key Tab key r mousemove 300 150 mousedown 1 mousemove 280 160 mouseup 1 click 5",
+        );
+        let frames = self.frames();
+        self.xdotool("mousedown 3 mousemove 285 160 mouseup 3 keydown s");
+        self.wait_for("flight", || self.frames() > frames + 3);
+        self.xdotool("keyup s");
+        self.save("F12", "farhaze-0001.png");
+        self.save("r", "farhaze-0001.json");
+        self.save("F12", "farhaze-0002.png");
+
+        let path = self.folder.json("farhaze-0001.json");
+        let path = path["frames"].as_array().unwrap();
+        let (first, last) = (&path[0]["eye"], &path[path.len() - 1]["eye"]);
+        assert!(
+            (0..2).all(|axis| last[axis].as_f64() > first[axis].as_f64()),
+            "from {first} to {last}"
+        );
+        let frames = path.len() - 1;
+        self.folder.succeed(&format!("render red.obj --view albedo --size {size} --camera farhaze-0001.json --frames {frames}.. -o last.png"));
+        assert!(self.folder.picture("last.png") == self.folder.picture("farhaze-0002.png"));
+    }
+
+    fn quit(&self, mut program: Process) {
+        self.xdotool("key ctrl+q");
+        self.wait_for("the end", || program.0.try_wait().unwrap().is_some());
+        assert!(program.0.wait().unwrap().success(), "{}", self.text("log"));
+    }
+}
+
+#[test]
+fn x11() {
+    let screen = Screen::new();
+    let program = screen.open("DISPLAY", &screen.display);
+    let window = "search --name red.obj.-.Farhaze";
+    screen.xdotool(&format!("{window} windowfocus --sync"));
+    screen.fly_and_render("400x300");
+
+    screen.xdotool(&format!(
+        "{window} windowsize %1 1 1 windowunmap %1 windowsize %1 799 3 windowmap --sync %1"
+    ));
+    for side in (100..600).step_by(37) {
+        screen.xdotool(&format!("{window} windowsize {} {side}", 700 - side));
+    }
+    screen.xdotool(&format!(
+        "{window} windowsize --sync %1 800 600 windowfocus --sync %1 key Return"
+    ));
+    screen.wait_to_see(RED, [400, 500]);
+
+    screen.folder.write("red.obj", "f 1 2 3\n");
+    screen.wait_for("a warning", || screen.text("log").contains("warning: red.obj"));
+    screen.folder.write_square("red.obj", "0 1 0");
+    screen.wait_to_see(GREEN, [400, 500]);
+
+    // A double click near the square's top turns the camera up to it.
+    screen.wait_to_see(GREEN, [400, 180]);
+    screen.xdotool("mousemove 400 150 click --repeat 2 --delay 1 1");
+    screen.wait_to_see([0; 3], [400, 180]);
+
+    screen.wait_for("a still view to stop drawing", || {
+        let frames = screen.frames();
+        screen.xdotool("mousemove 700 20 sleep 0.4 mousemove 710 30 sleep 0.4");
+        screen.frames() == frames
+    });
+    screen.quit(program);
+}
+
+/// Weston runs as a client of Xvfb, which passes it xdotool's input.
+#[test]
+fn wayland() {
+    let screen = Screen::new();
+    screen.folder.write("weston.ini", "[shell]\nstartup-animation=none\nanimation=none\n");
+    let mut weston = Command::new("weston");
+    weston.args([
+        "--backend=x11-backend.so",
+        "--use-pixman",
+        "--width=800",
+        "--height=600",
+        "--socket=wayland",
+    ]);
+    weston
+        .env("DISPLAY", &screen.display)
+        .env("XDG_RUNTIME_DIR", screen.folder.file(""))
+        .env("XDG_CONFIG_HOME", screen.folder.file(""));
+    let _weston = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
+    screen.wait_for("weston", || screen.folder.file("wayland").exists());
+    let program = screen.open("WAYLAND_DISPLAY", "wayland");
+    screen.xdotool("search --name Weston windowfocus --sync %1 mousemove 790 590 key F11");
+    for corner in [[400, 120], [400, 500]] {
+        screen.wait_to_see(RED, corner);
+    }
+    screen.fly_and_render("800x600");
+    screen.quit(program);
+}
