@@ -7,9 +7,7 @@
 #include "app/sky.glsl"
 #include "common/camera.glsl"
 #include "octree/layers.glsl"
-// Until the smoke lands, these two stand for #include "smoke/lookup.glsl".
-#define smoke_up_to(pixel, depth) vec4(0, 0, 0, 1)
-#define smoke_sun_transmittance(position) 1.0
+#include "smoke/lookup.glsl"
 
 layout(local_size_x = 8, local_size_y = 8) in;
 

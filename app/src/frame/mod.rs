@@ -58,6 +58,7 @@ impl Renderer {
     /// premultiplied RGBA32F. Shadows follow a frame or two behind what comes into view.
     pub fn record(&mut self, rec: &mut Recorder, shot: &Shot) -> Result<&Image> {
         self.stages.prepare(&self.settings)?;
+        self.stages.smoke.seek(shot.time, !self.settings.interactive)?;
         for index in 0..self.settings.sample_count() {
             self.stages.record(rec, &Sample::new(&self.settings, shot, index))?;
         }
@@ -68,6 +69,7 @@ impl Renderer {
     pub fn render(&mut self, shot: &Shot) -> Result<Statistics> {
         let settings = self.settings.clone();
         self.stages.prepare(&settings)?;
+        self.stages.smoke.seek(shot.time, true)?;
         let start = Instant::now();
         self.pass_times.clear();
         for tries in 1.. {
@@ -158,6 +160,13 @@ impl Renderer {
     /// The view depth of what is opaque at a pixel of the last frame. This waits for the device.
     pub fn depth_at(&self, pixel: [u32; 2]) -> Result<Option<f32>> {
         self.stages.depth_at(&self.settings, pixel)
+    }
+
+    /// A pixel's density curve in the last frame, beside the exact one. This waits for the device.
+    pub fn plot_curve(&mut self, pixel: [u32; 2]) -> Result<smoke::CurvePlot> {
+        let plot = self.frames.submit(|rec| self.stages.smoke.probe(rec, pixel))??;
+        self.frames.wait()?;
+        Ok(plot.get().expect("its frame has finished"))
     }
 
     /// The height of the first opaque surface straight below `point`, if it is within `reach`.

@@ -50,7 +50,7 @@ pub struct Stages {
     bounds: Option<Bounds>,
     sun: Sun,
     bakery: Bakery,
-    smoke: Smoke,
+    pub smoke: Smoke,
     has_smoke: bool,
     sky: Option<Sky>,
     shadow_frame: ShadowFrame,

@@ -1,60 +1,216 @@
-//! The interface of the smoke, drawing nothing, until it lands.
-#![allow(missing_docs)]
+//! Turns a scene's volumes into calls of the smoke crate.
+
+mod plot;
+mod sequence;
+
+use std::sync::Arc;
 
 use anyhow::Result;
+pub use farhaze_smoke::{CurvePlot, Light, PendingPlot, ShadowMap};
+use farhaze_smoke::{
+    Depth, MOST_PLACEMENTS, Occluders, Placement, Shot, View, Volume, VolumeData, VolumeId,
+};
 use farhaze_vk_core::{Camera, Gpu, Image, Recorder, Resource};
-use nalgebra::{Matrix3x4, Point3, Vector3};
+use nalgebra::Point3;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
+pub use self::plot::draw_plot;
+use self::sequence::Player;
+use crate::scene::{PlacedVolume, VolumeSource};
+
+/// Voxels across a plume, on a software driver and on a GPU. Both fill whole bricks.
+const PLUME_VOXELS: (u32, u32) = (46, 94);
+
+/// How smoke volumes become density curves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
 pub enum Merge {
+    /// All volumes in one pass, into knots that store their own threshold
     #[default]
     Linear,
+    /// The original linear merge: fixed thresholds, a volume at a time
     Classic,
+    /// The original binary search for each fixed threshold
     Search,
+    /// A ray march of every pixel
     March,
+    /// A grid of frustum cells
     Froxels,
 }
-pub struct ShadowMap<'a> {
-    pub image: &'a Image,
-    pub map_from_world: Matrix3x4<f64>,
+
+impl From<Merge> for farhaze_smoke::Merge {
+    fn from(merge: Merge) -> Self {
+        match merge {
+            Merge::Linear => Self::Linear,
+            Merge::Classic => Self::Classic,
+            Merge::Search => Self::Search,
+            Merge::March => Self::March,
+            Merge::Froxels => Self::Froxels,
+        }
+    }
 }
-pub struct Light<'a> {
-    pub to_sun: Vector3<f64>,
-    pub sun: [f32; 3],
-    pub sky: [f32; 3],
-    pub glow: f32,
-    pub haze_extinction: f32,
-    pub haze: [f32; 3],
-    pub shadow: Option<ShadowMap<'a>>,
-}
+
+/// What the smoke needs to know of a frame.
 pub struct SmokeFrame<'a> {
+    /// The frame's camera.
     pub camera: Camera,
+    /// In pixels.
     pub size: [u32; 2],
+    /// In seconds.
     pub time: f64,
+    /// The method.
     pub merge: Merge,
+    /// View depth, infinite where there is no surface.
     pub opaque_depth: Option<&'a Image>,
+    /// The depth at which the transmittance view reads the curves.
     pub stop_depth: Option<f32>,
+    /// Whether to wait for a sequence's frame, or show the latest that has loaded.
     pub wait: bool,
+    /// `None` for the unlit views.
     pub light: Option<Light<'a>>,
 }
-pub struct Smoke;
+
+enum Voxels {
+    Fixed(VolumeId),
+    Playing(Player),
+}
+
+/// A scene's smoke on the device.
+pub struct Smoke {
+    store: farhaze_smoke::Smoke,
+    view: View,
+    voxels: Vec<Voxels>,
+    /// With the index of each one's voxels. The scene's grids are not kept.
+    placed: Vec<(usize, PlacedVolume)>,
+    is_animated: bool,
+}
+
+/// Placements with the same key share their voxels.
+#[derive(PartialEq, Eq, Hash)]
+enum SourceKey {
+    Address(usize),
+    Seed(u32),
+}
+
+fn key_of(source: &VolumeSource) -> SourceKey {
+    match source {
+        VolumeSource::Still(data) => SourceKey::Address(Arc::as_ptr(data).addr()),
+        VolumeSource::Sequence(frames) => SourceKey::Address(Arc::as_ptr(frames).addr()),
+        VolumeSource::Plume { seed } => SourceKey::Seed(*seed),
+    }
+}
+
+fn build(data: &VolumeData) -> Result<Volume> {
+    let volume = Volume::build(data)?;
+    if let count @ 1.. = volume.invalid_voxels() {
+        log::warn!("{count} negative or non-finite densities count as empty");
+    }
+    Ok(volume)
+}
+
 impl Smoke {
-    pub fn new(_: &Gpu, _: &[crate::scene::PlacedVolume]) -> Result<Self> {
-        Ok(Self)
+    /// Builds the still volumes.
+    pub fn new(gpu: &Gpu, volumes: &[PlacedVolume]) -> Result<Self> {
+        if volumes.len() > MOST_PLACEMENTS {
+            return Err(farhaze_smoke::Error::TooManyVolumes(volumes.len()).into());
+        }
+        let (mut indices, mut sources, mut placed) = (FxHashMap::default(), Vec::new(), Vec::new());
+        for volume in volumes {
+            let index = *indices.entry(key_of(&volume.source)).or_insert_with(|| {
+                sources.push(&volume.source);
+                sources.len() - 1
+            });
+            placed
+                .push((index, PlacedVolume { source: VolumeSource::Plume { seed: 0 }, ..*volume }));
+        }
+        let built = sources.par_iter().filter_map(|source| match source {
+            VolumeSource::Still(data) => Some(build(data)),
+            _ => None,
+        });
+        let mut built = built.collect::<Result<Vec<_>>>()?.into_iter();
+
+        let mut store = farhaze_smoke::Smoke::new(gpu)?;
+        let across = if gpu.info().is_software() { PLUME_VOXELS.0 } else { PLUME_VOXELS.1 };
+        let add = |source: &&VolumeSource| {
+            Ok(match source {
+                VolumeSource::Still(_) => {
+                    Voxels::Fixed(store.add(built.next().expect("one for each")))
+                }
+                VolumeSource::Sequence(frames) => Voxels::Playing(Player::new(frames.clone())),
+                VolumeSource::Plume { seed } => Voxels::Fixed(store.add_plume(*seed, across)?),
+            })
+        };
+        let voxels = sources.iter().map(add).collect::<Result<_>>()?;
+        let is_still = |volume: &PlacedVolume| {
+            matches!(volume.source, VolumeSource::Still(_)) && volume.velocity.norm() == 0.0
+        };
+        let is_animated = !volumes.iter().all(is_still);
+        Ok(Self { store, view: View::new(gpu)?, voxels, placed, is_animated })
     }
+
+    /// Whether the picture changes with time.
     pub fn is_animated(&self) -> bool {
-        false
+        self.is_animated
     }
+
+    /// The device memory of its voxels, curves and light.
     pub fn resident_bytes(&self) -> u64 {
-        0
+        self.store.resident_bytes() + self.view.resident_bytes()
     }
-    pub fn bounds(&self, _: f64) -> Option<[Point3<f64>; 2]> {
-        None
+
+    /// The least and greatest corner of a box around it, with the frames of sequences now shown.
+    pub fn bounds(&self, time: f64) -> Option<[Point3<f64>; 2]> {
+        self.store.bounds(&self.placements(time))
     }
-    pub fn record(&mut self, _: &mut Recorder, _: &SmokeFrame) -> Result<()> {
-        Ok(())
+
+    /// Moves the sequences to `time`. [`Smoke::record`] does this too; call it first to keep waiting
+    /// for files out of a frame's time, and to have [`Smoke::bounds`] right.
+    pub fn seek(&mut self, time: f64, wait: bool) -> Result<()> {
+        self.voxels.iter_mut().try_for_each(|voxels| match voxels {
+            Voxels::Playing(player) => player.seek(&mut self.store, time, wait),
+            Voxels::Fixed(_) => Ok(()),
+        })
     }
+
+    /// Records the frame's curves.
+    pub fn record(&mut self, rec: &mut Recorder, frame: &SmokeFrame) -> Result<()> {
+        self.seek(frame.time, frame.wait)?;
+        let placements = self.placements(frame.time);
+        // A march keeps no curve to read a nearer depth from, so it must stop there.
+        let far = frame.stop_depth.filter(|_| frame.merge == Merge::March);
+        let shot = Shot {
+            time: frame.time,
+            occluders: frame.opaque_depth.map(|image| Occluders { image, depth: Depth::View }),
+            far: far.unwrap_or(f32::INFINITY),
+            light: frame.light,
+            merge: frame.merge.into(),
+            ..Shot::new(frame.camera, frame.size, &placements)
+        };
+        Ok(self.view.record(rec, &mut self.store, &shot)?)
+    }
+
+    /// What `smoke/lookup.glsl` declares.
     pub fn bindings(&self) -> Vec<(&'static str, Resource<'_>)> {
-        Vec::new()
+        self.view.bindings()
+    }
+
+    /// Records a plot of one pixel's curve in the last frame, for [`draw_plot`].
+    pub fn probe(&mut self, rec: &mut Recorder, pixel: [u32; 2]) -> Result<PendingPlot> {
+        Ok(self.view.probe(rec, &mut self.store, pixel)?)
+    }
+
+    fn placements(&self, time: f64) -> Vec<Placement> {
+        let place = |(index, placed): &(usize, PlacedVolume)| {
+            let volume = match &self.voxels[*index] {
+                Voxels::Fixed(volume) => *volume,
+                Voxels::Playing(player) => player.shown()?,
+            };
+            let &PlacedVolume {
+                mut world_from_local, density, color, anisotropy, emission, ..
+            } = placed;
+            world_from_local.set_column(3, &(world_from_local.column(3) + placed.velocity * time));
+            Some(Placement { volume, world_from_local, density, color, anisotropy, emission })
+        };
+        self.placed.iter().filter_map(place).collect()
     }
 }

@@ -1,0 +1,127 @@
+// The default merge: one pass through all of a ray's volumes, straight into its density curve.
+//
+// The curve grows in shared memory. A knot is emitted when no line from the last knot stays within
+// the tolerance of every point since, as in Lokovic and Veach's deep shadow maps. When the knots
+// are full the tolerance widens by half and they are fitted again, so the budget is fixed, as in
+// Salvi et al.'s adaptive volumetric shadow maps.
+#version 460
+#extension GL_KHR_shader_subgroup_vote : require
+
+#include "smoke/output.glsl"
+
+// A slab may emit five knots past the limit, and a refit one more.
+shared uvec2 fitted[(STORED_KNOTS + 5u) * TILE_CURVES];
+uint knot_count = 0u;
+
+float entry = FAR_AWAY;
+float tolerance;
+Point anchor, previous;
+// The slopes that a line from the anchor may have: light against opacity, then optical depth
+// against depth.
+vec4 least_slope, most_slope;
+
+uint fitted_index(uint knot) {
+    return knot * TILE_CURVES + gl_LocalInvocationIndex;
+}
+
+void anchor_at(Point point) {
+    anchor = point;
+    least_slope = vec4(-1e18);
+    most_slope = vec4(1e18);
+}
+
+void restart_fit() {
+    previous = Point(entry, 0.0, 1.0, vec3(0.0));
+    anchor_at(previous);
+}
+
+void emit(Point point) {
+    fitted[fitted_index(knot_count++)] = pack_point(point, entry);
+}
+
+vec4 rise_to(Point point) {
+    return vec4(point.light - anchor.light, point.optical_depth - anchor.optical_depth);
+}
+
+vec2 run_to(Point point) {
+    float distance = max((point.depth - anchor.depth) * pane.format.depth_scale, 1e-9);
+    // Flames give light and absorb nothing, so depth counts a little too.
+    return vec2(anchor.transmittance - point.transmittance + 1e-8 * distance, distance);
+}
+
+void fit(Point point) {
+    point.depth = max(point.depth, entry);
+    vec4 rise = rise_to(point), run = run_to(point).xxxy;
+    if (any(lessThan(rise, least_slope * run)) || any(greaterThan(rise, most_slope * run))) {
+        emit(previous);
+        anchor_at(previous);
+    }
+    float brightness = max(pane.lighting.brightness, point.light.r);
+    vec4 slack = tolerance * vec4(vec3(2.0 * brightness), 1.0 / (point.transmittance + tolerance));
+    vec4 per_run = (1.0 / run_to(point)).xxxy;
+    least_slope = max(least_slope, (rise_to(point) - slack) * per_run);
+    most_slope = min(most_slope, (rise_to(point) + slack) * per_run);
+    previous = point;
+}
+
+// In place: a knot is never written ahead of the one being read.
+void refit() {
+    Point latest = previous;
+    uint old_count = knot_count;
+    tolerance *= 1.5;
+    knot_count = 0u;
+    restart_fit();
+    for (uint i = 0u; i <= old_count; i++) {
+        uvec2 knot = fitted[fitted_index(min(i, STORED_KNOTS + 4u))];
+        float optical_depth = smoke_knot_optical_depth(knot);
+        Point point = Point(
+            entry + smoke_knot_distance(knot) / pane.format.depth_scale, optical_depth,
+            exp(-optical_depth), smoke_unpack_light(knot.y));
+        if (i == old_count) point = latest;
+        fit(point);
+    }
+}
+
+void main() {
+    if (!begin_curve()) return;
+    tolerance = pane.tolerance;
+    restart_fit();
+    Point point = previous;
+    float exit = 0.0;
+
+    bool more = plan_first_slab(0.0, farthest_surface());
+    do {
+        // Neighbours stop together, or each would sit idle while another refits.
+        do if (more) {
+            Slab slab;
+            more = take_slab(slab);
+            vec2 range = smoke_range(slab);
+            exit = max(exit, range.y);
+            if (entry == FAR_AWAY) entry = anchor.depth = previous.depth = range.x;
+
+            // The far side of any gap that the ray skipped.
+            point.depth = slab.start;
+            fit(point);
+            Point points[4] = integrate(point, slab);
+            for (int i = 0; i < 4; i++) fit(points[i]);
+            more = more && point.optical_depth < SATURATION;
+        } while (subgroupAny(more) && !subgroupAny(knot_count >= STORED_KNOTS));
+
+        bool is_full = knot_count >= (more ? STORED_KNOTS - 3u : STORED_KNOTS);
+        do {
+            if (is_full) refit();
+            is_full = knot_count >= STORED_KNOTS && tolerance < 1e3;
+        } while (subgroupAny(is_full));
+        // Only values that are not numbers get here with too many.
+        knot_count = min(knot_count, STORED_KNOTS - 1u);
+    } while (subgroupAny(more));
+
+    if (entry == FAR_AWAY) return;
+    point.depth = max(exit, anchor.depth);
+    emit(point);
+    // The last knot repeats, so that a search needs no count.
+    uint i = 0u;
+    do write_knot(i, fitted[fitted_index(min(i, knot_count - 1u))]);
+    while (++i < STORED_KNOTS);
+    write_summary(entry, point);
+}

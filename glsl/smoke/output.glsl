@@ -1,0 +1,62 @@
+// One invocation for each curve of each tile that holds smoke, and where it writes.
+#ifndef SMOKE_OUTPUT
+#define SMOKE_OUTPUT
+
+#include "smoke/depth.glsl"
+#include "smoke/sweep.glsl"
+
+layout(local_size_x = TILE_CURVES) in;
+
+layout(rg32ui) uniform writeonly uimage2D spans;
+layout(rgba16f) uniform writeonly image2D totals;
+layout(rg32ui) uniform writeonly uimage2D knots;
+
+uvec2 curve;
+uint slot;
+
+// False for the workgroups that pad a dispatch.
+bool begin_curve() {
+    uint index = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    // Eight consecutive invocations make a block of 4 by 2, whose rays agree more than a row's.
+    uint i = gl_LocalInvocationIndex;
+    uvec2 lane = uvec2((i & 3u) | (i >> 1 & 4u), (i >> 2 & 1u) | (i >> 3 & 6u));
+    enter_tile(pane.first_tile + min(index, pane.tile_count - 1u), lane);
+    curve = uvec2(tile.position & 0xffffu, tile.position >> 16) * TILE_SIDE + lane;
+    slot = pane.first_slot + index;
+    aim_at_curve(curve);
+    return index < pane.tile_count;
+}
+
+// The farthest surface among the pixels that read this curve.
+float farthest_surface() {
+    if (!OCCLUDED) return pane.far;
+    int spacing = int(pane.spacing), side = 2 * spacing - spacing % 2;
+    ivec2 corner = ivec2(curve - pane.margin) * spacing - spacing / 2, offset = ivec2(0);
+    float farthest = 0.0;
+    do {
+        ivec2 pixel = clamp(corner + offset, ivec2(0), ivec2(pane.camera.size) - 1);
+        farthest = max(farthest, surface_depth(pane.depth, pixel));
+        offset = offset.x + 1 < side ? ivec2(offset.x + 1, offset.y) : ivec2(0, offset.y + 1);
+    } while (offset.y < side);
+    return min(farthest, pane.far);
+}
+
+uvec2 pack_point(Point point, float entry) {
+    float distance = (point.depth - entry) * pane.format.depth_scale;
+    return smoke_pack_knot(distance, point.optical_depth, point.light);
+}
+
+void write_knot(uint index, uvec2 knot) {
+    imageStore(knots, smoke_knot_texel(pane.format, slot, curve, index), uvec4(knot, 0u, 0u));
+}
+
+// `last` is the curve where its smoke ends. A curve that met none keeps its cleared span.
+void write_summary(float entry, Point last) {
+    if (last.depth <= entry) return;
+    ivec2 texel = ivec2(curve.x + pane.first_column, curve.y);
+    uint exit = min((pack_point(last, entry).x >> 20) + 1u, 4094u);
+    imageStore(spans, texel, uvec4(floatBitsToUint(entry), exit << 20 | slot, 0u, 0u));
+    imageStore(totals, texel, vec4(min(last.light, 65000.0), smoke_fade(last.transmittance)));
+}
+
+#endif

@@ -1,0 +1,47 @@
+// Compares one pixel's curve with the exact one: a march of the pixel's own ray through the finest
+// level in steps of an eighth of the usual. Each invocation takes one stretch of depth.
+#version 460
+
+#include "smoke/lookup.glsl"
+#include "smoke/sweep.glsl"
+
+layout(local_size_x = 64) in;
+
+layout(push_constant, scalar) uniform ProbeBlock { Probe probe; };
+// The stretch's end, the curve's transmittance there, its exact optical depth, and a knot's depth.
+layout(scalar) writeonly buffer Samples { vec4 samples[]; };
+
+float sample_depth(uint index) {
+    return probe.near * pow(probe.far / probe.near, float(index) / float(PROBE_SAMPLES - 1u));
+}
+
+// Zero if the nearest curve has no such knot.
+float knot_depth(uvec2 curve, uint index) {
+    CurveFormat format = smoke_lookup.view;
+    uvec2 span = texelFetch(smoke_spans, ivec2(curve), 0).xy;
+    if (span.y == 0u || index > format.knot_count) return 0.0;
+    if (index == 0u) return uintBitsToFloat(span.x);
+    ivec2 texel = smoke_knot_texel(format, span.y & SMOKE_SLOT_MASK, curve, index - 1u);
+    float distance = smoke_knot_distance(texelFetch(smoke_knots, texel, 0).xy);
+    return uintBitsToFloat(span.x) + distance / format.depth_scale;
+}
+
+void main() {
+    uint index = gl_GlobalInvocationID.x;
+    uvec2 curve = uvec2(probe.pixel) / pane.spacing + pane.margin;
+    enter_tile(probe.tile, curve % TILE_SIDE);
+    aim_ray(probe.pixel);
+    ray_spacing = 0.0;
+    lane_bits = 0u;
+    tile.coarsening *= 0.125;
+
+    float depth = sample_depth(index), optical_depth = 0.0;
+    bool more = plan_first_slab(index == 0u ? 0.0 : sample_depth(index - 1u), depth);
+    while (more) {
+        Slab slab;
+        more = take_slab(slab);
+        optical_depth += dot(slab.extinction, step_lengths(slab));
+    }
+    float transmittance = smoke_up_to(probe.pixel, depth).a;
+    samples[index] = vec4(depth, transmittance, optical_depth, knot_depth(curve, index));
+}

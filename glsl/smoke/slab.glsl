@@ -1,0 +1,210 @@
+// Samples and lights volumes along a ray, four steps at a time. Every merge mode uses this.
+#ifndef SMOKE_SLAB
+#define SMOKE_SLAB
+
+#include "common/camera.glsl"
+#include "smoke/knot.glsl"
+#include "smoke/volume.glsl"
+
+// Some volume in view has a grid of colour or heat.
+layout(constant_id = 1) const bool TINTED = false;
+layout(constant_id = 2) const bool LIT = false;
+// The host gave a shadow map.
+layout(constant_id = 3) const bool SHADOWED = false;
+
+layout(scalar) uniform PaneBlock { Pane pane; };
+// For each placed volume: the sun's reach, and how open its surroundings are.
+uniform sampler3D light_grids;
+uniform sampler2D shadow_map;
+
+const float ISOTROPIC = 0.25 / 3.14159265;
+
+// Four consecutive steps along a ray.
+struct Slab {
+    float start;
+    vec4 ends;
+    vec4 middles;
+    // The share of sunlight that geometry lets through.
+    vec4 sunlit;
+    // Sums over the volumes, for a unit of length.
+    vec4 extinction;
+    vec4 red, green, blue;
+};
+
+// A point of a curve.
+struct Point {
+    float depth;
+    float optical_depth;
+    float transmittance;
+    vec3 light;
+};
+
+Ray ray;
+// Length for a unit of depth.
+float ray_stretch;
+// Pixels between rays, for choosing mip levels.
+float ray_spacing;
+float sun_cosine;
+vec3 light_texel;
+
+void aim_ray(vec2 pixel) {
+    ray = camera_ray(pane.camera, pixel);
+    ray_stretch = length(ray.direction);
+    ray_spacing = float(pane.spacing);
+    sun_cosine = dot(ray.direction, pane.lighting.to_sun) / ray_stretch;
+    light_texel = 1.0 / vec3(textureSize(light_grids, 0));
+    measure_atlases();
+}
+
+void aim_at_curve(uvec2 curve) {
+    aim_ray((vec2(curve) + 0.5 - float(pane.margin)) * float(pane.spacing));
+}
+
+uint level_at(Pace pace, float depth) {
+    float voxels = pixel_width(pane.camera, depth) * ray_spacing * pace.voxels_per_unit;
+    return level_of(voxels, pace.last_level);
+}
+
+float step_at(Pace pace, uint level) {
+    return level == 0u ? pace.step : max(pace.step, pace.voxel_depth * voxel_width(level));
+}
+
+float geometry_shadow(vec3 at) {
+    vec2 blocker = textureLod(shadow_map, at.xy, 0.0).rg;
+    bool mapped = min(at.x, at.y) > 0.0 && max(at.x, at.y) < 1.0;
+    return mapped && at.z > blocker.r ? blocker.g : 1.0;
+}
+
+Slab empty_slab(float start, vec4 ends) {
+    vec4 middles = 0.5 * (vec4(start, ends.xyz) + ends), sunlit = vec4(1.0);
+    if (SHADOWED) {
+        vec3 origin = transform(pane.lighting.shadow_from_world, vec4(ray.origin, 1.0));
+        vec3 direction = transform(pane.lighting.shadow_from_world, vec4(ray.direction, 0.0));
+        for (int i = 0; i < 4; i++) sunlit[i] = geometry_shadow(origin + middles[i] * direction);
+    }
+    return Slab(start, ends, middles, sunlit, vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0));
+}
+
+Slab even_slab(float start, float end) {
+    return empty_slab(start, vec4(start + (end - start) * vec3(0.25, 0.5, 0.75), end));
+}
+
+// Henyey and Greenstein's.
+float phase(float anisotropy) {
+    float spread = 1.0 + anisotropy * (anisotropy - 2.0 * sun_cosine);
+    return ISOTROPIC * (1.0 - anisotropy * anisotropy) / (spread * sqrt(spread));
+}
+
+// The radiance that white smoke would scatter to the eye. Light that scatters many times is
+// treated as in Wrenninge, Kulla and Lundqvist's "Oz": it sees less extinction and no direction.
+// Here it also needs smoke around it to scatter from.
+vec3 illumination(Record volume, vec3 voxel, float sunlit) {
+    vec3 at = (voxel * volume.light_scale + volume.light_offset) * light_texel;
+    vec2 grid = textureLod(light_grids, at, 0.0).rg;
+    float reach = grid.r, open = grid.g;
+    vec3 bounced = (1.0 - open) * pane.lighting.multiple_scattering * min(volume.color, 1.0);
+    float direct = phase(volume.anisotropy) * (reach * reach) * (reach * reach);
+    return pane.lighting.sun * sunlit * (direct + 4.0 * ISOTROPIC * reach * bounced)
+        + pane.lighting.sky * (open + 0.6 * bounced);
+}
+
+// Follows a black body from dull red to pale yellow.
+vec3 flame(float heat) {
+    float square = heat * heat;
+    return square * vec3(1.0, 0.08 + 0.42 * square, 0.14 * square * square);
+}
+
+// Where a ray next needs a volume, and how finely.
+struct Need {
+    float depth;
+    float step;
+};
+
+Need add_volume(inout Slab slab, uint record) {
+    Record volume = load_record(record);
+    uint level_index = level_at(volume.pace, slab.start);
+    Level level = load_level(record, level_index);
+    vec3 origin = transform(volume.voxel_from_world, vec4(ray.origin, 1.0));
+    vec3 direction = transform(volume.voxel_from_world, vec4(ray.direction, 0.0));
+    float width = voxel_width(level_index), shrink = 1.0 / width;
+
+    Cell cell;
+    uint page;
+    for (int i = 0; i < 4; i++) {
+        vec3 voxel = origin + slab.middles[i] * direction;
+        cell = find_cell(level, voxel * shrink + 0.5);
+        page = load_page(cell.page);
+        float density = filter_brick(densities, density_texel, page, cell).r;
+        vec4 tint = vec4(vec3(density), 0.0);
+        if (TINTED && volume.tint_pages != 0u) {
+            tint = filter_brick(tints, tint_texel, load_page(cell.page + volume.tint_pages), cell);
+        }
+        vec3 source = tint.rgb * volume.color * volume.extinction;
+        if (LIT) source *= illumination(volume, voxel, slab.sunlit[i]);
+        if (LIT && TINTED) source += flame(tint.a) * (volume.emission * pane.lighting.glow);
+        slab.extinction[i] += density * volume.extinction;
+        slab.red[i] += source.r;
+        slab.green[i] += source.g;
+        slab.blue[i] += source.b;
+    }
+
+    bvec3 rising = greaterThanEqual(direction, vec3(0.0));
+    vec3 slowness = mix(vec3(-1.0), vec3(1.0), rising) / max(abs(direction), 1e-20);
+    vec3 enters = (mix(volume.high, volume.low, rising) - origin) * slowness;
+    vec3 leaves = (mix(volume.low, volume.high, rising) - origin) * slowness;
+    float next = max(max(enters.x, enters.y), enters.z);
+
+    // The last sample's page tells how many bricks around it are empty.
+    float clearance = page_clearance(page);
+    vec3 wall = cell.brick + mix(vec3(1.0 - clearance), vec3(clearance), rising);
+    vec3 walls = ((wall * float(BRICK_STRIDE) - 0.5) * width - origin) * slowness;
+    if (clearance > 0.0 && next < slab.middles.w) next = min(min(walls.x, walls.y), walls.z);
+
+    if (max(next, slab.ends.w) >= min(min(leaves.x, leaves.y), leaves.z)) {
+        return Need(FAR_AWAY, FAR_AWAY);
+    }
+    float step = step_at(volume.pace, level_index);
+    return Need(max(floor(next / step) * step, slab.ends.w), step);
+}
+
+// Aerial perspective: the air dims what the smoke sends, and adds its own light.
+void add_haze(inout Slab slab) {
+    if (!LIT) return;
+    float clear = exp(-pane.lighting.haze_extinction * ray_stretch * slab.ends.y);
+    slab.red = mix(slab.extinction * pane.lighting.haze.r, slab.red, clear);
+    slab.green = mix(slab.extinction * pane.lighting.haze.g, slab.green, clear);
+    slab.blue = mix(slab.extinction * pane.lighting.haze.b, slab.blue, clear);
+}
+
+vec4 step_lengths(Slab slab) {
+    return (slab.ends - vec4(slab.start, slab.ends.xyz)) * ray_stretch;
+}
+
+// The curve at the end of each step. `point` moves to the last.
+Point[4] integrate(inout Point point, Slab slab) {
+    vec4 lengths = step_lengths(slab);
+    vec4 optical_depths = min(slab.extinction * lengths, 1e20);
+    vec4 through = exp(-optical_depths);
+    vec4 weights = lengths * smoke_mean_transmittance(optical_depths, through);
+    Point points[4];
+    for (int i = 0; i < 4; i++) {
+        point.depth = slab.ends[i];
+        point.light += point.transmittance * weights[i] * vec3(slab.red[i], slab.green[i], slab.blue[i]);
+        point.optical_depth += optical_depths[i];
+        point.transmittance *= through[i];
+        points[i] = point;
+    }
+    return points;
+}
+
+// The depths between which the slab holds anything: reversed if it holds nothing.
+vec2 smoke_range(Slab slab) {
+    bvec4 holds = greaterThan(slab.extinction + slab.red, vec4(0.0));
+    vec4 starts = mix(vec4(FAR_AWAY), vec4(slab.start, slab.ends.xyz), holds);
+    vec4 ends = mix(vec4(0.0), slab.ends, holds);
+    return vec2(
+        min(min(starts.x, starts.y), min(starts.z, starts.w)),
+        max(max(ends.x, ends.y), max(ends.z, ends.w)));
+}
+
+#endif

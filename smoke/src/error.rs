@@ -1,0 +1,30 @@
+//! What can go wrong.
+
+use crate::MOST_PLACEMENTS;
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Data that cannot be drawn, or a failure of the device.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The transform of the grid named cannot be inverted.
+    #[error("the transform of the {0} grid is singular or not finite")]
+    SingularGrid(&'static str),
+    /// The transform of the placement with this index cannot be inverted.
+    #[error("the transform of volume {0} is singular or not finite")]
+    SingularPlacement(usize),
+    /// More than [`MOST_PLACEMENTS`] were placed, or their parts lie behind one another.
+    #[error("{0} volumes at once: the limit is {MOST_PLACEMENTS}")]
+    TooManyVolumes(usize),
+    /// A placement names a volume that was removed, or that another [`Smoke`](crate::Smoke) holds.
+    #[error("no such volume")]
+    UnknownVolume,
+    /// A volume that the device fills was given a size that it cannot have.
+    #[error("a volume that the device fills must have 1 to 1,024 voxels a side, not {0:?}")]
+    WrongSize([u32; 3]),
+    /// The device failed.
+    #[error(transparent)]
+    Device(#[from] farhaze_vk_core::Error),
+}

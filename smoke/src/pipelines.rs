@@ -1,0 +1,45 @@
+//! Pipelines, compiled when first used.
+
+use std::collections::hash_map::Entry;
+
+use farhaze_vk_core::{ComputePipeline, Gpu, Shader};
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+
+/// The specialisation constants. What is off costs nothing, even on drivers that never skip a branch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub round_weights: bool,
+    pub tinted: bool,
+    pub lit: bool,
+    pub shadowed: bool,
+    pub occluded: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Pipelines(FxHashMap<(String, Variant), ComputePipeline>);
+
+impl Pipelines {
+    pub fn get(&mut self, gpu: &Gpu, shader: &Shader, variant: Variant) -> Result<ComputePipeline> {
+        let constants = [
+            ("ROUND_WEIGHTS", variant.round_weights.into()),
+            ("TINTED", variant.tinted.into()),
+            ("LIT", variant.lit.into()),
+            ("SHADOWED", variant.shadowed.into()),
+            ("OCCLUDED", variant.occluded.into()),
+        ];
+        Ok(match self.0.entry((shader.name.to_owned(), variant)) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                new.insert(ComputePipeline::new(gpu, shader, &constants)?).clone()
+            }
+        })
+    }
+}
+
+/// At least `count` workgroups, in rows short enough for any device.
+pub(crate) fn workgroups(count: u32) -> [u32; 3] {
+    let rows = count.div_ceil(u16::MAX.into()).max(1);
+    [count.div_ceil(rows), rows, 1]
+}

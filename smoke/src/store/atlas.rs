@@ -1,0 +1,120 @@
+//! A 3D image of bricks that grows.
+
+use bytemuck::NoUninit;
+use farhaze_glsl::smoke::BRICK_SIDE;
+use farhaze_vk_core::{Clear, Gpu, Image, ImageDesc, Recorder, Region, vk};
+
+use crate::Result;
+
+/// Bricks along x and y.
+const ROW: u32 = 64;
+/// A page has one byte for each coordinate.
+const MOST_LAYERS: u32 = 256;
+
+/// Slot 0 stays zero: empty pages point to it.
+pub(super) struct Atlas {
+    pub texels: Growing,
+    used: u32,
+    free: Vec<u32>,
+}
+
+/// A slot's place does not depend on the atlas's size, so growing moves no brick.
+fn place(slot: u32) -> [u32; 3] {
+    [slot % ROW, slot / ROW % ROW, slot / (ROW * ROW)]
+}
+
+/// The page that points to a slot.
+pub(super) fn page(slot: u32) -> u32 {
+    let [x, y, z] = place(slot);
+    x | y << 8 | z << 16
+}
+
+fn describe(format: vk::Format, slots: u32) -> ImageDesc {
+    let bricks = [slots.min(ROW), slots.div_ceil(ROW).min(ROW), slots.div_ceil(ROW * ROW)];
+    ImageDesc::volume(format, bricks.map(|count| count * BRICK_SIDE)).storage()
+}
+
+/// An image that keeps its texels as it grows. All that was never written is zero.
+pub(super) struct Growing {
+    name: &'static str,
+    pub image: Image,
+    is_used: bool,
+}
+
+impl Growing {
+    pub fn new(gpu: &Gpu, name: &'static str, desc: ImageDesc) -> Result<Self> {
+        Ok(Self { name, image: Image::new(gpu, name, desc)?, is_used: false })
+    }
+
+    /// Must come before the first use, even with the size that it has.
+    pub fn grow(&mut self, rec: &mut Recorder, desc: ImageDesc) -> Result<()> {
+        if self.is_used && desc == *self.image.desc() {
+            return Ok(());
+        }
+        let larger = Image::new(rec.gpu(), self.name, desc)?;
+        rec.clear_image(&larger, Clear::Uint([0; 4]));
+        if self.is_used {
+            rec.copy_image(&self.image, self.image.region(0), &larger, self.image.region(0));
+        }
+        (self.image, self.is_used) = (larger, true);
+        Ok(())
+    }
+}
+
+impl Atlas {
+    pub fn new(gpu: &Gpu, name: &'static str, format: vk::Format) -> Result<Self> {
+        Ok(Self {
+            texels: Growing::new(gpu, name, describe(format, 1))?,
+            used: 1,
+            free: Vec::new(),
+        })
+    }
+
+    pub fn allocate(&mut self, count: usize) -> Vec<u32> {
+        let mut slots = self.free.split_off(self.free.len().saturating_sub(count));
+        let first_new = self.used;
+        self.used += (count - slots.len()) as u32;
+        slots.extend(first_new..self.used);
+        slots
+    }
+
+    pub fn release(&mut self, slots: &[u32]) {
+        self.free.extend(slots);
+        self.free.sort_unstable_by(|a, b| b.cmp(a));
+        // Free slots at the end are unused again, so removing what did not fit undoes the failure.
+        let at_end =
+            self.free.iter().zip((0..self.used).rev()).take_while(|(a, b)| *a == b).count();
+        self.free.drain(..at_end);
+        self.used -= at_end as u32;
+    }
+
+    /// Makes the image hold every slot allocated so far.
+    pub fn reserve(&mut self, rec: &mut Recorder) -> Result<()> {
+        let &ImageDesc { format, size, .. } = self.texels.image.desc();
+        let capacity = size.iter().map(|side| side / BRICK_SIDE).product::<u32>();
+        let layers = rec.gpu().info().limits.max_image_dimension3_d / BRICK_SIDE;
+        let most = layers.min(MOST_LAYERS) * ROW * ROW;
+        if self.used > most {
+            let what = format!("{} bricks of smoke: its limit is {most}", self.used);
+            return Err(farhaze_vk_core::Error::Unsupported(what).into());
+        }
+        let slots =
+            if self.used <= capacity { capacity } else { self.used.max(capacity + capacity / 4) };
+        self.texels.grow(rec, describe(format, slots.min(most)))
+    }
+
+    pub fn upload<Brick: NoUninit>(&self, rec: &mut Recorder, slots: &[u32], bricks: &[Brick]) {
+        let region = |&slot: &u32| Region {
+            mip: 0,
+            offset: place(slot).map(|i| i * BRICK_SIDE),
+            size: [BRICK_SIDE; 3],
+        };
+        if !bricks.is_empty() {
+            rec.write_image(
+                &self.texels.image,
+                &slots.iter().map(region).collect::<Vec<_>>(),
+                bricks,
+            );
+        }
+    }
+}

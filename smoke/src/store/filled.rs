@@ -1,0 +1,204 @@
+//! Volumes whose bricks the device fills: plumes, and copies of a host's images.
+
+use std::ops::Range;
+
+use farhaze_glsl::smoke::{
+    self as glsl, BRICK_STRIDE, BrickJob, Fill, PLUME_BASE, PLUME_PERIOD, PLUME_REACH,
+    PLUME_SPREAD, Run,
+};
+use farhaze_vk_core::{Buffer, Image, Recorder, Resource, Shader};
+use nalgebra::{Matrix4, Vector3};
+
+use super::atlas::page;
+use super::{Smoke, VolumeId};
+use crate::grid::cells;
+use crate::pipelines::{Variant, workgroups};
+use crate::volume::{Bricks, Part, Shape};
+use crate::{Error, Result};
+
+const LONGEST_SIDE: u32 = 1024;
+/// Each voxel of a level averages the image's own texels, which gets slow beyond 8 a side.
+const IMAGE_LEVELS: u32 = 4;
+
+pub(super) struct Filled {
+    jobs: Buffer,
+    /// Where each level's jobs start, and where the last one's end.
+    level_starts: Vec<u32>,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    /// The levels from `finest` on show `time`.
+    Plume {
+        seed: u32,
+        time: f64,
+        finest: u32,
+    },
+    Image {
+        was_copied: bool,
+    },
+}
+
+impl Filled {
+    pub fn is_plume(&self) -> bool {
+        matches!(self.source, Source::Plume { .. })
+    }
+
+    pub fn is_blank(&self) -> bool {
+        matches!(self.source, Source::Image { was_copied: false })
+    }
+}
+
+/// Whether a plume may reach a box, which is given in shares of its volume.
+fn plume_reaches(low: [f32; 3], high: [f32; 3]) -> bool {
+    let off_axis = |axis: usize| 0.5_f32.clamp(low[axis], high[axis]) - 0.5;
+    off_axis(0).hypot(off_axis(2)) <= PLUME_REACH * (PLUME_BASE + PLUME_SPREAD * high[1].min(1.0))
+}
+
+impl Smoke {
+    /// A rising plume that the device evolves, as a function of [`Shot::time`](crate::Shot::time).
+    ///
+    /// It fills x and z from -0.5 to 0.5 and y from 0 to 1, has an extinction of about 1 in its core
+    /// and a fire at its base, and looks best placed twice as tall as wide. Only the mip levels that
+    /// some view needs are evolved.
+    pub fn add_plume(&mut self, seed: u32, voxels_across: u32) -> Result<VolumeId> {
+        let size =
+            [voxels_across, voxels_across.saturating_mul(2).saturating_add(2), voxels_across];
+        let source = Source::Plume { seed, time: f64::NAN, finest: 0 };
+        self.add_filled(size, Vector3::new(-0.5, 0.0, -0.5), true, source)
+    }
+
+    /// A volume that [`Smoke::copy_image`] fills, such as a simulation's. It spans 0 to 1 along each
+    /// axis, and is empty until then.
+    pub fn add_image(&mut self, size: [u32; 3], glows: bool) -> Result<VolumeId> {
+        self.add_filled(size, Vector3::zeros(), glows, Source::Image { was_copied: false })
+    }
+
+    /// Takes the current contents of a host's 3D float image. Red is extinction per world unit;
+    /// green, if the volume glows, is heat from 0 to 1. Values that are negative or not finite count
+    /// as zero.
+    ///
+    /// # Panics
+    /// If the volume did not come from [`Smoke::add_image`] with the image's size.
+    pub fn copy_image(
+        &mut self,
+        rec: &mut Recorder,
+        volume: VolumeId,
+        image: &Image,
+    ) -> Result<()> {
+        self.upload(rec)?;
+        let stored = self.volumes.get_mut(&volume).ok_or(Error::UnknownVolume)?;
+        let Some(Filled { source: Source::Image { was_copied }, .. }) = &mut stored.filled else {
+            panic!("the volume was not made for an image");
+        };
+        assert_eq!(stored.shape.parts[0].high, image.desc().size, "the image's size");
+        *was_copied = true;
+        self.revision += 1;
+        let (levels, source) = (0..stored.shape.parts[0].level_count, [("source", image.into())]);
+        rec.pass("smoke/import", |rec| {
+            self.fill(rec, volume, &glsl::IMPORT_COMP, levels, Fill::default(), &source)
+        })
+    }
+
+    /// Brings a plume's levels from `level` on to `now`. Other volumes need nothing.
+    pub(crate) fn evolve(
+        &mut self,
+        rec: &mut Recorder,
+        volume: VolumeId,
+        level: u32,
+        now: f64,
+    ) -> Result<()> {
+        let stored = self.volumes.get_mut(&volume).ok_or(Error::UnknownVolume)?;
+        let Some(Filled { source: Source::Plume { seed, time, finest }, .. }) = &mut stored.filled
+        else {
+            return Ok(());
+        };
+        let end = if *time == now { *finest } else { stored.shape.parts[0].level_count };
+        if level >= end {
+            return Ok(());
+        }
+        (*time, *finest) = (now, level);
+        let time = now.rem_euclid(PLUME_PERIOD.into()) as f32;
+        let fill = Fill { seed: *seed, time, ..Fill::default() };
+        rec.pass("smoke/plumes", |rec| {
+            self.fill(rec, volume, &glsl::PLUME_COMP, level..end, fill, &[])
+        })
+    }
+
+    fn fill(
+        &mut self,
+        rec: &mut Recorder,
+        volume: VolumeId,
+        shader: &Shader,
+        levels: Range<u32>,
+        fill: Fill,
+        more: &[(&str, Resource)],
+    ) -> Result<()> {
+        let pipeline = self.pipeline(shader, Variant::default())?;
+        let stored = self.get(volume)?;
+        let filled = stored.filled.as_ref().expect("the callers checked");
+        let [first, end] =
+            [levels.start, levels.end].map(|level| filled.level_starts[level as usize]);
+        let jobs = Run { first, count: end - first };
+        let bindings = [&self.bindings()[..], &[("jobs", (&filled.jobs).into())], more].concat();
+        let fill = Fill { size: stored.shape.parts[0].high, jobs, ..fill };
+        rec.dispatch(&pipeline, &bindings, &fill, workgroups(jobs.count));
+        Ok(())
+    }
+
+    fn add_filled(
+        &mut self,
+        size: [u32; 3],
+        corner: Vector3<f64>,
+        tinted: bool,
+        source: Source,
+    ) -> Result<VolumeId> {
+        if size.iter().any(|side| !(1..=LONGEST_SIDE).contains(side)) {
+            return Err(Error::WrongSize(size));
+        }
+        let is_plume = matches!(source, Source::Plume { .. });
+        let extent = Vector3::from(size).cast::<f64>();
+        let voxel = Matrix4::new_nonuniform_scaling(&extent.map(f64::recip));
+        let mut part = Part::new(voxel.append_translation(&corner), [0; 3], size);
+        if !is_plume {
+            part.level_count = part.level_count.min(IMAGE_LEVELS);
+        }
+
+        let first_voxel = |key: [i32; 3]| key.map(|i| i * BRICK_STRIDE as i32 - 1);
+        let bricks_of = |level: u32| {
+            let share = |key: [i32; 3]| {
+                let voxel = first_voxel(key);
+                [0, 1, 2].map(|i| (voxel[i] as f32 + 0.5) * (1 << level) as f32 / size[i] as f32)
+            };
+            let all = cells([0; 3], part.page_table_size(level).map(|side| side - 1));
+            let keys = all
+                .filter(|&key| !is_plume || plume_reaches(share(key), share(key.map(|i| i + 1))));
+            Bricks { keys: keys.collect(), ..Bricks::default() }
+        };
+        let levels: Vec<_> = (0..part.level_count).map(bricks_of).collect();
+        let (mut jobs, mut level_starts) = (Vec::new(), vec![0]);
+        for (bricks, level) in levels.iter().zip(0..) {
+            let job = |&key| BrickJob { first: first_voxel(key), level, density: 0, tint: 0 };
+            jobs.extend(bricks.keys.iter().map(job));
+            level_starts.push(jobs.len() as u32);
+        }
+
+        let parts = vec![part];
+        let shape = Shape { parts, extinction: 1.0, detail: None, color: [1.0; 3], tinted, extent };
+        let volume = self.insert(shape, vec![levels]);
+        let stored = self.volumes.get_mut(&volume).expect("it was just inserted");
+        jobs.iter_mut()
+            .zip(&stored.density_slots)
+            .for_each(|(job, &slot)| job.density = page(slot));
+        jobs.iter_mut().zip(&stored.tint_slots).for_each(|(job, &slot)| job.tint = page(slot));
+        match Buffer::with_data(&self.gpu, "smoke/brick jobs", &jobs) {
+            Ok(jobs) => stored.filled = Some(Filled { jobs, level_starts, source }),
+            Err(error) => {
+                self.remove(volume);
+                return Err(error.into());
+            }
+        }
+        Ok(volume)
+    }
+}

@@ -1,0 +1,209 @@
+//! The voxels on the device.
+
+mod atlas;
+mod filled;
+mod pages;
+
+use farhaze_glsl::smoke::TABLE_ROW;
+use farhaze_vk_core::{ComputePipeline, Gpu, Recorder, Resource, Sampler, Shader, vk};
+use nalgebra::Point3;
+use rustc_hash::FxHashMap;
+
+use crate::grid::affine;
+use crate::pipelines::{Pipelines, Variant};
+use crate::volume::{Bricks, Shape, corners};
+use crate::{Error, Placement, Result, Volume};
+use atlas::Atlas;
+use filled::Filled;
+use pages::{Pages, page_table};
+
+/// Names a volume in a [`Smoke`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VolumeId(u64);
+
+/// What every [`View`](crate::View) shares: the volumes' voxels, in sparse atlases, and the pipelines.
+pub struct Smoke {
+    gpu: Gpu,
+    pipelines: Pipelines,
+    densities: Atlas,
+    tints: Atlas,
+    pages: Pages,
+    volumes: FxHashMap<VolumeId, Stored>,
+    waiting: Vec<Upload>,
+    /// Counts changes, so that views know when their light is stale.
+    revision: u64,
+}
+
+pub(crate) struct Stored {
+    pub shape: Shape,
+    /// For each part, for each level, the index of its first page.
+    pub first_pages: Vec<Vec<u32>>,
+    /// How far the pages of colour and heat lie after those of density: 0 if there are none.
+    pub tint_pages: u32,
+    first_row: u32,
+    density_slots: Vec<u32>,
+    tint_slots: Vec<u32>,
+    filled: Option<Filled>,
+}
+
+impl Stored {
+    pub fn changes_with_time(&self) -> bool {
+        self.filled.as_ref().is_some_and(Filled::is_plume)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.filled.as_ref().is_some_and(Filled::is_blank)
+    }
+}
+
+struct Upload {
+    volume: VolumeId,
+    pages: Vec<u32>,
+    bricks: Vec<Vec<Bricks>>,
+}
+
+impl Smoke {
+    /// No volumes. Pipelines are compiled when they are first used.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self {
+            gpu: gpu.clone(),
+            pipelines: Pipelines::default(),
+            densities: Atlas::new(gpu, "smoke/densities", vk::Format::R16_SFLOAT)?,
+            tints: Atlas::new(gpu, "smoke/tints", vk::Format::R16G16B16A16_SFLOAT)?,
+            pages: Pages::new(gpu)?,
+            volumes: FxHashMap::default(),
+            waiting: Vec::new(),
+            revision: 0,
+        })
+    }
+
+    /// Takes a volume. Its voxels reach the device with the next commands that this crate records.
+    pub fn add(&mut self, volume: Volume) -> VolumeId {
+        self.insert(volume.shape, volume.bricks)
+    }
+
+    /// Frees a volume's bricks for others. Frames in flight still see it.
+    pub fn remove(&mut self, volume: VolumeId) {
+        if let Some(stored) = self.volumes.remove(&volume) {
+            self.densities.release(&stored.density_slots);
+            self.tints.release(&stored.tint_slots);
+            self.pages.release(stored.first_row);
+            self.waiting.retain(|upload| upload.volume != volume);
+        }
+    }
+
+    /// Records the upload of the volumes added so far. Recording a view does this too.
+    pub fn upload(&mut self, rec: &mut Recorder) -> Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
+        rec.pass("smoke/upload", |rec| {
+            self.densities.reserve(rec)?;
+            self.tints.reserve(rec)?;
+            self.pages.reserve(rec)?;
+            for upload in self.waiting.drain(..) {
+                let stored = &self.volumes[&upload.volume];
+                self.pages.upload(rec, stored.first_row, &upload.pages);
+                let mut first = 0;
+                for level in upload.bricks.into_iter().flatten() {
+                    let slots = first..first + level.keys.len();
+                    first = slots.end;
+                    self.densities.upload(
+                        rec,
+                        &stored.density_slots[slots.clone()],
+                        &level.densities,
+                    );
+                    self.tints.upload(
+                        rec,
+                        stored.tint_slots.get(slots).unwrap_or(&[]),
+                        &level.tints,
+                    );
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The device memory of the atlases and page tables. Views have their own besides.
+    pub fn resident_bytes(&self) -> u64 {
+        [&self.densities.texels, &self.tints.texels, &self.pages.texels]
+            .iter()
+            .map(|t| t.image.bytes())
+            .sum()
+    }
+
+    /// The least and greatest corner of a box around some placements, if they hold anything.
+    pub fn bounds(&self, placements: &[Placement]) -> Option<[Point3<f64>; 2]> {
+        let parts = placements.iter().filter_map(|p| Some((p, self.get(p.volume).ok()?)));
+        let points = parts.flat_map(|(placement, stored)| {
+            stored.shape.parts.iter().flat_map(|part| {
+                let [low, high] = part.bounds(0);
+                corners(&(affine(&placement.world_from_local) * part.local_from_voxel), low, high)
+            })
+        });
+        points.map(|point| [point; 2]).reduce(|a, b| [a[0].inf(&b[0]), a[1].sup(&b[1])])
+    }
+
+    fn insert(&mut self, shape: Shape, bricks: Vec<Vec<Bricks>>) -> VolumeId {
+        let count = bricks.iter().flatten().map(|level| level.keys.len()).sum();
+        let density_slots = self.densities.allocate(count);
+        let tint_slots = self.tints.allocate(if shape.tinted { count } else { 0 });
+
+        let mut pages = Vec::new();
+        let mut add_tables = |mut slots: &[u32]| -> Vec<Vec<u32>> {
+            let parts = shape.parts.iter().zip(&bricks).map(|(part, levels)| {
+                let tables = levels.iter().zip(0..).map(|(Bricks { keys, .. }, level)| {
+                    let first = pages.len() as u32;
+                    pages.extend(page_table(part.page_table_size(level), keys, slots));
+                    slots = &slots[keys.len()..];
+                    first
+                });
+                tables.collect()
+            });
+            parts.collect()
+        };
+        let mut first_pages = add_tables(&density_slots);
+        let tint_pages = if tint_slots.is_empty() { 0 } else { add_tables(&tint_slots)[0][0] };
+        let first_row = self.pages.allocate(&mut pages);
+        first_pages.iter_mut().flatten().for_each(|first| *first += first_row * TABLE_ROW);
+
+        self.revision += 1;
+        let volume = VolumeId(self.revision);
+        let stored = Stored {
+            shape,
+            first_pages,
+            tint_pages,
+            first_row,
+            density_slots,
+            tint_slots,
+            filled: None,
+        };
+        self.volumes.insert(volume, stored);
+        self.waiting.push(Upload { volume, pages, bricks });
+        volume
+    }
+
+    pub(crate) fn get(&self, volume: VolumeId) -> Result<&Stored> {
+        self.volumes.get(&volume).ok_or(Error::UnknownVolume)
+    }
+
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(crate) fn pipeline(
+        &mut self,
+        shader: &Shader,
+        variant: Variant,
+    ) -> Result<ComputePipeline> {
+        self.pipelines.get(&self.gpu, shader, variant)
+    }
+
+    pub(crate) fn bindings(&self) -> [(&'static str, Resource<'_>); 3] {
+        [
+            ("densities", self.densities.texels.image.sampled(Sampler::LINEAR)),
+            ("tints", self.tints.texels.image.sampled(Sampler::LINEAR)),
+            ("pages", (&self.pages.texels.image).into()),
+        ]
+    }
+}

@@ -1,0 +1,124 @@
+//! Lists, for each tile of rays, the volumes that it crosses.
+//!
+//! This runs on the host, so every size is known before it is allocated and nothing can overflow.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use bytemuck::NoUninit;
+use farhaze_glsl::smoke::{Entry, TILE_SIDE, Tile};
+
+use super::sight::{Piece, Sight};
+use crate::{Error, MOST_PLACEMENTS, Result};
+
+/// Lavapipe ends an invocation's loops after 65,535 iterations in all. This leaves a margin for
+/// fitting knots, and for rays that fall out of step.
+pub(super) const SOFTWARE_ITERATIONS: f32 = 45_000.0;
+
+/// The texels that a view's shaders read.
+#[derive(Default)]
+pub(super) struct Tables(pub Vec<[u32; 4]>);
+
+impl Tables {
+    /// Returns the first texel.
+    pub fn push<T: NoUninit>(&mut self, values: &[T]) -> u32 {
+        let first = self.0.len() as u32;
+        self.0.extend_from_slice(bytemuck::cast_slice(values));
+        first
+    }
+
+    /// Returns the texel of each.
+    pub fn push_records(&mut self, sights: &[Sight], pieces: &[Piece]) -> Vec<u32> {
+        let push = |sight: &Sight| {
+            let texel = self.push(&[sight.record]);
+            self.push(&pieces[sight.piece].levels);
+            texel
+        };
+        sights.iter().map(push).collect()
+    }
+}
+
+/// Appends each tile's list, and returns the tiles that have one. `sights` are nearest first, and
+/// a ray may run `iterations` of its loops.
+pub(super) fn bin(
+    tables: &mut Tables,
+    sights: &[Sight],
+    records: &[u32],
+    [columns, rows]: [u32; 2],
+    iterations: f32,
+) -> Result<Vec<Tile>> {
+    let tiles_of = |sight: &Sight| {
+        let [xs, ys] =
+            [0, 1].map(|i| sight.rect[0][i] / TILE_SIDE..sight.rect[1][i].div_ceil(TILE_SIDE));
+        ys.flat_map(move |y| xs.clone().map(move |x| ([x, y], (y * columns + x) as usize)))
+    };
+    let mut loads = vec![(0, 0.0); (columns * rows) as usize];
+    for (sight, slabs) in sights.iter().zip(slab_counts(sights)) {
+        tiles_of(sight).for_each(|(_, i)| loads[i] = (loads[i].0 + 1, loads[i].1 + slabs));
+    }
+
+    let mut tiles = Vec::with_capacity(loads.len());
+    let mut first = tables.0.len() as u32;
+    for ((count, slabs), i) in loads.into_iter().zip(0..) {
+        if count as usize > MOST_PLACEMENTS {
+            return Err(Error::TooManyVolumes(count as usize));
+        }
+        let coarsening = (2.5 * slabs / (iterations - 3.0 * count as f32)).max(1.0);
+        tiles.push(Tile {
+            position: (i % columns) | (i / columns) << 16,
+            first,
+            end: first,
+            coarsening,
+        });
+        first += count;
+    }
+
+    tables.0.resize(first as usize, [0; 4]);
+    let entries: &mut [Entry] = bytemuck::cast_slice_mut(&mut tables.0);
+    for (&Sight { near, far, rect, .. }, (sight, &record)) in
+        sights.iter().zip(sights.iter().zip(records))
+    {
+        tiles_of(sight).for_each(|(position, i)| {
+            let cover = |axis: usize| {
+                let below = |ray: u32| {
+                    (1 << ray.saturating_sub(position[axis] * TILE_SIDE).min(TILE_SIDE)) - 1
+                };
+                below(rect[1][axis]) - below(rect[0][axis])
+            };
+            let tile = &mut tiles[i];
+            let mut cursor = tile.end;
+            while cursor > tile.first && entries[cursor as usize - 1].far <= far {
+                cursor -= entries[cursor as usize - 1].cover_and_link >> 16;
+            }
+            let cover_and_link = cover(0) | cover(1) << 8 | (tile.end + 1 - cursor) << 16;
+            entries[tile.end as usize] = Entry { record, cover_and_link, near, far };
+            tile.end += 1;
+        });
+    }
+    tiles.retain(|tile| tile.end > tile.first);
+    // Software drivers give each thread one run of workgroups. This makes the runs alike.
+    tiles.sort_by_key(|tile| (tile.position >> 16).reverse_bits());
+    Ok(tiles)
+}
+
+/// For each sight, the most slabs that a ray can spend in it: the finest volume at a depth sets the
+/// step for all.
+fn slab_counts(sights: &[Sight]) -> Vec<f32> {
+    let mut depths: Vec<_> = sights.iter().flat_map(|sight| [sight.near, sight.far]).collect();
+    depths.sort_by(f32::total_cmp);
+    let mut waiting = sights.iter().peekable();
+    let mut present = BinaryHeap::new();
+    let mut slabs_before = vec![0.0; depths.len()];
+    for (i, pair) in depths.windows(2).enumerate() {
+        while let Some(sight) = waiting.next_if(|sight| sight.near <= pair[0]) {
+            present.push(Reverse([sight.step, sight.far].map(f32::to_bits)));
+        }
+        while present.peek().is_some_and(|finest| f32::from_bits(finest.0[1]) <= pair[0]) {
+            present.pop();
+        }
+        let step = present.peek().map_or(f32::INFINITY, |finest| f32::from_bits(finest.0[0]));
+        slabs_before[i + 1] = slabs_before[i] + (pair[1] - pair[0]) / (4.0 * step);
+    }
+    let at = |depth: f32| slabs_before[depths.partition_point(|&other| other < depth)];
+    sights.iter().map(|sight| at(sight.far) - at(sight.near)).collect()
+}

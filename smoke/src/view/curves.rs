@@ -1,0 +1,146 @@
+//! The images that hold a set of curves, and the tables that they are built from.
+
+use farhaze_glsl::smoke::{CurveFormat, KNOT_ROW, TABLE_ROW, TILE_CURVES, TILE_SIDE};
+use farhaze_vk_core::{Clear, Gpu, Image, ImageDesc, Recorder, Region, Resource, Sampler, vk};
+
+use super::binning::Tables;
+use crate::Result;
+
+/// An image that is made anew, and loses its contents, when its size must change.
+pub(super) struct Scratch {
+    name: String,
+    pub image: Image,
+}
+
+impl Scratch {
+    pub fn new(gpu: &Gpu, name: String, desc: ImageDesc) -> Result<Self> {
+        Ok(Self { image: Image::new(gpu, &name, desc)?, name })
+    }
+
+    pub fn flat(gpu: &Gpu, name: String, format: vk::Format) -> Result<Self> {
+        Self::new(gpu, name, ImageDesc::flat(format, [1, 1]).storage())
+    }
+
+    pub fn volume(gpu: &Gpu, name: &str, format: vk::Format) -> Result<Self> {
+        Self::new(gpu, name.into(), ImageDesc::volume(format, [1; 3]).storage())
+    }
+
+    pub fn resize(&mut self, gpu: &Gpu, size: [u32; 3]) -> Result<()> {
+        if self.image.desc().size != size {
+            self.image = Image::new(gpu, &self.name, ImageDesc { size, ..*self.image.desc() })?;
+        }
+        Ok(())
+    }
+
+    /// Keeps a size that is large enough and not wasteful. Else takes a quarter more rows than it
+    /// needs, up to `most_rows`.
+    pub fn fit(&mut self, gpu: &Gpu, [width, rows, depth]: [u32; 3], most_rows: u32) -> Result<()> {
+        let (needed, held) = ([width, rows, depth], self.image.desc().size);
+        if held[1] <= most_rows.max(rows)
+            && (0..3).all(|i| (needed[i]..=4 * needed[i]).contains(&held[i]))
+        {
+            return Ok(());
+        }
+        self.resize(gpu, [width, (rows + rows / 4).min(most_rows).max(rows), depth])
+    }
+}
+
+pub(super) struct Curves {
+    tables: Scratch,
+    spans: Scratch,
+    totals: Scratch,
+    knots: Scratch,
+    pub format: CurveFormat,
+    is_blank: bool,
+}
+
+impl Curves {
+    pub fn new(gpu: &Gpu, name: &str) -> Result<Self> {
+        let image = |part: &str, format| Scratch::flat(gpu, format!("{name} {part}"), format);
+        Ok(Self {
+            tables: image("tables", vk::Format::R32G32B32A32_UINT)?,
+            spans: image("spans", vk::Format::R32G32_UINT)?,
+            totals: image("totals", vk::Format::R16G16B16A16_SFLOAT)?,
+            knots: image("knots", vk::Format::R32G32_UINT)?,
+            format: CurveFormat::default(),
+            is_blank: false,
+        })
+    }
+
+    /// Every lookup then finds clear air.
+    pub fn blank(&mut self, rec: &mut Recorder) -> Result<()> {
+        if !self.is_blank {
+            self.prepare(rec, Tables::default(), [1, 1], 0, 1, 1.0)?;
+        }
+        self.is_blank = true;
+        Ok(())
+    }
+
+    /// Uploads the tables and clears a grid of tiles, of which `slots` get room for knots. No smoke
+    /// lies deeper than `far`.
+    pub fn prepare(
+        &mut self,
+        rec: &mut Recorder,
+        Tables(mut texels): Tables,
+        tiles: [u32; 2],
+        slots: u32,
+        knot_count: u32,
+        far: f32,
+    ) -> Result<()> {
+        let gpu = &rec.gpu().clone();
+        let most_rows = gpu.info().limits.max_image_dimension2_d;
+        let [width, height] = tiles.map(|count| count * TILE_SIDE);
+        let knot_rows = |slots: u32| {
+            let knots = u64::from(slots) * u64::from(TILE_CURVES * knot_count);
+            knots.div_ceil(KNOT_ROW.into()).clamp(1, u32::MAX.into()) as u32
+        };
+        self.is_blank = false;
+        self.spans.resize(gpu, [width, height, 1])?;
+        self.totals.resize(gpu, [width, height, 1])?;
+        self.knots.fit(
+            gpu,
+            [KNOT_ROW, knot_rows(slots), 1],
+            knot_rows(tiles[0] * tiles[1]).min(most_rows),
+        )?;
+        let texel = [width, height].map(|side| 1.0 / side as f32);
+        self.format = CurveFormat { texel, depth_scale: 65_000.0 / far, knot_count };
+
+        let size = [TABLE_ROW, (texels.len() as u32).div_ceil(TABLE_ROW).max(1), 1];
+        texels.resize((size[0] * size[1]) as usize, [0; 4]);
+        self.tables.fit(gpu, size, most_rows)?;
+        rec.together(|rec| {
+            rec.write_image(
+                &self.tables.image,
+                &[Region { mip: 0, offset: [0; 3], size }],
+                &texels,
+            );
+            rec.clear_image(&self.spans.image, Clear::Uint([0; 4]));
+            rec.clear_image(&self.totals.image, Clear::Float([0.0, 0.0, 0.0, 1.0]));
+        });
+        Ok(())
+    }
+
+    pub fn tables(&self) -> (&'static str, Resource<'_>) {
+        ("tables", (&self.tables.image).into())
+    }
+
+    /// Spans, totals and knots, under these names.
+    pub fn bindings(
+        &self,
+        [spans, totals, knots]: [&'static str; 3],
+    ) -> [(&'static str, Resource<'_>); 3] {
+        [
+            (spans, (&self.spans.image).into()),
+            (totals, self.totals.image.sampled(Sampler::LINEAR)),
+            (knots, (&self.knots.image).into()),
+        ]
+    }
+
+    pub fn curve_bytes(&self) -> u64 {
+        self.spans.image.bytes() + self.totals.image.bytes() + self.knots.image.bytes()
+    }
+
+    pub fn resident_bytes(&self) -> u64 {
+        self.curve_bytes() + self.tables.image.bytes()
+    }
+}

@@ -1,0 +1,113 @@
+//! Gives each volume in view a grid of light, as fine as its size on the screen calls for.
+
+use farhaze_glsl::smoke::LIGHT_BLOCK;
+use nalgebra::Vector3;
+
+use super::sight::{Piece, Rays, Sight};
+use crate::grid::cells;
+
+/// Nodes need be no closer than this many voxels, or this many pixels.
+const VOXELS_APART: f32 = 2.0;
+const PIXELS_APART: f64 = 3.0;
+const LONGEST_SIDE: u32 = 128;
+/// All grids together get a node for each pixel, and at least this many.
+const LEAST_BUDGET: u64 = 1 << 17;
+
+/// One volume's box in the image of light grids.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct LightGrid {
+    piece: usize,
+    /// The bounds that it spans depend on this.
+    last_level: u32,
+    corner: [u32; 3],
+    size: [u32; 3],
+    /// The finest level that lighting it reads.
+    pub first_level: u32,
+}
+
+impl LightGrid {
+    /// The corner of each block that a workgroup lights.
+    pub fn blocks(&self) -> impl Iterator<Item = [u32; 3]> {
+        let blocks = cells([0; 3], self.size.map(|side| (side / LIGHT_BLOCK) as i32 - 1));
+        blocks.map(|block| [0, 1, 2].map(|i| self.corner[i] + block[i] as u32 * LIGHT_BLOCK))
+    }
+}
+
+fn extent(sight: &Sight) -> Vector3<f32> {
+    Vector3::from(sight.record.high) - Vector3::from(sight.record.low)
+}
+
+/// Lays out a grid for each sight and points its record there. Also returns the size of the image.
+pub(super) fn lay_out(
+    sights: &mut [Sight],
+    pieces: &[Piece],
+    rays: &Rays,
+) -> (Vec<LightGrid>, [u32; 3]) {
+    let size_of = |sight: &Sight, coarsening: f32| -> [u32; 3] {
+        let voxels =
+            PIXELS_APART * rays.pixel_width(sight.near.into()) / pieces[sight.piece].voxel_sides[1];
+        let apart = (voxels as f32).log2().ceil().exp2().max(VOXELS_APART) * coarsening;
+        let apart = apart.max(extent(sight).max() / (LONGEST_SIDE - LIGHT_BLOCK) as f32);
+        extent(sight).map(|side| ((side / apart) as u32 + 1).next_multiple_of(LIGHT_BLOCK)).into()
+    };
+    let nodes = |coarsening: f32| -> u64 {
+        sights
+            .iter()
+            .map(|sight| u64::from(size_of(sight, coarsening).iter().product::<u32>()))
+            .sum()
+    };
+    let pixels: u64 = rays.pixels.size.into_iter().map(u64::from).product();
+    let budget = pixels.max(LEAST_BUDGET) + u64::from(LIGHT_BLOCK.pow(3)) * sights.len() as u64;
+    let coarsening =
+        (0..16).map(|i| 1.5_f32.powi(i)).find(|&c| nodes(c) <= budget).unwrap_or(f32::MAX);
+    let side = ((nodes(coarsening) as f64).cbrt() as u32).max(LONGEST_SIDE);
+
+    let grid = |sight: &Sight| LightGrid {
+        piece: sight.piece,
+        last_level: sight.record.pace.last_level,
+        corner: [0; 3],
+        size: size_of(sight, coarsening),
+        // As `openness` in light.comp chooses it, less a margin for rounding.
+        first_level: ((extent(sight).sum() / 49.0).max(1.0).log2() as u32)
+            .min(sight.record.level_count - 1),
+    };
+    let mut grids: Vec<_> = sights.iter().map(grid).collect();
+    let image_size = pack(&mut grids, side);
+    for (sight, grid) in sights.iter_mut().zip(&grids) {
+        let (extent, record) = (extent(sight), &mut sight.record);
+        record.light_scale = [0, 1, 2].map(|i| (grid.size[i] - 1) as f32 / extent[i]);
+        record.light_offset =
+            [0, 1, 2].map(|i| grid.corner[i] as f32 + 0.5 - record.low[i] * record.light_scale[i]);
+    }
+    (grids, image_size)
+}
+
+/// Fills rows, then layers, deepest grids first. The result does not depend on their order.
+fn pack(grids: &mut [LightGrid], side: u32) -> [u32; 3] {
+    let mut order: Vec<_> = grids.iter_mut().collect();
+    order.sort_by_key(|grid| std::cmp::Reverse((grid.size[2], grid.size[1], grid.piece)));
+    let (mut at, mut row_end, mut end) = ([0; 3], 0, [1; 3]);
+    for grid in order {
+        if at[0] + grid.size[0] > side {
+            at = [0, row_end, at[2]];
+        }
+        if at[1] + grid.size[1] > side {
+            (at, row_end) = ([0, 0, end[2]], 0);
+        }
+        grid.corner = at;
+        row_end = row_end.max(at[1] + grid.size[1]);
+        end = [0, 1, 2].map(|i| end[i].max(at[i] + grid.size[i]));
+        at[0] += grid.size[0];
+    }
+    end
+}
+
+/// Whether two layouts are the same, but for the order of their grids.
+pub(super) fn is_same(a: &[LightGrid], b: &[LightGrid]) -> bool {
+    let sorted = |grids: &[LightGrid]| {
+        let mut grids = grids.to_vec();
+        grids.sort_by_key(|grid| grid.piece);
+        grids
+    };
+    sorted(a) == sorted(b)
+}

@@ -1,0 +1,295 @@
+//! One camera's curves: finds what it sees, lights that, and merges it.
+
+mod binning;
+mod cascades;
+mod curves;
+mod light_grids;
+mod post;
+mod probe;
+mod resolve;
+mod sight;
+mod sun;
+
+use farhaze_glsl::smoke::{self as glsl, Lookup, Pane, STORED_KNOTS, Tile};
+use farhaze_vk_core::{Gpu, Image, ImageDesc, Recorder, Resource, Sampler, vk};
+use rustc_hash::FxHashMap;
+
+use crate::pipelines::{Variant, workgroups};
+use crate::{Merge, Result, Shot, Smoke, VolumeId};
+use binning::{SOFTWARE_ITERATIONS, Tables, bin};
+use curves::{Curves, Scratch};
+use light_grids::LightGrid;
+use post::PostImages;
+pub use probe::{CurvePlot, CurveSample, PendingPlot};
+use sight::{Piece, Rays, Sight, pieces};
+use sun::SunState;
+
+/// The first width of the error cone, in transmittance. A ray that runs out of knots widens it.
+const TOLERANCE: f32 = 0.002;
+/// Pixels between curves: the least, and the most.
+const SPACINGS: (u32, u32) = (2, 4);
+
+/// The density curves of one camera, and the light that they were built with.
+///
+/// It keeps no history: a shot gives the same picture whatever came before. Use one for each camera
+/// of a frame, and the same one in every frame in flight.
+pub struct View {
+    curves: Curves,
+    sun_curves: Curves,
+    sun_state: Option<SunState>,
+    light_grids: Scratch,
+    lit_grids: Vec<LightGrid>,
+    post: Option<PostImages>,
+    lookup: Lookup,
+    /// Stands in for the images that the host does not give.
+    nothing: Image,
+    last: Option<Recorded>,
+}
+
+/// What a probe needs to know of the last shot.
+struct Recorded {
+    pane: Pane,
+    tiles: Vec<Tile>,
+    sights: Vec<Sight>,
+    plumes: Vec<VolumeId>,
+    time: f64,
+    round_weights: bool,
+}
+
+impl View {
+    /// Takes almost no memory until a shot holds smoke.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let nothing = ImageDesc::flat(vk::Format::R32_SFLOAT, [1, 1]);
+        Ok(Self {
+            curves: Curves::new(gpu, "smoke/view")?,
+            sun_curves: Curves::new(gpu, "smoke/sun")?,
+            sun_state: None,
+            light_grids: Scratch::volume(gpu, "smoke/light grids", vk::Format::R16G16_SFLOAT)?,
+            lit_grids: Vec::new(),
+            post: None,
+            lookup: Lookup::default(),
+            nothing: Image::with_data(gpu, "smoke/nothing", nothing, &[0.0_f32])?,
+            last: None,
+        })
+    }
+
+    /// Records all that a shot needs, outside a rendering scope: uploads, plumes, light and curves.
+    pub fn record(&mut self, rec: &mut Recorder, smoke: &mut Smoke, shot: &Shot) -> Result<()> {
+        self.last = None;
+        let pieces = pieces(smoke, shot.placements)?;
+        smoke.upload(rec)?;
+        let (rays, sights) = look(shot, &pieces);
+        self.record_sun(rec, smoke, shot, &pieces, &rays)?;
+        if sights.is_empty() {
+            self.curves.blank(rec)?;
+        } else {
+            self.record_curves(rec, smoke, shot, &pieces, &rays, sights)?;
+        }
+        self.lookup.view = self.curves.format;
+        self.lookup.curves_per_pixel = 1.0 / rays.spacing as f32;
+        self.lookup.margin = rays.margin as f32;
+        Ok(())
+    }
+
+    /// The resources of [`LOOKUP_GLSL`](crate::LOOKUP_GLSL), in the order of their bindings. They
+    /// are valid from one [`View::record`] to the next, even if it found no smoke.
+    pub fn bindings(&self) -> Vec<(&'static str, Resource<'_>)> {
+        let mut bindings = vec![("smoke_lookup", Resource::data(&self.lookup))];
+        bindings.extend(self.curves.bindings(["smoke_spans", "smoke_totals", "smoke_knots"]));
+        bindings.extend(self.sun_curves.bindings([
+            "smoke_sun_spans",
+            "smoke_sun_totals",
+            "smoke_sun_knots",
+        ]));
+        bindings
+    }
+
+    /// The device memory of the camera's curves, or of what another [`Merge`] has in their place.
+    pub fn curve_bytes(&self) -> u64 {
+        self.curves.curve_bytes() + self.post.as_ref().map_or(0, PostImages::resident_bytes)
+    }
+
+    /// All its device memory: curves, tile lists and light.
+    pub fn resident_bytes(&self) -> u64 {
+        let light = self.sun_curves.resident_bytes() + self.light_grids.image.bytes();
+        self.curves.resident_bytes()
+            + self.post.as_ref().map_or(0, PostImages::resident_bytes)
+            + light
+    }
+
+    /// Pixels from one curve to the next in the last shot, if it held smoke.
+    pub fn spacing(&self) -> Option<u32> {
+        self.last.as_ref().map(|last| last.pane.spacing)
+    }
+
+    fn record_curves(
+        &mut self,
+        rec: &mut Recorder,
+        smoke: &mut Smoke,
+        shot: &Shot,
+        pieces: &[Piece],
+        rays: &Rays,
+        mut sights: Vec<Sight>,
+    ) -> Result<()> {
+        evolve(
+            rec,
+            smoke,
+            shot.time,
+            pieces,
+            sights.iter().map(|sight| (sight, sight.first_level)),
+        )?;
+        let grids = shot.light.map(|_| light_grids::lay_out(&mut sights, pieces, rays));
+        let mut tables = Tables::default();
+        let (pane, tiles, records) = add_pane(rec.gpu(), &mut tables, rays, &sights, pieces)?;
+        let grids =
+            grids.map(|grids| (self.list_light_blocks(&mut tables, &grids.0, &records), grids));
+        let knot_count = match shot.merge {
+            Merge::March => 1,
+            Merge::Froxels => shot.quality.froxel_slices.clamp(1, 1024).next_multiple_of(4),
+            _ => STORED_KNOTS,
+        };
+        self.curves.prepare(rec, tables, rays.tiles(), pane.tile_count, knot_count, pane.far)?;
+        if let Some((blocks, grids)) = grids {
+            self.record_light(rec, smoke, (shot.time, pieces, &sights), grids, blocks)?;
+        }
+
+        let (lighting, format) = (sun::lighting(shot), self.curves.format);
+        let pane = Pane { depth: shot.depth_decoding(), lighting, format, ..pane };
+        let tinted = pieces.iter().any(|piece| piece.material.tint_pages != 0);
+        let turns = sights.iter().zip(records);
+        rec.pass("smoke/merge", |rec| self.merge(rec, smoke, shot, (&pane, rays), tinted, turns))?;
+
+        let volumes = sights.iter().map(|sight| pieces[sight.piece].volume);
+        let plumes =
+            volumes.filter(|&id| smoke.get(id).is_ok_and(|v| v.changes_with_time())).collect();
+        let round_weights = shot.quality.round_weights;
+        self.last = Some(Recorded { pane, tiles, sights, plumes, time: shot.time, round_weights });
+        Ok(())
+    }
+
+    fn merge<'a>(
+        &mut self,
+        rec: &mut Recorder,
+        smoke: &mut Smoke,
+        shot: &Shot,
+        (pane, rays): (&Pane, &Rays),
+        tinted: bool,
+        turns: impl Iterator<Item = (&'a Sight, u32)>,
+    ) -> Result<()> {
+        let depth = shot.occluders.map(|occluders| occluders.image);
+        let shadow = shot.light.and_then(|light| light.shadow).map(|shadow| shadow.image);
+        let variant = Variant {
+            round_weights: shot.quality.round_weights,
+            tinted,
+            lit: shot.light.is_some(),
+            shadowed: shadow.is_some(),
+            occluded: depth.is_some(),
+        };
+        let shader = match shot.merge {
+            Merge::Linear => &glsl::LINEAR_COMP,
+            Merge::March => &glsl::MARCH_COMP,
+            Merge::Froxels => &glsl::FROXELS_COMP,
+            Merge::Classic | Merge::Search => &glsl::CONVERT_COMP,
+        };
+        let pipeline = smoke.pipeline(shader, variant)?;
+        let mut post_pipelines = None;
+        if matches!(shot.merge, Merge::Classic | Merge::Search) {
+            let mut images = self.post.take().map_or_else(|| PostImages::new(rec.gpu()), Ok)?;
+            images.clear(rec, rays.tiles().map(|count| count * glsl::TILE_SIDE))?;
+            self.post = Some(images);
+            post_pipelines = Some(post::pipelines(smoke, shot.merge, variant)?);
+        } else {
+            self.post = None;
+        }
+
+        let mut bindings = self.kernel_bindings(smoke, &self.curves, depth, shadow);
+        bindings.push(("pane", Resource::data(pane)));
+        bindings.extend(self.post.iter().flat_map(PostImages::bindings));
+        if let Some(pipelines) = &post_pipelines {
+            turns.for_each(|(sight, record)| {
+                PostImages::merge(rec, pipelines, &bindings, sight, record)
+            });
+        }
+        rec.dispatch(&pipeline, &bindings, &(), workgroups(pane.tile_count));
+        Ok(())
+    }
+
+    /// What a kernel that samples volumes and writes `curves` needs, but for its pane.
+    fn kernel_bindings<'a>(
+        &'a self,
+        smoke: &'a Smoke,
+        curves: &'a Curves,
+        depth: Option<&'a Image>,
+        shadow: Option<&'a Image>,
+    ) -> Vec<(&'static str, Resource<'a>)> {
+        let own = [
+            curves.tables(),
+            ("light_grids", self.light_grids.image.sampled(Sampler::LINEAR)),
+            ("opaque_depth", depth.unwrap_or(&self.nothing).into()),
+            ("shadow_map", shadow.unwrap_or(&self.nothing).into()),
+        ];
+        [&own[..], &smoke.bindings(), &curves.bindings(["spans", "totals", "knots"])].concat()
+    }
+}
+
+/// Chooses the spacing of a shot's rays, and finds what they see.
+fn look(shot: &Shot, pieces: &[Piece]) -> (Rays, Vec<Sight>) {
+    let at = |spacing: u32| {
+        let rays = Rays::new(shot.camera, shot.size, spacing, shot.far.into());
+        (rays, rays.sights(pieces))
+    };
+    match (shot.merge, shot.quality.spacing) {
+        (Merge::March, _) => at(1),
+        (_, Some(spacing)) => at(spacing.clamp(1, 32)),
+        (Merge::Froxels, None) => at(SPACINGS.1),
+        (_, None) => {
+            let (rays, sights) = at(SPACINGS.0);
+            let allowed =
+                |s: &Sight| pieces[s.piece].widest_spacing() / rays.pixel_width(s.far.into());
+            let spacing = sights.iter().map(allowed).fold(SPACINGS.1.into(), f64::min) as u32;
+            if spacing > SPACINGS.0 { at(spacing) } else { (rays, sights) }
+        }
+    }
+}
+
+/// Appends the records, lists and tiles of some rays. Returns their pane as far as the rays decide
+/// it, their tiles, and the texel of each sight's record.
+fn add_pane(
+    gpu: &Gpu,
+    tables: &mut Tables,
+    rays: &Rays,
+    sights: &[Sight],
+    pieces: &[Piece],
+) -> Result<(Pane, Vec<Tile>, Vec<u32>)> {
+    let records = tables.push_records(sights, pieces);
+    let iterations = if gpu.info().is_software() { SOFTWARE_ITERATIONS } else { f32::INFINITY };
+    let tiles = bin(tables, sights, &records, rays.tiles(), iterations)?;
+    let pane = Pane {
+        camera: rays.pixels,
+        first_tile: tables.push(&tiles),
+        tile_count: tiles.len() as u32,
+        spacing: rays.spacing,
+        margin: rays.margin,
+        tolerance: TOLERANCE,
+        near: sights.first().map_or(0.0, |sight| sight.near),
+        far: sights.iter().map(|sight| sight.far).fold(0.0, f32::max),
+        ..Pane::default()
+    };
+    Ok((pane, tiles, records))
+}
+
+/// Evolves each plume down to the finest level that any of its sights needs.
+fn evolve<'a>(
+    rec: &mut Recorder,
+    smoke: &mut Smoke,
+    time: f64,
+    pieces: &[Piece],
+    needs: impl Iterator<Item = (&'a Sight, u32)>,
+) -> Result<()> {
+    let mut finest = FxHashMap::default();
+    for (sight, level) in needs {
+        let known = finest.entry(pieces[sight.piece].volume).or_insert(level);
+        *known = level.min(*known);
+    }
+    finest.into_iter().try_for_each(|(volume, level)| smoke.evolve(rec, volume, level, time))
+}

@@ -1,0 +1,278 @@
+//! What one set of rays sees of each placed volume: where, how deep, and how finely to sample it.
+
+use farhaze_glsl::common::CameraRays;
+use farhaze_glsl::smoke::{Level, Pace, Record, TILE_SIDE};
+use farhaze_vk_core::Camera;
+use nalgebra::{Matrix3, Matrix4, Point3, Vector2, Vector3};
+
+use crate::grid::{affine, inverse};
+use crate::volume::{Detail, Part, corners};
+use crate::{Error, MOST_PLACEMENTS, Placement, Result, Smoke, VolumeId};
+
+/// The error in optical depth that one step may hide, which sets the step.
+const STEP_ERROR: f64 = 0.006;
+/// The error in optical depth that blending rays may add, which sets their spacing.
+const BLEND_ERROR: f64 = 0.006;
+/// In voxels.
+const STEP_RANGE: (f64, f64) = (0.5, 2.0);
+/// A step need not be shorter than this share of the distance between rays.
+const STEP_PER_SPACING: f64 = 0.7;
+/// A coarser level takes over a little before rays are two voxels apart.
+const LEVEL_BIAS: f64 = 1.3;
+/// Full heat across this share of a volume's length gives the light's `glow`.
+const FLAME_SHARE: f64 = 1.0 / 16.0;
+
+/// One part of a placed volume.
+pub(super) struct Piece {
+    pub volume: VolumeId,
+    pub part: Part,
+    pub levels: Vec<Level>,
+    pub world_from_voxel: Matrix4<f64>,
+    voxel_from_world: Matrix4<f64>,
+    /// The shortest and longest side of a voxel, in the world.
+    pub voxel_sides: [f64; 2],
+    /// Already times the placement's density.
+    detail: Option<Detail>,
+    /// All that does not depend on the view.
+    pub material: Record,
+}
+
+impl Piece {
+    /// How far apart rays may be, in the world, for blending between them to lose nothing. Blending
+    /// is off by an eighth of that squared, times the curvature of the optical depth across them.
+    pub fn widest_spacing(&self) -> f64 {
+        let allowed = |detail: Detail| {
+            (8.0 * BLEND_ERROR / (f64::from(detail.curvature) * self.voxel_sides[1])).sqrt()
+        };
+        // Nothing is known of the detail in colour and heat.
+        let known = self.detail.filter(|_| self.material.tint_pages == 0);
+        known.map_or(0.5, allowed).clamp(0.25, 1.0) * self.voxel_sides[0]
+    }
+}
+
+fn amount(value: f32) -> f32 {
+    if value > 0.0 { value.min(1e20) } else { 0.0 }
+}
+
+/// The pieces of every placement that can show.
+pub(super) fn pieces(smoke: &Smoke, placements: &[Placement]) -> Result<Vec<Piece>> {
+    if placements.len() > MOST_PLACEMENTS {
+        return Err(Error::TooManyVolumes(placements.len()));
+    }
+    let mut pieces = Vec::with_capacity(placements.len());
+    for (index, placement) in placements.iter().enumerate() {
+        let stored = smoke.get(placement.volume)?;
+        let (shape, density) = (&stored.shape, amount(placement.density));
+        let glows = shape.tinted && amount(placement.emission) > 0.0;
+        if stored.is_blank() || (density == 0.0 && !glows) {
+            continue;
+        }
+        for (part, first_pages) in shape.parts.iter().zip(&stored.first_pages) {
+            let world_from_voxel = affine(&placement.world_from_local) * part.local_from_voxel;
+            let sides = Vector3::from_fn(|axis, _| world_from_voxel.column(axis).norm());
+            let flame_length = FLAME_SHARE * sides.component_mul(&shape.extent).max();
+            let level = |(&first_page, level)| Level {
+                limit: part.limit(level).map(|i| i as f32),
+                first_page,
+            };
+            let anisotropy =
+                amount(placement.anisotropy.abs()).min(0.95).copysign(placement.anisotropy);
+            pieces.push(Piece {
+                volume: placement.volume,
+                part: part.clone(),
+                levels: first_pages.iter().zip(0..).map(level).collect(),
+                world_from_voxel,
+                voxel_from_world: inverse(&world_from_voxel)
+                    .ok_or(Error::SingularPlacement(index))?,
+                voxel_sides: [sides.min(), sides.max()],
+                detail: shape.detail.map(|detail| detail.times(density)),
+                material: Record {
+                    extinction: amount(shape.extinction * density),
+                    // A plume's tint holds only its heat.
+                    tint_pages: if glows || !stored.changes_with_time() {
+                        stored.tint_pages
+                    } else {
+                        0
+                    },
+                    color: [0, 1, 2].map(|i| shape.color[i] * amount(placement.color[i])),
+                    level_count: part.level_count,
+                    anisotropy,
+                    emission: amount(placement.emission) / flame_length as f32,
+                    ..Record::default()
+                },
+            });
+        }
+    }
+    Ok(pieces)
+}
+
+/// The first three rows of a map, as shaders take it: from positions relative to `eye`.
+pub(super) fn rows_from_eye(map: &Matrix4<f64>, eye: Point3<f64>) -> [[f32; 4]; 3] {
+    let map = map.prepend_translation(&eye.coords);
+    [0, 1, 2].map(|row| [0, 1, 2, 3].map(|column| map[(row, column)] as f32))
+}
+
+/// Maps the world to a camera's right, down and depth.
+pub(super) fn picture_from_world(camera: &Camera) -> Matrix4<f64> {
+    let flip = Matrix3::from_diagonal(&Vector3::new(1.0, -1.0, -1.0));
+    (flip * camera.world_from_view.inverse())
+        .to_homogeneous()
+        .prepend_translation(&-camera.eye.coords)
+}
+
+/// A camera's rays, one for every `spacing` pixels.
+#[derive(Clone, Copy)]
+pub(super) struct Rays {
+    pub camera: Camera,
+    pub pixels: CameraRays,
+    pub spacing: u32,
+    /// Rays before the first pixel, along each axis.
+    pub margin: u32,
+    /// Columns and rows of rays.
+    pub count: [u32; 2],
+    /// Nothing deeper matters.
+    pub far: f64,
+    picture_from_world: Matrix4<f64>,
+}
+
+/// A piece that some rays cross.
+pub(super) struct Sight {
+    pub piece: usize,
+    pub record: Record,
+    pub near: f32,
+    pub far: f32,
+    /// The first column and row of the rays, and those after the last.
+    pub rect: [[u32; 2]; 2],
+    /// The finest level that they read.
+    pub first_level: u32,
+    /// Their shortest step.
+    pub step: f32,
+}
+
+impl Rays {
+    pub fn new(camera: Camera, size: [u32; 2], spacing: u32, far: f64) -> Self {
+        // The first and the last pixel lie between two rays, like any other.
+        let margin = u32::from(spacing > 1);
+        let count = size.map(|side| margin + (side + spacing / 2).div_ceil(spacing));
+        let picture_from_world = picture_from_world(&camera);
+        Self { camera, pixels: camera.rays(size), spacing, margin, count, far, picture_from_world }
+    }
+
+    pub fn tiles(&self) -> [u32; 2] {
+        self.count.map(|count| count.div_ceil(TILE_SIDE))
+    }
+
+    pub fn pixel_width(&self, depth: f64) -> f64 {
+        f64::from(self.pixels.pixel_at_eye) + f64::from(self.pixels.pixel_growth) * depth
+    }
+
+    /// Nearest first.
+    pub fn sights(&self, pieces: &[Piece]) -> Vec<Sight> {
+        let mut sights: Vec<_> =
+            (0..pieces.len()).filter_map(|i| self.sight(i, &pieces[i])).collect();
+        sights.sort_by(|a, b| a.near.total_cmp(&b.near));
+        sights
+    }
+
+    fn sight(&self, index: usize, piece: &Piece) -> Option<Sight> {
+        let picture_from_voxel = self.picture_from_world * piece.world_from_voxel;
+        let corners_at = |level| {
+            let [low, high] = piece.part.bounds(level);
+            corners(&picture_from_voxel, low, high)
+        };
+        let farthest =
+            |corners: &[Point3<f64>; 8]| corners.iter().map(|c| c.z).fold(f64::MIN, f64::max);
+        let voxels_apart =
+            |depth| self.pixel_width(depth) * f64::from(self.spacing) / piece.voxel_sides[1];
+        let level_at = |depth| (voxels_apart(depth) * LEVEL_BIAS).max(1.0).log2() as u32;
+
+        // Coarser levels blur past the finest one's bounds.
+        let last_level = level_at(farthest(&corners_at(0))).min(piece.part.level_count - 1);
+        let corners = corners_at(last_level);
+        let near = corners.iter().map(|c| c.z).fold(f64::MAX, f64::min).max(0.0);
+        let far = farthest(&corners).min(self.far);
+        if far <= near {
+            return None;
+        }
+        let [least, most] = self.pixel_bounds(&corners, far);
+        let ray_after = |pixel: Vector2<f64>| {
+            [0, 1].map(|i| {
+                ((pixel[i] / f64::from(self.spacing) + 0.5 + f64::from(self.margin)) as u32)
+                    .min(self.count[i])
+            })
+        };
+        let rect = [ray_after(least), ray_after(most)];
+        if (0..2).any(|i| rect[0][i] >= rect[1][i]) {
+            return None;
+        }
+
+        let voxel_depth = self.voxel_depth(piece, rect);
+        let step = voxel_depth * step_in_voxels(piece, voxels_apart(near));
+        // Rounding on the device may choose one level finer at a boundary.
+        let first_level = level_at(near * 0.9).min(last_level);
+        let coarse_step = voxel_depth * f64::from(1 << first_level);
+        let first_step = if first_level == 0 { step } else { step.max(coarse_step) };
+        let [low, high] = piece.part.bounds(last_level).map(|corner| corner.cast::<f32>().into());
+        let pace = Pace {
+            step: step as f32,
+            voxel_depth: voxel_depth as f32,
+            voxels_per_unit: (LEVEL_BIAS / piece.voxel_sides[1]) as f32,
+            last_level,
+        };
+        let voxel_from_world = rows_from_eye(&piece.voxel_from_world, self.camera.eye);
+        Some(Sight {
+            piece: index,
+            record: Record { pace, voxel_from_world, low, high, ..piece.material },
+            near: ((near / first_step).floor() * first_step) as f32,
+            far: far as f32,
+            rect,
+            first_level,
+            step: first_step as f32,
+        })
+    }
+
+    /// The rectangle of the part of a box that lies in front of the eye.
+    fn pixel_bounds(&self, corners: &[Point3<f64>; 8], far: f64) -> [Vector2<f64>; 2] {
+        let front = 1e-9 * far;
+        let edges = (0..8).flat_map(|i| [1, 2, 4].map(|bit| (corners[i], corners[i ^ bit])));
+        let clipped = edges.filter(|(from, _)| from.z >= front).map(|(from, to)| {
+            from + (to - from)
+                * if to.z >= front { 0.0 } else { (from.z - front) / (from.z - to.z) }
+        });
+        let center = Vector2::from(self.pixels.center).cast::<f64>();
+        let in_front = corners.iter().copied().filter(|corner| corner.z >= front);
+        let pixels = clipped
+            .chain(in_front)
+            .map(|p| center + p.coords.xy() / self.pixel_width(p.z.max(front)));
+        let nothing = [Vector2::repeat(f64::MAX), Vector2::repeat(f64::MIN)];
+        pixels.fold(nothing, |[least, most], pixel| [least.inf(&pixel), most.sup(&pixel)])
+    }
+
+    /// The least depth in which a ray of the rectangle crosses a voxel. Those at its corners are
+    /// the extremes.
+    fn voxel_depth(&self, piece: &Piece, rect: [[u32; 2]; 2]) -> f64 {
+        let speed = |(column, row): (usize, usize)| {
+            let slope = |ray: u32, axis: usize| {
+                let pixel = (ray as f32 - self.margin as f32) * self.spacing as f32;
+                f64::from((pixel - self.pixels.center[axis]) * self.pixels.pixel_growth)
+            };
+            let direction = Vector3::new(slope(rect[column][0], 0), -slope(rect[row][1], 1), -1.0);
+            piece
+                .voxel_from_world
+                .transform_vector(&(self.camera.world_from_view * direction))
+                .amax()
+        };
+        1.0 / [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().map(speed).fold(0.0, f64::max)
+    }
+}
+
+/// Within a step the curve is straight, which is off by an eighth of the step squared times the
+/// slope of the extinction. So thin or smooth smoke takes long steps, and dense smoke short ones.
+fn step_in_voxels(piece: &Piece, voxels_apart: f64) -> f64 {
+    let allowed = |detail: Detail| {
+        (8.0 * STEP_ERROR / (f64::from(detail.steepness) * piece.voxel_sides[1])).sqrt()
+    };
+    let step = piece.detail.map_or(1.0, allowed).clamp(STEP_RANGE.0, STEP_RANGE.1);
+    // In quarters, so that it seldom changes as the camera moves.
+    step.max((STEP_PER_SPACING * voxels_apart * 4.0).floor().min(4.0) / 4.0)
+}
