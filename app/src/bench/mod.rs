@@ -1,5 +1,6 @@
 //! `farhaze bench`: suites that each measure one thing, and need no file.
 
+mod smoke;
 mod table;
 
 use std::cell::OnceCell;
@@ -14,11 +15,16 @@ pub use self::table::Table;
 
 /// A benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Suite {}
+pub enum Suite {
+    /// Time, memory and error of each way to merge smoke
+    Smoke,
+}
 
 impl Suite {
-    fn run(self, _context: &Context) -> Result<Vec<Table>> {
-        match self {}
+    fn run(self, context: &Context) -> Result<Vec<Table>> {
+        match self {
+            Self::Smoke => smoke::run(context),
+        }
     }
 }
 

@@ -53,7 +53,7 @@ pub fn scene(seed: u64, trees: u64) -> Scene {
 }
 
 /// A unit square of grass around the origin.
-fn lawn() -> Model {
+pub(super) fn lawn() -> Model {
     let corners = [(-0.5, -0.5), (-0.5, 0.5), (0.5, 0.5), (0.5, -0.5)];
     let mut grass = Builder::default();
     grass.polygon(&corners.map(|(x, z)| vec3(x, 0.0, z)), vec3(0.09, 0.13, 0.035));

@@ -5,6 +5,7 @@ mod forest;
 mod island;
 mod molecule;
 mod shapes;
+mod smoke;
 mod statue;
 mod terrain;
 pub mod tree;
@@ -66,6 +67,13 @@ pub const DEMOS: &[Demo] = &[
         default_size: 200_000,
         sizes: 10_000..=50_000_000,
         scene: statue::scene,
+    },
+    Demo {
+        name: "smoke",
+        unit: "plumes",
+        default_size: 200,
+        sizes: 1..=8_000,
+        scene: smoke::scene,
     },
     Demo {
         name: "blinds",

@@ -1,0 +1,180 @@
+//! Time, memory and error of every merge, from 1 to 4,096 volumes.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use farhaze_smoke::{
+    Grid, Light, Merge, Placement, Quality, Shot, Smoke, View, Volume, VolumeData, VolumeId,
+};
+use farhaze_vk_core::{Camera, Gpu, Image, ImageDesc, Projection, vk};
+use fastrand::Rng;
+use nalgebra::{Matrix3x4, Point3, Vector3};
+use serde_json::{Value, json};
+
+use super::{Context, Table};
+
+const MERGES: [Merge; 5] =
+    [Merge::Linear, Merge::Classic, Merge::Search, Merge::March, Merge::Froxels];
+/// The count at which the modes are compared more closely. More puffs than this are smaller, so
+/// that a ray still meets about twenty.
+const CROWD: usize = 256;
+const PROBED_PIXELS: usize = 128;
+const FULL_HD: [u32; 2] = [1920, 1080];
+const FIGURES: [&str; 5] = ["spacing", "ms", "curves MB", "error inside", "error behind"];
+
+struct Bench {
+    gpu: Gpu,
+    smoke: Smoke,
+    puffs: Vec<VolumeId>,
+    probed_pixels: usize,
+}
+
+pub fn run(context: &Context) -> Result<Vec<Table>> {
+    let (counts, probed_pixels): (&[usize], _) =
+        if context.quick { (&[8], 8) } else { (&[1, 8, 64, CROWD, 4096], PROBED_PIXELS) };
+    let (gpu, mut rng) = (context.gpu()?, Rng::with_seed(1));
+    let mut smoke = Smoke::new(&gpu)?;
+    let puffs = (0..CROWD).map(|_| Ok(smoke.add(puff(&mut rng)?))).collect::<Result<_>>()?;
+    let mut bench = Bench { gpu, smoke, puffs, probed_pixels };
+    let (eye, target) = (Point3::origin(), Point3::new(0.0, 0.0, -1.0));
+    let camera = Camera::look_at(eye, target, Vector3::y(), Projection::Perspective { fov_y: 0.7 });
+
+    let [width, height] = context.size;
+    let title = format!(
+        "Unlit puffs from 2 to 600 m at {width}x{height}. Errors are RMS points of transmittance, at \
+         all depths inside the smoke and behind it"
+    );
+    let mut modes = Table::new(title, &[&["volumes", "merge"], &FIGURES[..]].concat());
+    for &count in counts {
+        let placements = bench.scatter(count);
+        for merge in MERGES {
+            let figures =
+                bench.measure(&Shot { merge, ..Shot::new(camera, context.size, &placements) })?;
+            modes.push(
+                [json!(count), json!(format!("{merge:?}").to_lowercase())]
+                    .into_iter()
+                    .chain(figures),
+            );
+        }
+    }
+    if context.quick {
+        return Ok(vec![modes]);
+    }
+
+    let placements = bench.scatter(CROWD);
+    let crowd = Shot::new(camera, context.size, &placements);
+    let quality = |spacing, froxel_slices| Quality {
+        spacing: Some(spacing),
+        froxel_slices,
+        ..Quality::default()
+    };
+    let mut shots = vec![
+        ("default".to_owned(), crowd),
+        (
+            "8-bit filter weights".into(),
+            Shot { quality: Quality { round_weights: true, ..crowd.quality }, ..crowd },
+        ),
+        ("lit".into(), Shot { light: Some(Light::default()), ..crowd }),
+        ("1920x1080".into(), Shot { size: FULL_HD, ..crowd }),
+        (
+            "1920x1080, half resolution".into(),
+            Shot { size: FULL_HD, quality: quality(2, 0), ..crowd },
+        ),
+    ];
+    for (spacing, slices) in [(2, 64), (3, 128), (4, 256)] {
+        let shot = Shot { merge: Merge::Froxels, quality: quality(spacing, slices), ..crowd };
+        shots.push((format!("froxels, {slices} slices"), shot));
+    }
+    let title = format!("Other settings with {CROWD} volumes");
+    let mut settings = Table::new(title, &[&["setting"], &FIGURES[..]].concat());
+    for (name, shot) in shots {
+        settings.push([json!(name)].into_iter().chain(bench.measure(&shot)?));
+    }
+    Ok(vec![modes, settings])
+}
+
+/// A lumpy ball of radius 1, with an optical depth of about 1 through its middle.
+fn puff(rng: &mut Rng) -> Result<Volume> {
+    let wave = Vector3::from_fn(|_, _| 6.0 * rng.f32() - 3.0);
+    let mut local_from_index = Matrix3x4::identity() / 11.5;
+    local_from_index.set_column(3, &Vector3::repeat(-1.0));
+    let density = Grid::from_fn([24; 3], local_from_index, |voxel| {
+        let at = Vector3::from(voxel).cast::<f32>().map(|i| i / 11.5 - 1.0);
+        (1.0 - at.norm_squared()).max(0.0).powi(2) * (1.0 + 0.5 * at.dot(&wave).sin())
+    });
+    Ok(Volume::build(&VolumeData { density, color: None, heat: None })?)
+}
+
+impl Bench {
+    fn scatter(&self, count: usize) -> Vec<Placement> {
+        let mut rng = Rng::with_seed(count as u64);
+        let shrink = (CROWD as f64 / count as f64).sqrt().min(1.0);
+        let place = |index: usize| {
+            let depth = 2.0 * 300_f64.powf(rng.f64());
+            let radius = depth * shrink * (0.11 + 0.05 * rng.f64());
+            let mut world_from_local = Matrix3x4::identity() * radius;
+            let direction = Vector3::new(0.8 * rng.f64() - 0.4, 0.44 * rng.f64() - 0.22, -1.0);
+            world_from_local.set_column(3, &(direction * depth));
+            Placement {
+                world_from_local,
+                density: (0.02 + rng.f32()) / radius as f32,
+                color: [(); 3].map(|()| rng.f32()),
+                ..Placement::new(self.puffs[index % CROWD])
+            }
+        };
+        (0..count).map(place).collect()
+    }
+
+    /// The [`FIGURES`] of building the curves and reading them at every pixel.
+    fn measure(&mut self, shot: &Shot) -> Result<[Value; 5]> {
+        let (gpu, smoke) = (&self.gpu, &mut self.smoke);
+        let mut view = View::new(gpu)?;
+        let desc = ImageDesc::flat(vk::Format::R32G32B32A32_SFLOAT, shot.size).storage();
+        let picture = Image::new(gpu, "bench/picture", desc)?;
+        let mut draw = |shot: &Shot| -> Result<f64> {
+            let start = Instant::now();
+            gpu.run(|rec| {
+                view.record(rec, smoke, shot)?;
+                view.resolve(rec, smoke, shot, &picture)
+            })??;
+            Ok(start.elapsed().as_secs_f64() * 1e3)
+        };
+        // Compiles the pipelines.
+        draw(&Shot { placements: &shot.placements[..1], ..*shot })?;
+        let mut times = Vec::new();
+        while times.len() < 5 && times.iter().sum::<f64>() < 1000.0 {
+            // The sun moves, so that no light is kept from the frame before.
+            let to_sun = Vector3::new(0.5, 1.0 + 0.01 * times.len() as f64, 0.3);
+            times.push(draw(&Shot {
+                light: shot.light.map(|light| Light { to_sun, ..light }),
+                ..*shot
+            })?);
+        }
+        times.sort_by(f64::total_cmp);
+
+        let (mut rng, mut inside, mut behind) = (Rng::with_seed(2), Vec::new(), Vec::new());
+        for _ in 0..200 * self.probed_pixels {
+            let pixel = shot.size.map(|side| rng.u32(0..side));
+            let plot =
+                gpu.run(|rec| view.probe(rec, smoke, pixel))??.get().expect("it has finished");
+            let in_smoke = plot.samples.iter().filter(|s| s.exact.min(s.transmittance) < 0.999);
+            let errors: Vec<_> = in_smoke.map(|s| f64::from(s.transmittance - s.exact)).collect();
+            behind.extend(errors.last());
+            inside.extend(errors);
+            if behind.len() == self.probed_pixels {
+                break;
+            }
+        }
+        let points = |errors: &[f64]| {
+            json!(100.0 * (errors.iter().map(|e| e * e).sum::<f64>() / errors.len() as f64).sqrt())
+        };
+        let megabytes = view.curve_bytes() as f64 / 1e6;
+        Ok([
+            json!(view.spacing()),
+            json!(times[(times.len() - 1) / 2]),
+            json!(megabytes),
+            points(&inside),
+            points(&behind),
+        ])
+    }
+}
