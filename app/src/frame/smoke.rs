@@ -214,3 +214,6 @@ impl Smoke {
         self.placed.iter().filter_map(place).collect()
     }
 }
+
+#[cfg(test)]
+mod tests;
