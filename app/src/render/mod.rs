@@ -12,7 +12,7 @@ pub use output::{save_picture, write_whole};
 
 use crate::camera_path::{self, Key};
 use crate::cli::{FrameOptions, UsageError};
-use crate::frame::{Renderer, Settings, Shot, Statistics};
+use crate::frame::{Renderer, Settings, Shot, Statistics, smoke};
 use crate::profile::Profiler;
 use crate::{console, devices, import};
 
@@ -36,6 +36,9 @@ pub(crate) struct Options {
     /// Write each frame's statistics as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    /// Also plot this pixel's smoke density curve beside the exact one, in OUT with the ending .svg
+    #[arg(long, value_name = "X,Y", value_parser = pixel)]
+    plot: Option<[u32; 2]>,
     #[command(flatten)]
     frame: FrameOptions,
 }
@@ -59,6 +62,9 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let path = shared.camera.as_deref().map(camera_path::read).transpose()?;
     let frames = options.frames(path.as_deref())?;
     options.protect_inputs()?;
+    if let Some([x, y]) = options.plot.filter(|pixel| (0..2).any(|i| pixel[i] >= shared.size[i])) {
+        bail!(UsageError(format!("--plot {x},{y} is outside the picture")));
+    }
 
     let mut profiler = Profiler::new(&shared.profile)?;
     let bar = console::progress_bar("reading");
@@ -83,6 +89,13 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         if frames.contains(&frame) {
             let picture = profiler.span("read back", || renderer.read_picture())?;
             profiler.span("write", || save_picture(&picture, &numbered(&options.output, frame)))?;
+            if let Some(pixel) = options.plot {
+                let plot = smoke::draw_plot(&renderer.plot_curve(pixel)?);
+                write_whole(
+                    &numbered(&options.output, frame).with_extension("svg"),
+                    plot.as_bytes(),
+                )?;
+            }
             report.frames.push(statistics);
             bar.inc(1);
         }
@@ -150,6 +163,13 @@ fn numbered(pattern: &Path, frame: usize) -> PathBuf {
         part.to_str().map_or(part.into(), |text| PathBuf::from(text.replace(FRAME_NUMBER, &number)))
     };
     pattern.iter().map(part).collect()
+}
+
+fn pixel(text: &str) -> Result<[u32; 2], &'static str> {
+    let parsed = text
+        .split_once(',')
+        .and_then(|(x, y)| Some([x.trim().parse().ok()?, y.trim().parse().ok()?]));
+    parsed.ok_or("give a column and a row from the top left, such as 320,180")
 }
 
 fn frame_range(text: &str) -> Result<FrameRange, &'static str> {
