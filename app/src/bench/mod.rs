@@ -1,21 +1,36 @@
 //! `farhaze bench`: suites that each measure one thing, and need no file.
 
+mod frame;
+mod plot;
+mod quality;
+mod scaling;
 mod smoke;
 mod table;
+mod timing;
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use clap::ValueEnum;
 use farhaze_vk_core::Gpu;
 use serde_json::json;
 
 pub use self::table::Table;
+use self::timing::walk;
+use crate::frame::{Renderer, Settings};
+use crate::scene::Scene;
+use crate::{console, import};
 
 /// A benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Suite {
+    /// Opening and frame times of the demos
+    Frame,
+    /// The default's error against many samples a pixel of the full geometry
+    Quality,
+    /// Frame time as a forest grows from one tree to 16 million
+    Scaling,
     /// Time, memory and error of each way to merge smoke
     Smoke,
 }
@@ -23,6 +38,9 @@ pub enum Suite {
 impl Suite {
     fn run(self, context: &Context) -> Result<Vec<Table>> {
         match self {
+            Self::Frame => frame::run(context),
+            Self::Quality => quality::run(context),
+            Self::Scaling => scaling::run(context),
             Self::Smoke => smoke::run(context),
         }
     }
@@ -42,16 +60,22 @@ pub struct Options {
     /// Measure this file or demo in place of the usual ones (frame and quality); may be repeated
     #[arg(long = "input", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
+    /// The size of pictures; quality halves it [default: 640x360]
+    #[arg(long, value_name = "WxH", value_parser = crate::cli::size)]
+    pub size: Option<[u32; 2]>,
+    /// Write comparison pictures and plots into this folder
+    #[arg(long, value_name = "FOLDER")]
+    pub pictures: Option<PathBuf>,
 }
 
 /// What a suite is given.
 pub struct Context<'a> {
     /// The size of pictures.
     pub size: [u32; 2],
-    /// What the user wants measured.
-    pub inputs: &'a [PathBuf],
+
     /// Whether to use small inputs.
     pub quick: bool,
+    options: &'a Options,
     open: &'a dyn Fn() -> Result<Gpu>,
     gpu: OnceCell<Gpu>,
 }
@@ -62,19 +86,48 @@ impl Context<'_> {
         let gpu = self.gpu.get().cloned().map_or_else(self.open, Ok)?;
         Ok(self.gpu.get_or_init(|| gpu).clone())
     }
+
+    /// The inputs that the user gave, or else these.
+    fn inputs_or(&self, usual: impl IntoIterator<Item = String>) -> Vec<PathBuf> {
+        match &self.options.inputs[..] {
+            [] => usual.into_iter().map(PathBuf::from).collect(),
+            given => given.to_vec(),
+        }
+    }
+
+    /// How many frames to time.
+    fn frames(&self) -> u32 {
+        if self.quick { 2 } else { 11 }
+    }
+
+    fn renderer(&self, scene: Scene, settings: Settings) -> Result<Renderer> {
+        Renderer::new(&self.gpu()?, scene, settings, &console::progress_bar("Loading"))
+    }
+
+    /// Where to write a picture, if the user wants any.
+    fn output(&self, name: &str) -> Result<Option<PathBuf>> {
+        let Some(folder) = &self.options.pictures else { return Ok(None) };
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+        Ok(Some(folder.join(name)))
+    }
+}
+
+fn load(input: &Path) -> Result<Scene> {
+    log::info!("Measuring {}", input.display());
+    import::load(&[input], &import::Options::default())
 }
 
 /// Runs suites and prints their tables.
 pub fn run(open: &dyn Fn() -> Result<Gpu>, options: &Options) -> Result<()> {
-    let size = if options.quick { [160, 90] } else { [640, 360] };
-    let context =
-        Context { size, inputs: &options.inputs, quick: options.quick, open, gpu: OnceCell::new() };
+    let size = options.size.unwrap_or(if options.quick { [160, 90] } else { [640, 360] });
+    let context = Context { size, options, quick: options.quick, open, gpu: OnceCell::new() };
     let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
     let mut results = serde_json::Map::new();
     for suite in suites {
         let tables = suite.run(&context)?;
         if !options.json {
-            tables.iter().for_each(|table| println!("{table}"));
+            tables.iter().try_for_each(|table| console::print(format!("{table}\n").as_bytes()))?;
         }
         results.insert(
             format!("{suite:?}").to_lowercase(),
@@ -82,10 +135,10 @@ pub fn run(open: &dyn Fn() -> Result<Gpu>, options: &Options) -> Result<()> {
         );
     }
     let device = context.gpu.get().map(|gpu| gpu.info().name.clone());
-    match (options.json, device) {
-        (true, device) => println!("{}", json!({ "device": device, "suites": results })),
-        (false, Some(device)) => println!("Device: {device}"),
-        (false, None) => {}
-    }
-    Ok(())
+    let ending = match device {
+        _ if options.json => format!("{}\n", json!({ "device": device, "suites": results })),
+        Some(device) => format!("Device: {device}\n"),
+        None => String::new(),
+    };
+    console::print(ending.as_bytes())
 }

@@ -1,0 +1,151 @@
+//! How near the shaded default comes to many samples a pixel of the full geometry.
+
+use std::path::Path;
+
+use anyhow::Result;
+use nv_flip::{FlipImageRgb8, FlipPool};
+use serde_json::json;
+
+use super::{Context, Table};
+use crate::camera_path::{camera, first_viewpoint};
+use crate::frame::{Lod, Picture, Renderer, Settings, Shot, View};
+use crate::render::save_picture;
+use crate::scene::Viewpoint;
+
+/// Sizes at which the references take seconds.
+const DEMOS: [&str; 6] = ["island:60", "tree", "forest:49", "molecule:120", "statue", "blinds"];
+/// The camera backs away to this many times its first distance.
+const DOLLY: f64 = 16.0;
+const DISTANCES: u32 = 4;
+const MOST_BRIGHTNESS_CHANGE: f64 = 0.04;
+const MOST_FLIP_RATIO: f64 = 0.5;
+
+pub fn run(context: &Context) -> Result<Vec<Table>> {
+    let size = context.size.map(|side| side.div_ceil(2));
+    let (samples, steps) = if context.quick { (4, 8) } else { (64, 96) };
+    let title =
+        format!("The shaded default against {samples} samples a pixel, at {}x{}", size[0], size[1]);
+    let columns =
+        ["scene", "distance", "brightness %", "FLIP", "FLIP of 1 sample", "ratio", "holds"];
+    let mut stills = Table::new(title, &columns);
+    let title =
+        format!("The frame whose change stands out most, in {steps} steps of a {DOLLY}x dolly");
+    let mut dollies = Table::new(title, &["scene", "distance", "change over its neighbours'"]);
+
+    for input in context.inputs_or(DEMOS.map(|demo| format!("demo:{demo}"))) {
+        let mut scene = super::load(&input)?;
+        // Smoke is the same in every mode.
+        scene.volumes.clear();
+        let start = first_viewpoint(&scene, size);
+        let mut subject =
+            Subject { renderer: context.renderer(scene, Settings::default())?, start, size };
+        let name = input.to_string_lossy();
+        for step in 0..DISTANCES {
+            let distance = DOLLY.powf(f64::from(step) / f64::from(DISTANCES - 1));
+            let coverage = subject.picture(distance, View::Albedo, Lod::Auto, 1)?;
+            let default = subject.picture(distance, View::Shaded, Lod::Auto, 1)?;
+            let single = subject.picture(distance, View::Shaded, Lod::Off, 1)?;
+            let reference = subject.reference(distance, samples, &single)?;
+
+            let change = brightness(&default, &coverage) / brightness(&reference, &coverage) - 1.0;
+            let [ours, plain] = [&default, &single].map(|picture| flip(&reference, picture));
+            let holds = change.abs() <= MOST_BRIGHTNESS_CHANGE && ours <= MOST_FLIP_RATIO * plain;
+            let figures = [distance, 100.0 * change, ours, plain, ours / plain].map(|x| json!(x));
+            stills.push([json!(name)].into_iter().chain(figures).chain([json!(holds)]));
+            if let Some(path) = context.output(&format!("quality-{}-{step}.png", label(&input)))? {
+                save_picture(&side_by_side([&reference, &default, &single]), &path)?;
+            }
+        }
+        let (distance, ratio) = subject.worst_pop(steps)?;
+        dollies.push([json!(name), json!(distance), json!(ratio)]);
+    }
+    Ok(vec![stills, dollies])
+}
+
+struct Subject {
+    renderer: Renderer,
+    start: Viewpoint,
+    size: [u32; 2],
+}
+
+impl Subject {
+    /// `distance` multiplies that from the first viewpoint to its target.
+    fn picture(&mut self, distance: f64, view: View, lod: Lod, samples: u32) -> Result<Picture> {
+        let eye = self.start.target.lerp(&self.start.eye, distance);
+        let camera = camera(&Viewpoint { eye, ..self.start });
+        self.renderer.settings = Settings { view, lod, samples, ..self.renderer.settings.clone() };
+        self.renderer.render(&Shot { camera, size: self.size, time: 0.0 })?;
+        self.renderer.read_picture()
+    }
+
+    /// The picture of one sample is the cache's key: it changes with the scene, the camera, the
+    /// lighting and the device.
+    fn reference(&mut self, distance: f64, samples: u32, single: &Picture) -> Result<Picture> {
+        let mut key = blake3::Hasher::new();
+        key.update(format!("{} {samples} {:?}", env!("CARGO_PKG_VERSION"), self.size).as_bytes());
+        let key = key.update(bytemuck::cast_slice(&single.pixels)).finalize();
+        let cache = self.renderer.settings.cache.clone();
+        if let Some(bytes) = cache.as_ref().and_then(|cache| cache.get(&key)) {
+            return Ok(Picture { size: self.size, pixels: bytemuck::pod_collect_to_vec(&bytes) });
+        }
+        let picture = self.picture(distance, View::Shaded, Lod::Off, samples)?;
+        cache.inspect(|cache| cache.put(&key, bytemuck::cast_slice(&picture.pixels)));
+        Ok(picture)
+    }
+
+    /// The distance at which a frame's change is largest beside those before and after it, and
+    /// their ratio.
+    fn worst_pop(&mut self, steps: u32) -> Result<(f64, f64)> {
+        let mut changes = Vec::new();
+        let mut last = self.picture(1.0, View::Shaded, Lod::Auto, 1)?;
+        for step in 1..=steps {
+            let distance = DOLLY.powf(f64::from(step) / f64::from(steps));
+            let next = self.picture(distance, View::Shaded, Lod::Auto, 1)?;
+            let pairs = last.pixels.as_flattened().iter().zip(next.pixels.as_flattened());
+            changes.push((distance, pairs.map(|(a, b)| f64::from(a - b).abs()).sum::<f64>()));
+            last = next;
+        }
+        let ratio =
+            |three: &[(f64, f64)]| (three[1].0, 2.0 * three[1].1 / (three[0].1 + three[2].1));
+        Ok(changes.windows(3).map(ratio).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default())
+    }
+}
+
+/// Luminance weighted by coverage, so that the sky does not hide a change in the subject.
+fn brightness(picture: &Picture, coverage: &Picture) -> f64 {
+    let weighted = |([r, g, b, _], cover): (&[f32; 4], &[f32; 4])| {
+        f64::from((0.2126 * r + 0.7152 * g + 0.0722 * b) * cover[3])
+    };
+    picture.pixels.iter().zip(&coverage.pixels).map(weighted).sum()
+}
+
+/// The mean of NVIDIA's FLIP error, for its default viewing distance.
+fn flip(reference: &Picture, picture: &Picture) -> f64 {
+    let image = |Picture { size: [width, height], pixels }: &Picture| {
+        let bytes: Vec<u8> = pixels
+            .iter()
+            .flat_map(|pixel| &pixel[..3])
+            .map(|&x| fast_srgb8::f32_to_srgb8(x))
+            .collect();
+        FlipImageRgb8::with_data(*width, *height, &bytes)
+    };
+    let errors =
+        nv_flip::flip(image(reference), image(picture), nv_flip::DEFAULT_PIXELS_PER_DEGREE);
+    FlipPool::from_image(&errors).mean().into()
+}
+
+fn side_by_side(pictures: [&Picture; 3]) -> Picture {
+    let [width, height] = pictures[0].size;
+    let row =
+        |y: usize| pictures.map(|picture| &picture.pixels[y * width as usize..][..width as usize]);
+    Picture {
+        size: [3 * width, height],
+        pixels: (0..height as usize).flat_map(row).flatten().copied().collect(),
+    }
+}
+
+/// The end of an input's path, as part of a file name.
+fn label(input: &Path) -> String {
+    let name = input.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
+    name.chars().skip(name.chars().count().saturating_sub(40)).collect()
+}

@@ -1,0 +1,78 @@
+//! The experiment of Chamberlain and others: quadruple a forest again and again, all of it in view.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::plot::{Series, log_log};
+use super::{Context, Table, walk};
+use crate::camera_path::overview;
+use crate::demo;
+use crate::frame::{Lod, Settings, View};
+use crate::scene::Scene;
+
+/// Full geometry is given up once a frame has taken this long, as the next would take four times it.
+const BEARABLE_MS: f64 = 2000.0;
+
+pub fn run(context: &Context) -> Result<Vec<Table>> {
+    let [width, height] = context.size;
+    let title = format!("Unlit frames of {width}x{height}, with a whole forest in view");
+    let columns = [
+        "trees",
+        "placed triangles",
+        "default ms",
+        "full geometry ms",
+        "triangles",
+        "cubes",
+        "MiB",
+    ];
+    let mut table = Table::new(&title, &columns);
+    let mut curves = ["default", "full geometry"].map(|name| Series { name, points: Vec::new() });
+    for trees in (0..=if context.quick { 2 } else { 12 }).map(|step| 4_u64.pow(step)) {
+        let scene = oaks(trees)?;
+        let each: usize = scene.models[0].meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+        let viewpoint = overview(scene.bounds(), context.size);
+        let settings = Settings { view: View::Albedo, ..Settings::default() };
+        let mut renderer = match context.renderer(scene, settings) {
+            Err(error) if trees > 1 => {
+                log::warn!("stopping at {trees} trees: {error:#}");
+                break;
+            }
+            other => other?,
+        };
+        let ms = walk(&mut renderer, &viewpoint, context.size, context.frames())?.median_ms;
+        let counts = renderer.counts();
+        renderer.settings.lod = Lod::Off;
+        let is_bearable = curves[1].points.last().is_none_or(|[_, ms]| *ms < BEARABLE_MS);
+        let full = is_bearable.then(|| walk(&mut renderer, &viewpoint, context.size, 1));
+        let full_ms = full.transpose()?.map(|walk| walk.median_ms);
+
+        curves[0].points.push([trees as f64, ms]);
+        curves[1].points.extend(full_ms.map(|ms| [trees as f64, ms]));
+        table.push([
+            json!(trees),
+            json!(trees * each as u64),
+            json!(ms),
+            json!(full_ms),
+            json!(counts.triangles),
+            json!(counts.cubes),
+            json!(counts.resident_bytes >> 20),
+        ]);
+    }
+    if let Some(path) = context.output("scaling.svg")? {
+        let title = format!("{title}: {}", context.gpu()?.info().name);
+        crate::render::write_whole(
+            &path,
+            log_log(&title, ["trees", "ms a frame"], &curves).as_bytes(),
+        )?;
+    }
+    Ok(vec![table])
+}
+
+/// `demo:forest` with one kind of tree and no ground.
+fn oaks(trees: u64) -> Result<Scene> {
+    let mut scene = demo::generate(&format!("forest:{trees}"), 1)?;
+    scene.models.truncate(1);
+    scene.instances.truncate(trees as usize);
+    scene.instances.iter_mut().for_each(|instance| instance.prototype = 0);
+    Ok(scene)
+}
