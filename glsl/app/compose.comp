@@ -1,6 +1,7 @@
 // Makes the picture. Each of a pixel's layers is lit, hazed, and seen through the smoke in front of
 // it; the sky fills what they leave.
 #version 460
+#extension GL_KHR_shader_subgroup_vote : require
 
 #include "app/lighting.glsl"
 #include "app/shadows.glsl"
@@ -71,24 +72,29 @@ void main() {
     vec4 background = vec4(0);
     vec3 horizon = vec3(0);
     if (VIEW == VIEW_SHADED) {
-        vec3 sun = sun_radiance(composition.daylight, direction, max(composition.camera.pixel_growth, 1e-6));
-        background = vec4(sky_radiance(sky, composition.daylight, direction) + sun, 1);
+        // The sky is filtered already, so every sample takes it from the middle of the pixel.
+        vec3 middle = normalize(camera_ray(composition.camera, pixel - composition.jitter).direction);
+        vec3 sun = sun_radiance(composition.daylight, middle, max(composition.camera.pixel_growth, 1e-6));
+        background = vec4(sky_radiance(sky, composition.daylight, middle) + sun, 1);
         horizon = textureLod(sky, sky_place(vec3(direction.x, 0, direction.z)), 0.0).rgb;
     }
 
     vec4 sum = vec4(0);
     LayerCursor cursor = layers_at(texel);
     if (HAS_SURFACES) {
+        // Lavapipe 22 corrupts the sums of lanes that leave a loop before the others.
         do {
-            Layer layer = next_layer(cursor);
-            vec3 color = layer.base_color;
-            if (VIEW == VIEW_SHADED) {
-                color = shade(layer, ray, -direction, horizon);
-            } else if (VIEW == VIEW_LOD) {
-                color = vec3(1.0 - layer.cubes, layer.cubes, 0);
+            if (cursor.more) {
+                Layer layer = next_layer(cursor);
+                vec3 color = layer.base_color;
+                if (VIEW == VIEW_SHADED) {
+                    color = shade(layer, ray, -direction, horizon);
+                } else if (VIEW == VIEW_LOD) {
+                    color = vec3(1.0 - layer.cubes, layer.cubes, 0);
+                }
+                sum += layer.coverage * through_smoke(vec4(color, 1), pixel, layer.depth);
             }
-            sum += layer.coverage * through_smoke(vec4(color, 1), pixel, layer.depth);
-        } while (cursor.more);
+        } while (subgroupAny(cursor.more));
     }
     sum += cursor.uncovered * through_smoke(background, pixel, uintBitsToFloat(INFINITY_BITS));
 

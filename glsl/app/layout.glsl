@@ -61,6 +61,8 @@ struct ShadowFrame {
 /// All that the compose pass is told.
 struct Composition {
     CameraRays camera;
+    /// How far `camera` has moved its rays from the pixels' centres.
+    vec2 jitter;
     Daylight daylight;
     Haze haze;
     ShadowFrame shadows;

@@ -79,9 +79,10 @@ vec3 mirror_direction(Surface surface) {
 // `mirror_direction`.
 vec3 surrounding_light(Layer layer, Surface surface, Daylight daylight, vec3 mirrored) {
     float alpha = sqrt(surface.alpha2);
-    // Karis's fit to the integral of the specular lobe.
-    vec4 fit = sqrt(alpha) * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
-    float rim = min(fit.x * fit.x, exp2(-9.28 * surface.facing)) * fit.x + fit.y;
+    // Karis's fit to the integral of the specular lobe. Spreading normals moves that light about
+    // without changing it, except that some surfaces are then always seen at a grazing angle.
+    vec4 fit = layer.roughness * vec4(-1.0, -0.0275, -0.572, 0.022) + vec4(1.0, 0.0425, 1.04, -0.04);
+    float rim = min(fit.x * fit.x, exp2(-9.28 * surface.facing) + 0.04 * surface.spread) * fit.x + fit.y;
     vec3 specular = surface.reflectance * (fit.z - 1.04 * rim) + max(fit.w + 1.04 * rim, 0.0);
     vec3 lobe = mix(mirror_direction(surface), layer.normal, alpha);
     vec3 reflected = mix(mirrored, ambient_light(daylight, lobe), min(1.6 * sqrt(alpha), 1.0));

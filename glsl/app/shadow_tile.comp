@@ -1,5 +1,6 @@
 // Reduces the layers of a view from the sun to one tile of a shadow map.
 #version 460
+#extension GL_KHR_shader_subgroup_vote : require
 
 #include "app/layout.glsl"
 #include "app/shadow_texel.glsl"
@@ -20,15 +21,17 @@ void main() {
     LayerCursor cursor = layers_at(texel);
     float first = NO_BLOCKER, wall = NO_BLOCKER, cover = 0.0, moment = 0.0;
     do {
-        Layer layer = next_layer(cursor);
-        if (cursor.uncovered < OPAQUE) {
-            wall = min(wall, layer.depth);
-        } else if (layer.coverage > 0.0) {
-            first = min(first, layer.depth);
-            cover += layer.coverage;
-            moment += layer.coverage * (layer.depth - first);
+        if (cursor.more) {
+            Layer layer = next_layer(cursor);
+            if (cursor.uncovered < OPAQUE) {
+                wall = min(wall, layer.depth);
+            } else if (layer.coverage > 0.0) {
+                first = min(first, layer.depth);
+                cover += layer.coverage;
+                moment += layer.coverage * (layer.depth - first);
+            }
         }
-    } while (cursor.more);
+    } while (subgroupAny(cursor.more));
 
     first += target.depth_offset;
     wall += target.depth_offset;

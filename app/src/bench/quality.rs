@@ -42,7 +42,7 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         let name = input.to_string_lossy();
         for step in 0..DISTANCES {
             let distance = DOLLY.powf(f64::from(step) / f64::from(DISTANCES - 1));
-            let coverage = subject.picture(distance, View::Albedo, Lod::Auto, 1)?;
+            let coverage = subject.picture(distance, View::Albedo, Lod::Off, 4)?;
             let default = subject.picture(distance, View::Shaded, Lod::Auto, 1)?;
             let single = subject.picture(distance, View::Shaded, Lod::Off, 1)?;
             let reference = subject.reference(distance, samples, &single)?;

@@ -168,6 +168,7 @@ impl Stages {
         };
         let composition = Composition {
             camera: camera.rays(size),
+            jitter: camera.jitter.map(|pixels| pixels as f32),
             daylight: self.sky.as_ref().map(|sky| sky.atmosphere.daylight).unwrap_or_default(),
             haze: sky::haze(self.bounds.as_ref(), camera.eye, settings.haze),
             shadows: self.shadow_frame,
