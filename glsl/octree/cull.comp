@@ -10,12 +10,13 @@
 
 layout(local_size_x = 64) in;
 
-// Two queues, used in turn. An entry is a node of an instance tree (x) and that tree (y), or the
-// address of a cluster node (x) and that of its instance (y, with IN_INSTANCE set).
+// Two queues, used in turn. An entry is a node (x) and what it belongs to (y): one of the world's
+// trees, or with a flag, the placement of a group or of a model.
 layout(scalar) buffer Queues { uvec2 queues[]; };
 layout(scalar) writeonly buffer Draws { DrawCommand draws[]; };
+layout(scalar) writeonly buffer Placements { uvec4 placements_out[]; };
 
-const uint IN_INSTANCE = 1u << 31;
+const uint IN_GROUP = 1u << 30, IN_MODEL = 1u << 31;
 
 bool in_frustum(vec3 center, float radius) {
     CameraRays camera = view.camera;
@@ -36,24 +37,34 @@ struct Children {
 
 const Children NO_CHILDREN = Children(uvec2(0), 0, 0);
 
-Children visit_instance_node(uint node, uint tree_index) {
-    InstanceTree tree = load_tree(tree_index);
+Children enter_instance(Placement place) {
+    PrototypeHeader header = load_header(place.prototype);
+    if (header.clusters == 0u && members_of(header) == 0u) return NO_CHILDREN;
+    uint index = atomicAdd(counters.placements, 1);
+    if (index >= counters.placement_capacity) return NO_CHILDREN;
+    for (int i = 0; i < 3; i++) placements_out[4 * index + i] = floatBitsToUint(vec4(place.axes[i], place.origin[i]));
+    placements_out[4 * index + 3] = uvec4(floatBitsToUint(place.scale), place.prototype, place.id, 0);
+    return Children(header.clusters != 0u ? uvec2(header.head + header.clusters, index | IN_MODEL) : uvec2(1, index | IN_GROUP), 0, 1);
+}
+
+Children visit_instance_node(uint node, uint owner) {
+    bool in_group = NESTING > 0 && owner >= IN_GROUP;
+    Placement group = whole_world();
+    if (in_group) group = load_placement(owner - IN_GROUP);
+    InstanceTree tree = load_tree(in_group ? members_of(load_header(group.prototype)) : TREE_TEXELS * owner);
     BoxPair pair = load_boxes(tree, node >> 1);
     bool second = (node & 1u) != 0u;
     vec3 low = second ? pair.low[1] : pair.low[0], high = second ? pair.high[1] : pair.high[0];
-    vec3 center = 0.5 * (low + high) - view.eye, extent = 0.5 * (high - low) + abs(view.eye_rest);
+    vec3 center = group.axes * (0.5 * (low + high)) + group.origin;
+    vec3 extent = mat3(abs(group.axes[0]), abs(group.axes[1]), abs(group.axes[2])) * (0.5 * (high - low)) + abs(view.eye_rest);
     float nearest = dot(center, view.camera.forward) - dot(extent, abs(view.camera.forward));
-    float width = min(tree.geometry_until, tree.until);
-    bool has_geometry = FULL_GEOMETRY || nearest < depth_of_width(width) + 8.0 * width;
+    float width = min(min(tree.geometry_until, tree.until) * group.scale, FAR);
+    bool has_geometry = FULL_GEOMETRY || nearest < depth_of_width(width) + SOLID_OVERLAP * width;
     if (!has_geometry || !in_frustum(center, length(extent))) return NO_CHILDREN;
-    if (node >= tree.count) {
-        uint instance = instance_address(tree, node), prototype = load_placement(instance).prototype;
-        uint root = load_header(prototype).clusters;
-        return Children(uvec2(prototype + root, instance | IN_INSTANCE), 0, root != 0u ? 1 : 0);
-    }
+    if (node >= tree.count) return enter_instance(load_instance(instance_address(tree, node), group));
     // Up to three levels at a time, but not past an instance.
     uint levels = 4 * node + 3 < tree.count ? 3 : 2 * node + 1 < tree.count ? 2 : 1;
-    return Children(uvec2(node << levels, tree_index), 1, 1u << levels);
+    return Children(uvec2(node << levels, owner), 1, 1u << levels);
 }
 
 void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance) {
@@ -89,10 +100,10 @@ Children visit_cluster_node(uint address, uint instance) {
     float tolerance = SIMPLIFICATION_PIXELS * detail_width(error_depth - node.error_bounds.w * stretch);
     bool too_coarse = node.error > (FULL_GEOMETRY ? 0.0 : tolerance / stretch);
     if ((node.tag >> 23 & 1u) != 0u) {
-        if (!too_coarse) draw_cluster(node, place.prototype + header.bulk, place, instance);
+        if (!too_coarse) draw_cluster(node, header.bulk, place, instance);
         return NO_CHILDREN;
     }
-    uvec2 first = uvec2(place.prototype + node.first, instance | IN_INSTANCE);
+    uvec2 first = uvec2(header.head + node.first, instance | IN_MODEL);
     return Children(first, CLUSTER_NODE_TEXELS, too_coarse ? node.tag & 0xffffu : 0);
 }
 
@@ -103,8 +114,8 @@ void main() {
     for (uint i = gl_GlobalInvocationID.x; i < count; i += 64 * gl_NumWorkGroups.x) {
         uvec2 entry = view.pass == 0 ? uvec2(1, i) : queues[from + i];
         Children children;
-        if (entry.y >= IN_INSTANCE) {
-            children = visit_cluster_node(entry.x, entry.y - IN_INSTANCE);
+        if (entry.y >= IN_MODEL) {
+            children = visit_cluster_node(entry.x, entry.y - IN_MODEL);
         } else {
             children = visit_instance_node(entry.x, entry.y);
         }

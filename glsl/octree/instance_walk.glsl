@@ -25,11 +25,18 @@ vec3 safe_inverse(vec3 v) {
     return 1.0 / mix(v, vec3(1e-20), lessThan(abs(v), vec3(1e-20)));
 }
 
-// `radius` is the cone's radius at the eye, and its growth with depth.
-Cone cone_around(Ray ray, vec2 radius) {
-    vec3 origin = view.eye + ray.origin, margin = radius.x + 2e-7 * abs(origin);
-    return Cone(origin + margin, origin - margin, safe_inverse(ray.direction + radius.y),
-                safe_inverse(ray.direction - radius.y));
+// The cone in a group's space. `radius` is its radius at the eye, and its growth with depth.
+Cone cone_around(Ray ray, Placement group, vec2 radius) {
+    vec3 origin = ray.origin - group.origin, direction = ray.direction, spread = vec3(1);
+    if (NESTING > 0) {
+        mat3 from_world = inverse(group.axes);
+        origin = from_world * origin;
+        direction = from_world * direction;
+        spread = sqrt(from_world[0] * from_world[0] + from_world[1] * from_world[1] + from_world[2] * from_world[2]);
+    }
+    vec3 margin = radius.x * spread + 2e-7 * abs(origin);
+    return Cone(origin + margin, origin - margin, safe_inverse(direction + radius.y * spread),
+                safe_inverse(direction - radius.y * spread));
 }
 
 // The depths between which the cone is in the box.
@@ -50,8 +57,9 @@ struct Walk {
 const Walk NEW_WALK = Walk(1, 0);
 
 // The depths between which a tree has cubes.
-vec2 cube_depths(InstanceTree tree) {
-    return vec2(max(depth_of_width(tree.cubes_from), 0.0), depth_of_width(tree.until) + 2.0 * tree.until);
+vec2 cube_depths(InstanceTree tree, float scale) {
+    vec2 widths = min(vec2(tree.cubes_from, tree.until) * scale, FAR);
+    return vec2(max(depth_of_width(widths.x), 0.0), depth_of_width(widths.y));
 }
 
 Walk pop(Walk walk) {

@@ -53,7 +53,9 @@ Layer mix_layers(Layer a, Layer b, float share, float coverage) {
 // Pieces of one surface cover different parts of the pixel, so their coverages add.
 PackedLayer merge(PackedLayer near, PackedLayer far, bool touching) {
     Layer a = unpack_layer(near), b = unpack_layer(far);
-    float open = 1.0 - a.coverage, shown = touching ? min(b.coverage, open) : b.coverage * open;
+    // Filtered pieces add up to 1 only on average, so a sum that comes near it is taken to reach it.
+    float margin = 0.7 * min(a.coverage, b.coverage) * smoothstep(0.5, 0.8, a.coverage + b.coverage);
+    float open = 1.0 - a.coverage, shown = touching ? min(b.coverage + margin, open) : b.coverage * open;
     float share = shown / max(a.coverage + shown, 1e-9);
     uint flags = (share > 0.5 ? far.surface.y : near.surface.y) & LAYER_IS_SOLID;
     return choose(shown > 0.0, pack_needed(mix_layers(a, b, share, a.coverage + shown), flags), near);

@@ -17,8 +17,6 @@ const uint BRICK_SIDE = 4;
 const uint BLOCK_SIDE = 16;
 /// Texels in a brick's header: a mask for each slice along x, y and z, then where its cells are.
 const uint BRICK_TEXELS = 4;
-/// A ray averages the cells of a slice over a square this many cells wide.
-const float BEAM_WIDTH = 0.5;
 /// Cells this many slices apart, or nearer, may be parts of one surface.
 const float RUN_GAP = 2.0;
 /// A ray stops at this coverage, and counts as fully covered.
@@ -48,9 +46,15 @@ const uint BIN_COUNT = 15;
 /// The most spheres in a cluster.
 const uint CLUSTER_SPHERES = 256;
 /// The most passes that culling takes.
-const uint CULL_PASSES = 32;
+const uint CULL_PASSES = 48;
+/// The most trees over the world's instances. Their records start the world's pool.
+const uint MOST_TREES = 32;
+/// The most levels of groups under the world.
+const uint MOST_NESTING = 3;
+/// The address of the table of prototypes' headers, after the indices that spheres share.
+const uint FIRST_HEADER = CLUSTER_SPHERES * 6 / 4;
 
-/// The start of a prototype. Its addresses are relative to this header.
+/// What is known of a prototype as a whole.
 struct PrototypeHeader {
     /// The lowest corner of its bounds.
     vec3 low;
@@ -60,32 +64,35 @@ struct PrototypeHeader {
     vec3 high;
     /// Levels for each doubling of the pixel's width.
     float levels_per_octave;
-    /// The address of its levels, finest first.
+    /// The address of its levels, finest first, relative to `head`.
     uint levels;
     /// How many there are.
     uint level_count;
     /// The first level that holds every part of the model.
     uint complete_level;
-    /// Whether it is mostly closed or continuous surfaces, rather than scattered scraps.
-    uint solid;
-    /// The address of the root of its cluster tree.
+    /// Whether it is mostly closed or continuous surfaces, rather than scattered scraps (1 bit),
+    /// then the address of the tree over its members in the world's pool, if it is a group.
+    uint kind;
+    /// The address of the root of its cluster tree, relative to `head`, or 0.
     uint clusters;
     /// The address of its materials.
     uint materials;
     /// The address of its bulk: bricks, vertices and indices, whose addresses are relative to it.
     uint bulk;
-    /// Zero.
-    uint padding;
+    /// The address of its levels' blocks and cluster nodes, whose addresses are relative to it.
+    uint head;
 };
 
-/// One grid of cubes. Occupied cells have coordinates from 1 to `cells`.
+/// One grid of cubes. Occupied cells have coordinates from 1 up.
 struct Level {
     /// The centre of cell (0, 0, 0).
     vec3 origin;
     /// A cell's side.
     float cell;
-    /// Cells along each axis.
-    uvec3 cells;
+    /// Cells along x and y in 16 bits each, and along z.
+    uvec2 cells;
+    /// Two half floats: an opacity `a`, times the first, counts as `a / (1 + second * a)`.
+    uint response;
     /// The address of its dense grid of blocks, x fastest.
     uint blocks;
 };
@@ -161,7 +168,7 @@ struct InstanceRecord {
     vec4 rows[3];
     /// What rounding took from the translation, in three half floats.
     uvec2 translation_rest;
-    /// The address of its prototype.
+    /// The index of its prototype.
     uint prototype;
     /// Its index in the host's list.
     uint id;
@@ -182,7 +189,7 @@ struct InstanceTree {
     float cubes_from;
     /// No instance has geometry where a pixel is wider than this.
     float geometry_until;
-    /// World cubes stand in for the whole tree where a pixel is wider than this.
+    /// The cubes of its world or group stand in for it where a pixel is wider than this.
     float until;
     /// Zero.
     float more_padding;
@@ -224,7 +231,7 @@ struct DrawCommand {
     uint first_index;
     /// Counts vertices from the start of the pool.
     int vertex_offset;
-    /// The instance's address.
+    /// The index of the instance's placement.
     uint first_instance;
 };
 
@@ -242,6 +249,10 @@ struct ViewCounters {
     uint bin_starts[BIN_COUNT + 1];
     /// The entries that a culling pass has room for.
     uint queue_capacity;
+    /// Placements that were offered.
+    uint placements;
+    /// Those that there is room for.
+    uint placement_capacity;
     /// Blended fragments that were offered.
     uint blended;
     /// Those that there is room for.

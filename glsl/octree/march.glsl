@@ -40,9 +40,7 @@ void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, ui
 }
 
 // `cut` is a depth at which stretches must end, because geometry lies there.
-void march_instance(inout Progress progress, uint instance, Ray ray, float until, float cut) {
-    Placement place = load_placement(instance);
-    PrototypeHeader header = load_header(place.prototype);
+void march_instance(inout Progress progress, Placement place, PrototypeHeader header, Ray ray, float until, float cut) {
     mat3 model_from_world = inverse(place.axes);
     vec3 origin = model_from_world * (ray.origin - place.origin), direction = model_from_world * ray.direction;
 
@@ -69,18 +67,66 @@ void march_instance(inout Progress progress, uint instance, Ray ray, float until
         // Past the last level, its one cube grows and fades.
         float stored = min(index, float(int(header.level_count) - 1));
         float growth = exp2((index - stored) / header.levels_per_octave);
-        Level level = load_level(place.prototype + header.levels, uint(int(stored)));
+        Level level = load_level(header.head + header.levels, uint(int(stored)));
         float per_cell = 1.0 / (level.cell * growth);
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
         float behind = depth >= progress.horizon ? progress.open : 1.0;
-        Stretch sum = march_slices(level, place.prototype + level.blocks, place.prototype + header.bulk, in_cells,
+        Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
                                    direction * per_cell, vec2(depth - overlap * widths.x, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
-        add_stretch(progress, sum, model_from_world, place.id, header.solid != 0u);
+        add_stretch(progress, sum, model_from_world, place.id, (header.kind & 1u) != 0u);
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == level_end ? 0.7 : 0.0;
         depth = sum.end;
         going = depth < min(end, progress.limit) && ++stretches < MOST_STRETCHES;
+    } while (going);
+}
+
+// A walk through the world's or a group's tree.
+struct Search {
+    Placement group;
+    uint tree;
+    Walk walk;
+    // The depth at which the cubes of something that holds the tree take over.
+    float until;
+};
+
+// Marches the instances of one of the world's trees, and the members of those that are groups.
+void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
+    Search search = Search(whole_world(), address, NEW_WALK, FAR);
+    Search waiting[MOST_NESTING] = Search[](search, search, search);
+    uint depth = 0;
+    int entered = 0;
+    bool going;
+    do {
+        InstanceTree tree = load_tree(search.tree);
+        vec2 depths = cube_depths(tree, search.group.scale);
+        float until = min(depths.y, search.until);
+        Cone cone = cone_around(ray, search.group, cube_reach() * view.detail);
+        uint instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(until, progress.limit)));
+        uint members = 0;
+        Placement place = search.group;
+        // The next instance is sought last, so that no lane marches once more for nothing.
+        if (instance != 0u) do {
+            place = load_instance(instance, search.group);
+            PrototypeHeader header = load_header(place.prototype);
+            march_instance(progress, place, header, ray, until, cut);
+            members = members_of(header);
+            instance = 0u;
+            if (members == 0u) instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(until, progress.limit)));
+        } while (instance != 0u && ++entered < MOST_INSTANCES);
+        if (NESTING == 0) break;
+        going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;
+        if (members != 0u) {
+            [[unroll]] for (uint i = MOST_NESTING - 1; i > 0; i--) if (i < NESTING) waiting[i] = waiting[i - 1];
+            waiting[0] = search;
+            search = Search(place, members, NEW_WALK, until);
+            depth++;
+        } else {
+            search = waiting[0];
+            [[unroll]] for (uint i = 1; i < MOST_NESTING; i++) if (i < NESTING) waiting[i - 1] = waiting[i];
+            depth--;
+        }
     } while (going);
 }
 
@@ -98,18 +144,9 @@ void march_pixel(ivec2 pixel, uint trees) {
     }
     float cut = layer_depth(progress.list.layers[0]);
     Ray ray = camera_ray(view.camera, vec2(pixel) + 0.5);
-    Cone cone = cone_around(ray, cube_reach() * view.detail);
     do {
-        InstanceTree tree = load_tree(findLSB(trees));
+        march_tree(progress, TREE_TEXELS * findLSB(trees), ray, cut);
         trees &= trees - 1u;
-        vec2 depths = cube_depths(tree);
-        Walk walk = NEW_WALK;
-        uint instance = next_instance(walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
-        int entered = 0;
-        if (instance != 0u) do {
-            march_instance(progress, instance, ray, depths.y, cut);
-            instance = next_instance(walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
-        } while (instance != 0u && ++entered < MOST_INSTANCES);
     } while (trees != 0u);
     if (progress.cubes == 0u) return;
     atomicAdd(counters.cubes, progress.cubes);

@@ -4,16 +4,22 @@
 
 #include "octree/view.glsl"
 
-PrototypeHeader load_header(uint address) {
+PrototypeHeader load_header(uint prototype) {
+    uint address = FIRST_HEADER + 4 * prototype;
     vec4 a = uintBitsToFloat(prototype_texel(address)), b = uintBitsToFloat(prototype_texel(address + 1));
     uvec4 c = prototype_texel(address + 2), d = prototype_texel(address + 3);
     return PrototypeHeader(a.xyz, a.w, b.xyz, b.w, c.x, c.y, c.z, c.w, d.x, d.y, d.z, d.w);
 }
 
+// The address of the tree over a group's members, or 0.
+uint members_of(PrototypeHeader header) {
+    return NESTING > 0 ? header.kind >> 1 : 0u;
+}
+
 Level load_level(uint first, uint index) {
     vec4 a = uintBitsToFloat(prototype_texel(first + 2 * index));
     uvec4 b = prototype_texel(first + 2 * index + 1);
-    return Level(a.xyz, a.w, b.xyz, b.w);
+    return Level(a.xyz, a.w, b.xy, b.z, b.w);
 }
 
 const uint CLUSTER_NODE_TEXELS = 3;
@@ -43,9 +49,11 @@ TextureRecord load_texture(uint address) {
     return TextureRecord(uintBitsToFloat(a.xyz), a.w, uintBitsToFloat(b.xyz), b.w);
 }
 
-InstanceTree load_tree(uint index) {
-    uvec4 a = world_texel(2 * index);
-    vec4 b = uintBitsToFloat(world_texel(2 * index + 1));
+const uint TREE_TEXELS = 2;
+
+InstanceTree load_tree(uint address) {
+    uvec4 a = world_texel(address);
+    vec4 b = uintBitsToFloat(world_texel(address + 1));
     return InstanceTree(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
 }
 
@@ -76,25 +84,51 @@ uint instance_address(InstanceTree tree, uint node) {
     return tree.instances + 4 * (node - tree.count);
 }
 
-Placement load_placement(uint address) {
+// Stands for the world where a group would.
+Placement whole_world() {
+    return Placement(mat3(1), -view.eye, 1.0, ~0u, 0);
+}
+
+bool is_world(Placement place) {
+    return NESTING == 0 || place.prototype == ~0u;
+}
+
+// An instance of the world, or a member of a group.
+Placement load_instance(uint address, Placement group) {
     vec4 x = uintBitsToFloat(world_texel(address)), y = uintBitsToFloat(world_texel(address + 1));
     vec4 z = uintBitsToFloat(world_texel(address + 2));
     uvec4 tail = world_texel(address + 3);
+    mat3 axes = transpose(mat3(x.xyz, y.xyz, z.xyz));
     vec3 rest = vec3(unpackHalf2x16(tail.x), unpackHalf2x16(tail.y).x);
     // The large parts cancel exactly near the eye, and only then are the small ones added.
-    precise vec3 origin = (vec3(x.w, y.w, z.w) - view.eye) + (rest - view.eye_rest);
+    precise vec3 in_world = (vec3(x.w, y.w, z.w) - view.eye) + (rest - view.eye_rest);
     vec3 squares = x.xyz * x.xyz + y.xyz * y.xyz + z.xyz * z.xyz;
     float scale = sqrt(max(squares.x, max(squares.y, squares.z)));
-    return Placement(transpose(mat3(x.xyz, y.xyz, z.xyz)), origin, scale, tail.z, tail.w);
+    if (is_world(group)) return Placement(axes, in_world, scale, tail.z, tail.w);
+    return Placement(group.axes * axes, group.axes * vec3(x.w, y.w, z.w) + group.origin, group.scale * scale, tail.z, group.id);
 }
 
-// The depth at which the geometry of a hand-over stage ends. A solid overlaps its cubes a little,
-// since a surface seen at a slant takes several cells to become opaque.
+// The instances that culling found to have geometry in view, in four texels each.
+uniform usamplerBuffer placements;
+
+Placement load_placement(uint index) {
+    int address = 4 * int(index);
+    vec4 x = uintBitsToFloat(texelFetch(placements, address)), y = uintBitsToFloat(texelFetch(placements, address + 1));
+    vec4 z = uintBitsToFloat(texelFetch(placements, address + 2));
+    uvec4 tail = texelFetch(placements, address + 3);
+    return Placement(mat3(x.xyz, y.xyz, z.xyz), vec3(x.w, y.w, z.w), uintBitsToFloat(tail.x), tail.y, tail.z);
+}
+
+// A solid's geometry overlaps its cubes by this many pixel widths, since a surface seen at a slant
+// takes several cells to become opaque.
+const float SOLID_OVERLAP = 8.0;
+
+// The depth at which the geometry of a hand-over stage ends.
 float geometry_end(PrototypeHeader header, Placement place, uint stage) {
     if (FULL_GEOMETRY) return FAR;
     float width = header.finest_pixel * place.scale * exp2(float(int(stage & 127u)) / header.levels_per_octave);
     width = min(width, FAR);
-    return depth_of_width(width) + (stage >= 128u ? 8.0 * width : 0.0);
+    return depth_of_width(width) + (stage >= 128u ? SOLID_OVERLAP * width : 0.0);
 }
 
 #endif

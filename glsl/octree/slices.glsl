@@ -1,9 +1,9 @@
 // Marches a ray through one level of one instance.
 //
 // The ray crosses the grid a slice at a time along its major axis, and in each slice takes up to
-// 2 by 2 cubes, weighted by their share of a square beam. One step of the outer loop covers all of
+// 2 by 2 cubes with bilinear weights. One step of the outer loop covers all of
 // the ray's slices in one brick, or skips empty space; the inner loop takes the cubes that the
-// brick's masks put in the beam. `octree/src/cubes/fit.rs` marches in the same way on the host.
+// brick's masks put around the ray. `octree/src/cubes/ray.rs` marches in the same way on the host.
 #ifndef OCTREE_SLICES
 #define OCTREE_SLICES
 
@@ -44,7 +44,7 @@ vec3 major_last(vec3 v, bvec2 major) {
 // The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
 Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 direction, vec2 depths, float gain,
                      float saturation) {
-    const float beam = CLASSIC ? 1.0 / 64.0 : BEAM_WIDTH;
+    vec2 response = unpackHalf2x16(level.response) * vec2(gain, 1);
     vec3 size = abs(direction);
     bvec2 major = bvec2(size.x >= max(size.y, size.z), size.y > size.x && size.y >= size.z);
     bvec3 is_major = bvec3(major, !major.x && !major.y);
@@ -54,12 +54,13 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
     vec3 inverse = 1.0 / mix(step, vec3(1e-9), lessThan(abs(step), vec3(1e-9)));
     bvec3 rising = greaterThan(inverse, vec3(0));
 
-    // Slice 0 is the first of the grid. Positions are shifted so that their floor is the first cell
-    // in the beam.
-    vec3 cells = vec3(ivec3(level.cells));
+    // Slice 0 is the first of the grid. A position's floor is the first of its 2 by 2 cells, or
+    // the only one for classic cubes, which are not interpolated.
+    ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y);
+    vec3 cells = vec3(counts);
     float first_slice = forwards ? 1.0 : major_last(cells, major).z;
     float first_depth = (first_slice - major_last(origin, major).z) / pace;
-    vec3 start = mix(origin + first_depth * direction + 0.5 * (1.0 - beam), vec3(first_slice + 0.5), is_major);
+    vec3 start = mix(origin + first_depth * direction + (CLASSIC ? 0.5 : 0.0), vec3(first_slice + 0.5), is_major);
     vec3 limit = cells + 0.999;
     vec3 to_low = -start * inverse, to_high = (limit - start) * inverse;
     vec3 enter = min(to_low, to_high), leave = max(to_low, to_high);
@@ -72,7 +73,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
     ivec3 strides = ivec3(major_last(vec3(1, 5, 32), major));
     int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
     uint masks_offset = major.x ? 0 : major.y ? 1 : 2;
-    ivec2 block_counts = ivec2(level.cells.xy >> 4) + 1;
+    ivec2 block_counts = (counts.xy >> 4) + 1;
 
     Stretch sum = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0);
     float last_slice = FAR, run_start = 0.0, most = 0.0;
@@ -103,12 +104,9 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
         int passed = forwards ? local.z : 3 - local.z;
         ivec2 places = (local.xy * 0x01010101 + slopes) << 8 * passed;
         ivec2 firsts = places >> 6 & 0x03030303;
-        ivec2 seconds = ((places & 0x3f3f3f3f) + int(beam * 64.0) * 0x01010101) >> 6 & 0x01010101;
-        int wanted_cubes = 0x01010101 | seconds.x << 1;
-        wanted_cubes |= (wanted_cubes & seconds.y * 3) << 5;
-        uvec4 around = masks >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & 0x63u;
+        uvec4 around = masks >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & (CLASSIC ? 1u : 0x63u);
         uint in_step = ~0u >> 32 - 8 * clamp(int(next - slice), 1, 4) << 8 * passed;
-        int pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & wanted_cubes & int(in_step) : 0;
+        int pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & int(in_step) : 0;
 
         uvec4 ranks = prototype_texel(brick + 2), tail = prototype_texel(brick + 3);
         int indices = firsts.x * strides.x + firsts.y * strides.y + slice_offsets;
@@ -118,8 +116,8 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             int bit = (floatBitsToInt(float(lowest)) >> 23) - 127, shift = bit & 24;
             pending ^= lowest;
             bvec2 second = bvec2((lowest & 0x42424242) != 0, (lowest & 0x60606060) != 0);
-            vec2 shares = max(vec2(places >> shift & 63) * (1.0 / (64.0 * beam)) + (1.0 + (0.5 / 64.0 - 1.0) / beam), 0.0);
-            shares = mix(1.0 - shares, shares, second);
+            vec2 shares = vec2((places >> shift ^ -ivec2(not(second))) & 63) + 0.5;
+            float weight = CLASSIC ? response.x : shares.x * shares.y * (response.x / 4096.0);
             int index = (indices >> shift & 255) + (second.x ? strides.x : 0) + (second.y ? strides.y : 0);
             uint word = index >= 128 ? tail.x : (index & 64) != 0 ? ((index & 32) != 0 ? ranks.w : ranks.z) : (index & 32) != 0 ? ranks.y : ranks.x;
             uint rank = (word >> 25) + bitCount(word & (1u << (index & 31)) - 1u);
@@ -131,7 +129,9 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             if (at - last_slice > RUN_GAP) run_start = sum.coverage;
             last_slice = at;
             float open = 1.0 - run_start - cube.overlap * (sum.coverage - run_start);
-            float added = min(shares.x * shares.y * gain * cube.opacity * open, 1.0 - sum.coverage);
+            float opacity = weight * cube.opacity;
+            if (WORLD_CUBES) opacity /= 1.0 + response.y * opacity;
+            float added = min(opacity * open, 1.0 - sum.coverage);
             sum.coverage += added;
             sum.depth += added * at;
             sum.color += added * cube.color;
@@ -144,7 +144,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
                 sum.strongest_finish = finish;
             }
             sum.cubes++;
-        } while (pending != 0 && sum.coverage < saturation);
+        } while (pending != 0);
         slice = next;
         going = slice < min(end, last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS;
     } while (going);

@@ -17,11 +17,11 @@ void main() {
     if (any(greaterThanEqual(tile * TILE_SIDE, view.camera.size))) return;
     Ray ray = camera_ray(view.camera, (vec2(tile) + 0.5) * float(TILE_SIDE));
     vec2 pixel = vec2(view.camera.pixel_at_eye, view.camera.pixel_growth);
-    Cone cone = cone_around(ray, 0.71 * float(TILE_SIDE - 1) * pixel + cube_reach() * view.detail);
+    Cone cone = cone_around(ray, whole_world(), 0.71 * float(TILE_SIDE - 1) * pixel + cube_reach() * view.detail);
     uint trees = 0;
     for (uint i = 0; i < view.tree_count; i++) {
-        InstanceTree tree = load_tree(i);
-        vec2 depths = cube_depths(tree);
+        InstanceTree tree = load_tree(TREE_TEXELS * i);
+        vec2 depths = cube_depths(tree, 1.0);
         BoxPair root = load_boxes(tree, 0);
         vec2 span = cone_span(cone, root.low[1], root.high[1]);
         Walk walk = Walk(max(span.x, depths.x) <= min(span.y, depths.y) ? 1 : 0, 0);

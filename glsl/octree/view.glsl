@@ -19,6 +19,11 @@ layout(constant_id = 3) const bool FULL_GEOMETRY = false;
 layout(constant_id = 4) const bool CLASSIC = false;
 layout(constant_id = 5) const int SAMPLES = 4;
 
+// Whether any cubes stand for many instances each.
+layout(constant_id = 6) const bool WORLD_CUBES = false;
+// How deep groups lie within groups.
+layout(constant_id = 7) const uint NESTING = 0;
+
 const float FAR = 1e30;
 
 // Prototypes and their materials.

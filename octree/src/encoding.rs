@@ -42,6 +42,10 @@ pub(crate) fn pack_emission(emission: Vec3) -> u32 {
     u32::from_le_bytes([code(emission.x), code(emission.y), code(emission.z), 0])
 }
 
+pub(crate) fn unpack_emission(word: u32) -> Vec3 {
+    Vec3::from_fn(|i, _| ((f32::from((word >> (8 * i)) as u8) / 16.0).exp2() - 1.0) / 256.0)
+}
+
 /// The octahedral code of a direction, or [`FLAT_NORMAL`] if it has none.
 pub(crate) fn pack_normal(normal: Vec3) -> u32 {
     let on_octahedron = normal / normal.abs().sum();

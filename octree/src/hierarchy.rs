@@ -1,14 +1,14 @@
 //! A scene on the device.
 
-use farhaze_glsl::octree::{CLUSTER_SPHERES, CULL_PASSES, PrototypeHeader, Vertex};
-use farhaze_vk_core::{Buffer, Gpu, Image, Resource, Sampler, TexelBuffer, vk};
+use farhaze_glsl::octree::{CLUSTER_SPHERES, FIRST_HEADER, PrototypeHeader, Vertex};
+use farhaze_vk_core::{Buffer, Gpu, Image, Recorder, Resource, Sampler, TexelBuffer, vk};
 
 use crate::error::{Error, within};
 use crate::materials::{MaterialFeatures, MaterialTable};
 use crate::model::Instance;
 use crate::pool::{Pool, Texel, texels_of};
 use crate::prototype::Prototype;
-use crate::world::{self, Extent, Kind};
+use crate::world::{Extent, Moving, World, moved_by};
 
 /// Prototypes, their textures and their instances, on the device. Any number of [`View`](crate::View)s
 /// may draw it.
@@ -16,6 +16,7 @@ pub struct Hierarchy {
     prototypes: TexelBuffer,
     world: TexelBuffer,
     atlases: [Image; 2],
+    moving: Moving,
     pub(crate) extent: Extent,
     pub(crate) materials: MaterialFeatures,
     pub(crate) classic: bool,
@@ -28,32 +29,40 @@ impl Hierarchy {
     /// If an instance names no prototype or cannot be inverted, if classic cubes are mixed with
     /// others, or if the scene does not fit the device.
     pub fn new(gpu: &Gpu, prototypes: &[Prototype], instances: &[Instance]) -> Result<Self, Error> {
+        let is_classic = |prototype: &Prototype| prototype.summary.classic != 0;
         let with_cubes = || prototypes.iter().filter(|p| p.header().level_count > 0);
-        let classic = with_cubes().any(|prototype| prototype.summary.classic != 0);
-        if with_cubes().any(|prototype| (prototype.summary.classic != 0) != classic) {
+        let classic = with_cubes().any(is_classic);
+        if with_cubes().any(|prototype| is_classic(prototype) != classic) {
             return Err(Error::Invalid(
                 "classic cubes cannot be drawn together with others".into(),
             ));
         }
+        if (0..).zip(prototypes).any(|(index, prototype)| prototype.summary.first_free > index) {
+            return Err(Error::Invalid("a group must come after its members' prototypes".into()));
+        }
         check_size(gpu, prototypes.iter().map(Prototype::size_in_bytes).sum())?;
+        let World { pool: mut world, extent, crowds } = World::new(prototypes, instances)?;
         let (mut pool, mut materials) = (Pool::default(), MaterialTable::default());
         let corners = (0..CLUSTER_SPHERES).map(|sphere| [0, 1, 2, 2, 1, 3].map(|i| 4 * sphere + i));
         pool.push(&corners.collect::<Vec<_>>());
-        let store = |prototype: &Prototype| {
-            let material_address = materials.store(&prototype.materials, &mut pool);
-            let address = pool.push(&prototype.head.0);
+        pool.reserve(texels_of::<PrototypeHeader>() * (prototypes.len() + crowds.len()) as u32);
+        let addresses = (FIRST_HEADER..).step_by(texels_of::<PrototypeHeader>() as usize);
+        for (address, prototype) in addresses.zip(prototypes.iter().chain(&crowds)) {
+            let mut header = prototype.header();
+            header.materials = materials.store(&prototype.materials, &mut pool);
+            header.head = pool.push(&prototype.head.0);
             pool.align(texels_of::<Vertex>());
-            let bulk = pool.push(&prototype.bulk.0) - address;
-            pool.write(
-                address,
-                &[PrototypeHeader { materials: material_address, bulk, ..prototype.header() }],
-            );
-            Kind::new(prototype, address)
-        };
-        let kinds: Vec<_> = prototypes.iter().map(store).collect();
-        let (world, extent) = world::pack(&kinds, instances)?;
-        within("passes of culling", extent.cull_passes.into(), u64::from(CULL_PASSES) - 1)?;
+            header.bulk = pool.push(&prototype.bulk.0);
+            if !prototype.members.0.is_empty() {
+                let start = world.push(&prototype.members.0);
+                world.write(start, &[moved_by(world.read(start), start)]);
+                header.kind |= start << 1;
+            }
+            pool.write(address, &[header]);
+        }
+        extent.check()?;
         Ok(Self {
+            moving: Moving::new(prototypes, extent, instances.len() as u32, world.end()),
             prototypes: upload(gpu, "octree/prototypes", &pool)?,
             world: upload(gpu, "octree/world", &world)?,
             atlases: materials.upload(gpu)?,
@@ -61,6 +70,21 @@ impl Hierarchy {
             extent,
             classic,
         })
+    }
+
+    /// Replaces the moving instances, which are drawn besides those given to [`Self::new`]. Call it
+    /// whenever any of them appears, moves or goes, outside a rendering scope; views recorded after
+    /// it show the change. Their ids follow those of the fixed instances.
+    ///
+    /// It is quickest when each instance keeps its index. Moving instances get no world cubes, so
+    /// place a group rather than its many members.
+    ///
+    /// # Errors
+    /// If an instance names no prototype or cannot be inverted, or there is no room. The earlier
+    /// ones then stay.
+    pub fn set_moving(&mut self, rec: &mut Recorder, instances: &[Instance]) -> Result<(), Error> {
+        self.extent = self.moving.record(rec, &mut self.world, instances)?;
+        Ok(())
     }
 
     /// The device memory that the scene takes.

@@ -52,7 +52,3 @@ pub use model::{
 };
 pub use prototype::Prototype;
 pub use view::{Geometry, Marcher, Pipelines, Statistics, View, ViewOptions};
-
-pub(crate) fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}

@@ -3,28 +3,43 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use farhaze_glsl::octree::PrototypeHeader;
+use farhaze_glsl::octree::{Level, PrototypeHeader};
 
 use crate::bounds::Aabb;
+use crate::build::handover::Ladder;
 use crate::build::soup::distinct_materials;
 use crate::build::{BuildOptions, build};
+use crate::cubes::PackedLevel;
 use crate::error::Error;
-use crate::geometry::GeometrySummary;
-use crate::model::{Material, Model};
-use crate::pool::{Pool, Texel};
+use crate::model::{Instance, Material, Model};
+use crate::pool::{Pool, Texel, texels_of};
+use crate::world::{Census, build_group};
 
-/// What the host needs to know of a prototype beyond its header.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+/// What the host needs to know of a prototype to place it.
+#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Summary {
-    pub geometry: GeometrySummary,
-    pub classic: u32,
-    /// How far it reaches from the centre of its box, and from the upright line through that.
+    pub census: Census,
+    pub low: [f32; 3],
+    pub high: [f32; 3],
+    /// How far it reaches from the centre of its box, and from the upright line through that. Both
+    /// are 0 if it has nothing to draw.
     pub radius: f32,
     pub girth: f32,
+    pub classic: u32,
+    /// A group's members are all among the prototypes before this index.
+    pub first_free: u32,
 }
 
-/// A model's color-cubes and clusters, shared by all its instances.
+/// A prototype's levels, and when they are used.
+pub(crate) struct Cubes {
+    pub levels: Vec<PackedLevel>,
+    pub ladder: Ladder,
+    pub complete_level: u32,
+    pub solid: bool,
+}
+
+/// A model's color-cubes and clusters, or a group of other prototypes; all its instances share it.
 #[derive(Clone, Debug)]
 pub struct Prototype {
     pub(crate) summary: Summary,
@@ -32,22 +47,25 @@ pub struct Prototype {
     pub(crate) head: Pool,
     /// Bricks, vertices and indices.
     pub(crate) bulk: Pool,
+    /// A group's tree: its record, boxes and instances.
+    pub(crate) members: Pool,
     pub(crate) materials: Vec<Arc<Material>>,
 }
 
-/// The start of a stored prototype. Its head and its bulk follow.
+/// The start of a stored prototype. Its three pools follow.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Preamble {
     version: u32,
-    summary: Summary,
-    head_texels: u32,
     material_count: u32,
+    head_texels: u32,
+    bulk_texels: u32,
+    summary: Summary,
 }
 
 impl Prototype {
     /// Changes whenever the same model would give other bytes.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// Builds on every core of the current rayon pool.
     ///
@@ -57,41 +75,99 @@ impl Prototype {
         build(model, options)
     }
 
-    pub(crate) fn empty(head: Pool, materials: Vec<Arc<Material>>) -> Self {
-        Self { summary: Summary::default(), head, bulk: Pool::default(), materials }
+    /// A prototype made of instances of `prototypes`, which may be groups themselves: twigs make a
+    /// tree, and trees a grove. Nothing is copied, and it gets cubes of its own for when it is far.
+    ///
+    /// In the list given to [`Hierarchy::new`](crate::Hierarchy::new), `prototypes` must keep their
+    /// indices and come before it.
+    ///
+    /// # Errors
+    /// If a member names no prototype or cannot be inverted, or groups lie more than three deep.
+    pub fn group(prototypes: &[Self], members: &[Instance]) -> Result<Self, Error> {
+        build_group(prototypes, members)
+    }
+
+    /// One with nothing to draw.
+    pub(crate) fn empty(materials: Vec<Arc<Material>>) -> Self {
+        let summary = Summary { census: Census::NOTHING, ..Summary::zeroed() };
+        let mut head = Pool::default();
+        let header = PrototypeHeader {
+            finest_pixel: f32::MAX,
+            levels_per_octave: 1.0,
+            ..PrototypeHeader::default()
+        };
+        head.push(&[header]);
+        Self { summary, head, bulk: Pool::default(), members: Pool::default(), materials }
+    }
+
+    /// One that will fill `bounds`.
+    pub(crate) fn new(bounds: &Aabb, materials: Vec<Arc<Material>>) -> Self {
+        let mut prototype = Self::empty(materials);
+        let (low, high, size) = (bounds.low.into(), bounds.high.into(), bounds.size());
+        prototype.set_header(PrototypeHeader { low, high, ..prototype.header() });
+        let census = Census { smallest: size.max(), ..Census::NOTHING };
+        let (radius, girth) = (size.norm() / 2.0, size.xz().norm() / 2.0);
+        prototype.summary = Summary { census, low, high, radius, girth, ..prototype.summary };
+        prototype
+    }
+
+    pub(crate) fn set_cubes(&mut self, cubes: Cubes) {
+        let store = |level: PackedLevel| level.store(&mut self.head, &mut self.bulk);
+        let levels: Vec<Level> = cubes.levels.into_iter().map(store).collect();
+        self.summary.census.cubes_from = cubes.ladder.first_pixel(0);
+        let header = PrototypeHeader {
+            finest_pixel: cubes.ladder.first_pixel(0),
+            levels_per_octave: cubes.ladder.levels_per_octave,
+            levels: self.head.push(&levels),
+            level_count: levels.len() as u32,
+            complete_level: cubes.complete_level,
+            kind: cubes.solid.into(),
+            ..self.header()
+        };
+        self.set_header(header);
     }
 
     pub(crate) fn header(&self) -> PrototypeHeader {
         self.head.read(0)
     }
 
-    /// Its bounds, unless it has nothing to draw.
-    pub(crate) fn bounds(&self) -> Option<Aabb> {
+    pub(crate) fn set_header(&mut self, header: PrototypeHeader) {
+        self.head.write(0, &[header]);
+    }
+
+    /// Finest first.
+    pub(crate) fn levels(&self) -> impl DoubleEndedIterator<Item = Level> {
         let header = self.header();
-        let drawn = self.summary.geometry.depth + header.level_count > 0;
-        drawn.then(|| Aabb { low: header.low.into(), high: header.high.into() })
+        (0..header.level_count)
+            .map(move |i| self.head.read(header.levels + i * texels_of::<Level>()))
+    }
+
+    fn pools(&self) -> [&[u8]; 3] {
+        [&self.head, &self.bulk, &self.members].map(|pool| bytemuck::cast_slice(&pool.0))
     }
 
     /// The device memory that it takes, textures apart.
     pub fn size_in_bytes(&self) -> u64 {
-        (size_of::<Texel>() * (self.head.0.len() + self.bulk.0.len())) as u64
+        self.pools().iter().map(|pool| pool.len() as u64).sum()
     }
 
     /// Bytes for a cache on this machine. They leave out the materials, which the model has.
     pub fn to_bytes(&self) -> Vec<u8> {
         let preamble = Preamble {
             version: Self::VERSION,
-            summary: self.summary,
-            head_texels: self.head.end(),
             material_count: self.materials.len() as u32,
+            head_texels: self.head.end(),
+            bulk_texels: self.bulk.end(),
+            summary: self.summary,
         };
-        let pools = [&self.head, &self.bulk].map(|pool| bytemuck::cast_slice(&pool.0));
-        let mut bytes = [bytemuck::bytes_of(&preamble), pools[0], pools[1]].concat();
+        let [head, bulk, members] = self.pools();
+        let mut bytes = [bytemuck::bytes_of(&preamble), head, bulk, members].concat();
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         bytes
     }
 
-    /// The prototype that [`Self::to_bytes`] stored, given the model that it was built from.
+    /// The prototype that [`Self::to_bytes`] stored, given the model that it was built from; for a
+    /// group, give an empty one.
     ///
     /// # Errors
     /// If the bytes are cut short or damaged, or are of another version or model.
@@ -103,14 +179,18 @@ impl Prototype {
             .ok_or(Error::Stored("it is damaged or cut short"))?;
         let preamble: Preamble = bytemuck::pod_read_unaligned(preamble);
         let materials = distinct_materials(model).0;
-        let (head, bulk) = pools
-            .split_at_checked(preamble.head_texels as usize * size_of::<Texel>())
-            .filter(|(head, _)| {
-                preamble.version == Self::VERSION && head.len() >= size_of::<PrototypeHeader>()
-            })
-            .filter(|_| preamble.material_count as usize == materials.len())
-            .ok_or(Error::Stored("it is of another version or model"))?;
-        let [head, bulk] = [head, bulk].map(|bytes| Pool(bytemuck::pod_collect_to_vec(bytes)));
-        Ok(Self { summary: preamble.summary, head, bulk, materials })
+        let split = || {
+            let (head, rest) =
+                pools.split_at_checked(preamble.head_texels as usize * size_of::<Texel>())?;
+            let (bulk, members) =
+                rest.split_at_checked(preamble.bulk_texels as usize * size_of::<Texel>())?;
+            (head.len() >= size_of::<PrototypeHeader>()).then_some([head, bulk, members])
+        };
+        let fits = preamble.version == Self::VERSION
+            && preamble.material_count as usize == materials.len();
+        let pools =
+            split().filter(|_| fits).ok_or(Error::Stored("it is of another version or model"))?;
+        let [head, bulk, members] = pools.map(|bytes| Pool(bytemuck::pod_collect_to_vec(bytes)));
+        Ok(Self { summary: preamble.summary, head, bulk, members, materials })
     }
 }

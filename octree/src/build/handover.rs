@@ -57,6 +57,15 @@ impl Ladder {
     }
 }
 
+/// The least cell from `wanted` up whose grid over `bounds` can be stored.
+pub(crate) fn storable_cell(bounds: &Aabb, wanted: f32) -> f32 {
+    let mut cell = wanted.max(bounds.size().max() / 8000.0);
+    while bounds.size().map(|side| side / cell + 16.0).product() > MOST_VOLUME {
+        cell *= 1.1;
+    }
+    cell
+}
+
 /// The level at which something becomes cubes (7 bits), and whether it is solid (the top bit).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Stage(pub u8);
@@ -110,10 +119,7 @@ impl Handover {
             }
         }
         let size = bounds.size();
-        let mut finest_cell = finest.unwrap_or(size.max()).max(size.max() / 8000.0);
-        while size.map(|side| side / finest_cell + 16.0).product() > MOST_VOLUME {
-            finest_cell *= 1.1;
-        }
+        let finest_cell = storable_cell(bounds, finest.unwrap_or(size.max()));
         let ladder = Ladder { finest_cell, ..steps };
         let last = ladder.level_for(size.max() / OUTSIDE_CELLS);
         let is_solid = |i: usize| {

@@ -4,17 +4,16 @@ pub(crate) mod handover;
 pub(crate) mod parts;
 pub(crate) mod soup;
 
-use farhaze_glsl::octree::{Level, PrototypeHeader};
+use farhaze_glsl::octree::PrototypeHeader;
 
 use self::handover::{Handover, Ladder, Stage};
 use self::parts::Parts;
 use self::soup::Soup;
-use crate::cubes::{self, BakedLevels, Proxy};
+use crate::cubes::{self, Proxy};
 use crate::error::Error;
 use crate::geometry::{self, Clusters};
 use crate::model::{AlphaMode, Model};
-use crate::pool::{Pool, texels_of};
-use crate::prototype::{Prototype, Summary};
+use crate::prototype::{Cubes, Prototype};
 
 /// A model that is exactly this many triangles, or fewer, stays geometry while it is visible as such.
 const FEW_TRIANGLES: usize = 16;
@@ -61,11 +60,8 @@ impl BuildOptions<'_> {
 
 pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, Error> {
     let soup = Soup::new(model)?;
-    let mut head = Pool::default();
-    head.reserve(texels_of::<PrototypeHeader>());
-    let mut prototype = Prototype::empty(head, soup.materials.clone());
     if soup.triangles.is_empty() && soup.spheres.is_empty() {
-        return Ok(prototype);
+        return Ok(Prototype::empty(soup.materials));
     }
     let bounds = soup.bounds();
     if !(1e-12..1e12).contains(&bounds.size().max()) {
@@ -73,61 +69,43 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
     }
     let parts = Parts::new(&soup);
     let classic = options.bake == Bake::Classic;
-    let steps = if classic {
-        Ladder::CLASSIC
-    } else {
-        Ladder { cell_pixels: crate::tune("RHO", 0.72), ..Ladder::FITTED }
-    };
+    let steps = if classic { Ladder::CLASSIC } else { Ladder::FITTED };
     let mut handover = Handover::new(&soup, &parts, &bounds, steps);
     let simplify = matches!(options.bake, Bake::Fitted | Bake::Direct);
     let mut clusters = Clusters::new(&soup, &parts, &handover, &bounds, simplify);
     options.report(0.1)?;
 
     let opaque = soup.materials.iter().all(|m| !matches!(m.alpha_mode, AlphaMode::Mask(_)));
-    let exact = || clusters.cut(|_| 1e-4 * bounds.size().max()).len();
+    let exact = || clusters.cut(|_| 2e-3 * bounds.size().max()).len();
     if opaque && soup.spheres.is_empty() && exact() <= FEW_TRIANGLES {
         handover.keep_geometry(&bounds);
         clusters.set_stage(handover.of_part[0]);
     }
+    let mut prototype = Prototype::new(&bounds, soup.materials.clone());
     let Prototype { head, bulk, .. } = &mut prototype;
     let (geometry, baked) = rayon::join(
         || geometry::pack(&soup, &clusters, handover.of_spheres, head, bulk),
         || {
             if options.bake == Bake::GeometryOnly {
-                return Ok(BakedLevels { levels: Vec::new() });
+                return Ok(None);
             }
             let error = |stage: Stage| PROXY_ERROR * handover.ladder.cell(stage.level());
             let proxy = Proxy::new(&soup, &clusters.cut(error), &parts, &handover, bounds);
-            cubes::bake(&proxy, options)
+            cubes::bake(&proxy, options).map(Some)
         },
     );
-    let levels = store_levels(baked?, head, bulk);
-    let header = PrototypeHeader {
-        low: bounds.low.into(),
-        high: bounds.high.into(),
-        finest_pixel: if levels.is_empty() { f32::MAX } else { handover.ladder.first_pixel(0) },
-        levels_per_octave: handover.ladder.levels_per_octave,
-        levels: head.push(&levels),
-        level_count: levels.len() as u32,
-        complete_level: handover.complete_level(),
-        solid: u32::from(handover.solid),
-        clusters: geometry.root,
-        ..PrototypeHeader::default()
-    };
-    head.write(0, &[header]);
-    let (radius, girth) = soup.reach(bounds.center());
-    prototype.summary = Summary { geometry, classic: u32::from(classic), radius, girth };
+    prototype.set_header(PrototypeHeader { clusters: geometry.root, ..prototype.header() });
+    let (ladder, complete_level) = (handover.ladder, handover.complete_level());
+    let summary = &mut prototype.summary;
+    (summary.radius, summary.girth) = soup.reach(bounds.center());
+    summary.classic = classic.into();
+    summary.census.draws = geometry.clusters;
+    summary.census.cull_passes = geometry.depth;
+    summary.census.geometry_until = f32::MAX;
+    if let Some(levels) = baked? {
+        summary.census.geometry_until = ladder.first_pixel(complete_level);
+        prototype.set_cubes(Cubes { levels, ladder, complete_level, solid: handover.solid });
+    }
     options.report(1.0)?;
     Ok(prototype)
-}
-
-fn store_levels(baked: BakedLevels, head: &mut Pool, bulk: &mut Pool) -> Vec<Level> {
-    let store = |mut level: cubes::PackedLevel| {
-        let start = bulk.push(&level.bulk.0);
-        level.blocks.iter_mut().filter(|b| b[0] | b[1] != 0).for_each(|block| block[2] += start);
-        let grid = level.grid;
-        let blocks = head.push(&level.blocks);
-        Level { origin: grid.origin.into(), cell: grid.cell, cells: grid.cells.into(), blocks }
-    };
-    baked.levels.into_iter().map(store).collect()
 }

@@ -3,120 +3,154 @@
 use rayon::prelude::*;
 
 use super::bricks::{self, PackedLevel};
+use super::calibrate::calibrate;
 use super::cell::Cell;
-use super::classic;
 use super::fit::Fit;
 use super::grid::{Coordinates, Grid};
 use super::moments::Gatherer;
 use super::proxy::Proxy;
-use super::reference::{Frame, Reference};
+use super::reference::{Frame, Reference, probes};
 use super::visibility::Visibility;
-use crate::build::handover::OUTSIDE_CELLS;
+use super::{classic, interior};
+use crate::build::handover::{Ladder, OUTSIDE_CELLS};
 use crate::build::{Bake, BuildOptions};
-use crate::encoding::noise;
 use crate::error::Error;
 
-/// Pictures that decide what can be seen, and that the direct bake is scaled to.
+/// Pictures that decide what can be seen, and that the direct bake is fitted to.
 const FEW_PICTURES: usize = 16;
 /// The most pictures that a level is fitted to.
-const MANY_PICTURES: usize = 256;
-/// The most primitives drawn over all of a model's pictures.
-const PRIMITIVE_BUDGET: usize = 60_000_000;
+const MANY_PICTURES: usize = 224;
+/// The most primitives drawn over the pictures of a fit.
+const PRIMITIVE_BUDGET: usize = 50_000_000;
 /// Reference samples along a cell of the finest fitted level.
 const SAMPLES_PER_CELL: f32 = 3.5;
+/// Rays that a level's total coverage is scaled to.
+const PROBES: usize = 16_000;
 /// Pictures held at once.
-const BATCH: usize = 8;
-
-pub(crate) struct BakedLevels {
-    pub levels: Vec<PackedLevel>,
-}
+const BATCH: usize = 4;
+/// The share of a cell's error that the first pictures remove; later ones remove less and less.
+const FIRST_RATE: f32 = 0.5;
 
 type Cells = Vec<(Coordinates, Cell)>;
 
-pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<BakedLevels, Error> {
-    let (ladder, extent) = (proxy.handover.ladder, proxy.bounds.size().max());
-    let first_outside = ladder.level_for(extent / OUTSIDE_CELLS);
-    let spacing = (ladder.cell(first_outside) / SAMPLES_PER_CELL).min(extent / 48.0);
-    let frame = |index| Frame::new(index, &proxy.bounds, spacing);
-    let affordable = (PRIMITIVE_BUDGET / proxy.primitive_count().max(1)).max(6);
-    let few = FEW_PICTURES.min(affordable);
-    let visibility = Visibility::new(proxy, &(0..few).map(frame).collect::<Vec<_>>());
-    let gatherer = |level, grid| Gatherer {
-        proxy,
-        visibility: &visibility,
-        grid,
-        levels: 0..=level,
-        outside: level >= first_outside,
-    };
-    let last_level = ladder.level_for(extent);
-
+/// The levels, finest first.
+pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<Vec<PackedLevel>, Error> {
+    let baker = Baker::new(proxy);
     if options.bake == Bake::Classic {
-        let (mut grid, mut cubes) =
-            (Grid::new(&proxy.bounds, ladder.cell(0)), classic::Cubes::new());
-        let mut levels = Vec::new();
-        for level in 0..=last_level {
-            let joining =
-                Gatherer { levels: level..=level, outside: false, ..gatherer(level, grid) };
-            classic::add_geometry(&mut cubes, &joining.gather());
-            let packed: Vec<_> = cubes.iter().map(|(place, cube)| (*place, cube.pack())).collect();
-            levels.push(bricks::pack(grid, &packed));
-            (grid, cubes) = (classic::parent_grid(&grid), classic::parents(&cubes));
-        }
-        return Ok(BakedLevels { levels });
+        return Ok(baker.classic_levels());
+    }
+    let fine = || (0..baker.first_outside).into_par_iter().map(|level| baker.fine_level(level));
+    let (mut levels, fitted) =
+        rayon::join(|| fine().collect::<Vec<_>>(), || baker.fitted_levels(options));
+    levels.extend(fitted?);
+    Ok(levels)
+}
+
+struct Baker<'a> {
+    proxy: &'a Proxy<'a>,
+    ladder: Ladder,
+    /// Levels from this one up are seen only from outside the model.
+    first_outside: u32,
+    last_level: u32,
+    /// The first pictures, and the most that there is time for.
+    frames: Vec<Frame>,
+    affordable: usize,
+    visibility: Visibility,
+}
+
+impl<'a> Baker<'a> {
+    fn new(proxy: &'a Proxy) -> Self {
+        let (ladder, extent) = (proxy.handover.ladder, proxy.bounds.size().max());
+        let first_outside = ladder.level_for(extent / OUTSIDE_CELLS);
+        let spacing = (ladder.cell(first_outside) / SAMPLES_PER_CELL).min(extent / 32.0);
+        let affordable = (PRIMITIVE_BUDGET / proxy.primitive_count().max(1)).max(6);
+        let frame = |index| Frame::new(index, &proxy.bounds, spacing);
+        let frames: Vec<Frame> = (0..FEW_PICTURES.min(affordable)).map(frame).collect();
+        let visibility = Visibility::new(proxy, &frames);
+        let last_level = ladder.level_for(extent);
+        Self { proxy, ladder, first_outside, last_level, frames, affordable, visibility }
     }
 
-    let direct = |level: u32| -> (Grid, Cells) {
-        let grid = Grid::new(&proxy.bounds, ladder.cell(level));
-        let deposits = gatherer(level, grid).gather();
+    fn gatherer(&self, level: u32, grid: Grid) -> Gatherer<'_> {
+        let (proxy, outside) = (self.proxy, level >= self.first_outside);
+        Gatherer { proxy, visibility: &self.visibility, grid, levels: 0..=level, outside }
+    }
+
+    fn direct(&self, level: u32) -> (Grid, Cells) {
+        let grid = Grid::new(&self.proxy.bounds, self.ladder.cell(level));
+        let mut deposits = self.gatherer(level, grid).gather();
+        if level >= self.first_outside {
+            interior::fill(&mut deposits, &grid, &self.visibility.silhouettes);
+        }
         let cells =
             deposits.cells.par_iter().filter_map(|(place, sums)| Some((*place, sums.cell()?)));
         (grid, cells.collect())
-    };
-    let (mut levels, outside) = rayon::join(
-        || (0..first_outside).into_par_iter().map(|level| pack(direct(level))).collect::<Vec<_>>(),
-        || {
-            let mut outside: Vec<_> =
-                (first_outside..=last_level).into_par_iter().map(direct).collect();
-            // A model earns more pictures the more of the scene it makes up.
-            let earned = (proxy.primitive_count() as f64 * options.prominence()).sqrt() as usize;
-            let many = earned.min(MANY_PICTURES).min(affordable).max(few);
-            let pictures = if options.bake == Bake::Fitted { many } else { few };
-            fit(proxy, &mut outside, (few..few + pictures).map(frame).collect(), options)?;
-            Ok::<_, Error>(outside.into_par_iter().map(pack).collect::<Vec<_>>())
-        },
-    );
-    levels.extend(outside?);
-    Ok(BakedLevels { levels })
-}
-
-fn fit(
-    proxy: &Proxy,
-    levels: &mut [(Grid, Cells)],
-    frames: Vec<Frame>,
-    options: &BuildOptions,
-) -> Result<(), Error> {
-    let ladder = proxy.handover.ladder;
-    let pixels = [0, 1].map(|level| ladder.first_pixel(level) / ladder.finest_cell);
-    let mut fits: Vec<Fit> =
-        levels.iter().map(|(grid, cells)| Fit::new(*grid, pixels, cells)).collect();
-    for (done, batch) in (0..).step_by(BATCH).zip(frames.chunks(BATCH)) {
-        options.report(0.2 + 0.8 * done as f32 / frames.len() as f32)?;
-        let references: Vec<Reference> =
-            batch.par_iter().map(|f| Reference::new(proxy, *f)).collect();
-        fits.par_iter_mut().with_max_len(1).for_each(|fit| {
-            for (index, reference) in (done..).zip(&references) {
-                let left = 1.0 - index as f32 / frames.len() as f32;
-                // The first pictures set only the overall gain.
-                fit.learn(reference, if index < 3 { 0.0 } else { crate::tune("RATE", 0.5) * left });
-            }
-        });
     }
-    fits.into_iter().zip(levels).for_each(|(fit, (_, cells))| fit.finish(cells));
-    Ok(())
-}
 
-fn pack((grid, cells): (Grid, Cells)) -> PackedLevel {
-    let packed: Vec<_> =
-        (0..).zip(cells).map(|(i, (place, cell))| (place, cell.pack(noise(i)))).collect();
-    bricks::pack(grid, &packed)
+    /// A level with too many cells to fit one by one.
+    fn fine_level(&self, level: u32) -> PackedLevel {
+        let (grid, cells) = self.direct(level);
+        let mut packed = bricks::pack_cells(grid, &cells);
+        let of_frame = |frame| probes(self.proxy, frame, level, PROBES / self.frames.len());
+        let probes: Vec<_> = self.frames.par_iter().flat_map_iter(of_frame).collect();
+        // Thinning a solid would let light through it.
+        calibrate(&mut packed, &probes, if self.proxy.handover.solid { 0.85 } else { 0.5 });
+        packed
+    }
+
+    fn fitted_levels(&self, options: &BuildOptions) -> Result<Vec<PackedLevel>, Error> {
+        let few = self.frames.len();
+        // A model earns more pictures the more of the scene it makes up.
+        let earned = (self.proxy.primitive_count() as f64 * options.prominence()).sqrt() as usize;
+        let many = earned.min(MANY_PICTURES).min(self.affordable).max(few);
+        let count = if options.bake == Bake::Fitted { many } else { few };
+        let pixels = [0, 1].map(|level| self.ladder.first_pixel(level) / self.ladder.finest_cell);
+        let start = |level| {
+            let (grid, cells) = self.direct(level);
+            (Fit::new(grid, pixels, &cells, (PROBES / count).min(200)), grid, cells)
+        };
+        let mut levels: Vec<_> =
+            (self.first_outside..=self.last_level).into_par_iter().map(start).collect();
+
+        let draw = |first: usize| -> Vec<Reference> {
+            let frame = |index| Frame::new(few + index, &self.proxy.bounds, self.frames[0].spacing);
+            let indices = (first..count.min(first + BATCH)).into_par_iter();
+            indices.map(|index| Reference::new(self.proxy, frame(index))).collect()
+        };
+        let mut references = draw(0);
+        for first in (0..count).step_by(BATCH) {
+            options.report(0.2 + 0.8 * first as f32 / count as f32)?;
+            let learn = |(fit, ..): &mut (Fit, Grid, Cells)| {
+                for (index, reference) in (first..).zip(&references) {
+                    let rate = FIRST_RATE * (1.0 - index as f32 / count as f32).powf(1.3);
+                    // The first pictures set only the overall gain.
+                    fit.learn(reference, if index < 3 { 0.0 } else { rate });
+                }
+            };
+            let learn_all = || levels.par_iter_mut().with_max_len(1).for_each(learn);
+            references = rayon::join(learn_all, || draw(first + BATCH)).1;
+        }
+        let finish = |(fit, grid, mut cells): (Fit, Grid, Cells)| {
+            let probes = fit.finish(&mut cells);
+            let mut packed = bricks::pack_cells(grid, &cells);
+            calibrate(&mut packed, &probes, 0.85);
+            packed
+        };
+        Ok(levels.into_par_iter().map(finish).collect())
+    }
+
+    fn classic_levels(&self) -> Vec<PackedLevel> {
+        let mut grid = Grid::new(&self.proxy.bounds, self.ladder.cell(0));
+        let mut cubes = classic::Cubes::new();
+        let level = |level: u32| {
+            let joining =
+                Gatherer { levels: level..=level, outside: false, ..self.gatherer(level, grid) };
+            classic::add_geometry(&mut cubes, &joining.gather());
+            let packed: Vec<_> = cubes.iter().map(|(place, cube)| (*place, cube.pack())).collect();
+            let level = bricks::pack(grid, &packed);
+            (grid, cubes) = (classic::parent_grid(&grid), classic::parents(&cubes));
+            level
+        };
+        (0..=self.last_level).map(level).collect()
+    }
 }

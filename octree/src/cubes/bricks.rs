@@ -4,12 +4,15 @@
 //! a ray in any of its slices are all in it. Its header has a 5 by 5 mask for each slice along each
 //! axis; a ray finds its cells in those with a shift, and their addresses with a bit count.
 
-use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS};
+use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS, Level};
+use half::f16;
 use nalgebra::Vector3;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::cell::PackedCell;
+use super::cell::{Cell, PackedCell, Shape};
 use super::grid::{Coordinates, Grid};
+use crate::encoding::noise;
 use crate::pool::{Pool, Texel};
 
 /// One level, with addresses relative to its own `bulk`.
@@ -19,6 +22,97 @@ pub(crate) struct PackedLevel {
     /// first word's bricks. An empty block has instead its distance in blocks from any other kind.
     pub blocks: Vec<Texel>,
     pub bulk: Pool,
+    /// Multiplies every opacity.
+    pub gain: f32,
+    /// An opacity `a` counts as `a / (1 + softness * a)`.
+    pub softness: f32,
+}
+
+impl PackedLevel {
+    pub(super) fn view(&self) -> LevelView<'_> {
+        LevelView { grid: self.grid, blocks: &self.blocks, bulk: &self.bulk.0, gain: self.gain }
+    }
+
+    /// Appends it to a prototype's pools, and returns its record.
+    pub fn store(mut self, head: &mut Pool, bulk: &mut Pool) -> Level {
+        let start = bulk.push(&self.bulk.0);
+        self.blocks.iter_mut().filter(|b| b[0] | b[1] != 0).for_each(|block| block[2] += start);
+        let Grid { origin, cell, cells } = self.grid;
+        let response = bytemuck::cast([self.gain, self.softness].map(f16::from_f32));
+        let cells = [cells.x | cells.y << 16, cells.z];
+        Level { origin: origin.into(), cell, cells, response, blocks: head.push(&self.blocks) }
+    }
+}
+
+/// Reads a level of fitted cubes on the host.
+#[derive(Clone, Copy)]
+pub(super) struct LevelView<'a> {
+    pub grid: Grid,
+    pub gain: f32,
+    blocks: &'a [Texel],
+    bulk: &'a [Texel],
+}
+
+/// A brick's header, and everything from the start of its block on.
+pub(super) struct BrickView<'a> {
+    header: &'a [Texel],
+    block: &'a [Texel],
+}
+
+impl<'a> LevelView<'a> {
+    /// The level that [`PackedLevel::store`] stored.
+    pub fn stored(level: &Level, head: &'a Pool, bulk: &'a Pool) -> Self {
+        let cells = Vector3::new(level.cells[0] & 0xffff, level.cells[0] >> 16, level.cells[1]);
+        Self {
+            grid: Grid { origin: level.origin.into(), cell: level.cell, cells },
+            gain: f16::from_bits(level.response as u16).to_f32(),
+            blocks: &head.0[level.blocks as usize..],
+            bulk: &bulk.0,
+        }
+    }
+
+    /// The brick that owns a cell, if it has any cube.
+    pub fn brick(&self, place: [i32; 3]) -> Option<BrickView<'a>> {
+        let [x, y, z] = place.map(|coordinate| coordinate as u32 / BRICK_SIDE);
+        let counts = self.grid.cells.map(|count| count / BLOCK_SIDE + 1);
+        let [low, high, start, _] =
+            self.blocks[(x / 4 + counts.x * (y / 4 + counts.y * (z / 4))) as usize];
+        let (mask, bit) = (u64::from(high) << 32 | u64::from(low), x % 4 + y % 4 * 4 + z % 4 * 16);
+        (mask >> bit & 1 != 0).then(|| {
+            let block = &self.bulk[start as usize..];
+            let rank = (mask & ((1 << bit) - 1)).count_ones();
+            BrickView { header: &block[(BRICK_TEXELS * rank) as usize..], block }
+        })
+    }
+
+    /// Every cube, for a level of few cells.
+    pub fn cells(self) -> impl Iterator<Item = (Coordinates, Cell)> {
+        let [x, y, z]: [u32; 3] = self.grid.cells.into();
+        (0..x * y * z).filter_map(move |i| {
+            let place = [i % x + 1, i / x % y + 1, i / x / y + 1];
+            let cell = self.brick(place.map(|c| c as i32))?.cell(place.map(|c| c % BRICK_SIDE))?;
+            Some((place.map(|c| c as u16), cell))
+        })
+    }
+}
+
+impl BrickView<'_> {
+    fn rank(&self, [x, y, z]: [u32; 3]) -> Option<usize> {
+        let (word, bit) = (self.header[2..].as_flattened()[z as usize], 1 << (x + 5 * y));
+        (word & bit != 0).then(|| ((word >> 25) + (word & (bit - 1)).count_ones()) as usize)
+    }
+
+    /// The shape of the cube at these coordinates, each from 0 to 4.
+    pub fn shape(&self, local: [u32; 3]) -> Option<Shape> {
+        Some(Shape::unpack(self.block[self.header[3][1] as usize + self.rank(local)?]))
+    }
+
+    fn cell(&self, local: [u32; 3]) -> Option<Cell> {
+        let ([_, cells, finishes, varied], rank) = (self.header[3], self.rank(local)?);
+        let finish = &self.block[finishes as usize..].as_flattened()[2 * rank * varied as usize..];
+        let texels = [self.block[cells as usize + rank]];
+        Some(Cell::unpack(PackedCell { texels, finish: [finish[0], finish[1]] }))
+    }
 }
 
 /// A cell's place in one brick: the block, the brick in it, then the cell's z, y and x there.
@@ -26,6 +120,12 @@ pub(crate) struct PackedLevel {
 struct Member {
     place: u64,
     cell: u32,
+}
+
+pub(super) fn pack_cells(grid: Grid, cells: &[(Coordinates, Cell)]) -> PackedLevel {
+    let packed =
+        cells.par_iter().enumerate().map(|(i, (place, cell))| (*place, cell.pack(noise(i as u64))));
+    pack(grid, &packed.collect::<Vec<_>>())
 }
 
 pub(super) fn pack<const N: usize>(
@@ -48,14 +148,14 @@ pub(super) fn pack<const N: usize>(
             members.push(Member { place: u64::from(block) << 15 | u64::from(within), cell });
         }
     }
-    members.sort_unstable();
+    members.par_sort_unstable();
     let mut blocks = vec![[0; 4]; counts.product() as usize];
     let mut bulk = Pool::default();
     for block in members.chunk_by(|a, b| a.place >> 15 == b.place >> 15) {
         blocks[(block[0].place >> 15) as usize] = pack_block(block, cells, &mut bulk);
     }
     measure_gaps(&mut blocks, counts.cast());
-    PackedLevel { grid, blocks, bulk }
+    PackedLevel { grid, blocks, bulk, gain: 1.0, softness: 0.0 }
 }
 
 /// Writes the headers of a block's bricks, then their cells, whose addresses are relative to it.

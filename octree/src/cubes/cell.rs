@@ -9,7 +9,7 @@ use nalgebra::{Matrix3, SVector};
 
 use super::proxy::Finish;
 use crate::bounds::Vec3;
-use crate::encoding::{pack_emission, unorm};
+use crate::encoding::{pack_emission, unorm, unpack_emission};
 use crate::pool::Texel;
 
 /// What fitting may change, as one vector: `M`'s diagonal, the rest of `M` (yz, zx, xy), `m`, the
@@ -24,25 +24,26 @@ impl Shape {
     pub const COLORS: usize = 10;
 
     pub fn new(matrix: Matrix3<f32>, lean: Vec3, overlap: f32, [upper, lower]: [Vec3; 2]) -> Self {
-        let m = matrix;
-        let matrix = [m.m11, m.m22, m.m33, m.m23, m.m13, m.m12];
-        let parts: [&[f32]; 5] =
-            [&matrix, lean.as_slice(), &[overlap], upper.as_slice(), lower.as_slice()];
-        Self(SVector::from_iterator(parts.into_iter().flatten().copied()))
+        let (m, [a, b]) = (matrix, [upper, lower]);
+        let opacity = [m.m11, m.m22, m.m33, m.m23, m.m13, m.m12, lean.x, lean.y, lean.z];
+        let shares = [overlap, a.x, a.y, a.z, b.x, b.y, b.z];
+        Self(SVector::from_fn(|i, _| {
+            if i < Self::OVERLAP { opacity[i] } else { shares[i - Self::OVERLAP] }
+        }))
     }
 
     pub fn vector(&self, start: usize) -> Vec3 {
         self.0.fixed_rows::<3>(start).into()
     }
 
+    pub fn matrix(&self) -> Matrix3<f32> {
+        let s = &self.0;
+        Matrix3::new(s[0], s[5], s[4], s[5], s[1], s[3], s[4], s[3], s[2])
+    }
+
     /// `M d`.
     pub fn apply(&self, d: Vec3) -> Vec3 {
-        let s = &self.0;
-        Vec3::new(
-            s[0] * d.x + s[5] * d.y + s[4] * d.z,
-            s[5] * d.x + s[1] * d.y + s[3] * d.z,
-            s[4] * d.x + s[3] * d.y + s[2] * d.z,
-        )
+        self.matrix() * d
     }
 
     pub fn opacity(&self, d: Vec3) -> f32 {
@@ -52,6 +53,16 @@ impl Shape {
     /// The largest of the numbers that make up its opacity.
     pub fn magnitude(&self) -> f32 {
         self.0.fixed_rows::<9>(0).amax()
+    }
+
+    pub(super) fn unpack(texel: Texel) -> Self {
+        let scale = f32::from_bits(CELL_SCALE_BASE + (texel[0] >> 24 << 20));
+        Self(SVector::from_fn(|i, _| match i {
+            ..Self::LEAN => f32::from((texel[i / 3] >> (i % 3 * 8)) as i8) * scale,
+            Self::LEAN..Self::OVERLAP => (texel[i - 5] as i32 >> 26) as f32 * 4.0 * scale,
+            Self::OVERLAP => (texel[2] >> 21 & 31) as f32 / 31.0,
+            _ => ((texel[(i - 4) / 3] >> ((i - 4) % 3 * 7) & 127) as f32 / 127.0).powi(2),
+        }))
     }
 
     pub fn scale_opacity(&mut self, factor: f32) {
@@ -80,6 +91,15 @@ pub(super) struct PackedCell<const TEXELS: usize> {
 }
 
 impl Cell {
+    pub(super) fn unpack(PackedCell { texels: [texel], finish }: PackedCell<1>) -> Self {
+        let [roughness, metallic, unlit, _] =
+            finish[0].to_le_bytes().map(|byte| f32::from(byte) / 255.0);
+        let (translucency, emission) =
+            ((texel[3] >> 21 & 31) as f32 / 31.0, unpack_emission(finish[1]));
+        let finish = Finish { roughness, metallic, translucency, unlit, emission };
+        Self { shape: Shape::unpack(texel), axis: (texel[1] >> 24 & 3) as u8, finish }
+    }
+
     /// As `glsl/octree/cell.glsl` unpacks it. `dither`, from 0 to 1, rounds colours without bias.
     pub(super) fn pack(&self, dither: f32) -> PackedCell<1> {
         let s = &self.shape.0;

@@ -27,6 +27,10 @@ impl Grid {
         ((point - self.origin) / self.cell).add_scalar(0.5)
     }
 
+    pub fn center(&self, cell: Coordinates) -> Vec3 {
+        self.origin + Vec3::from(cell.map(f32::from)) * self.cell
+    }
+
     /// The cell that holds a placed point, or the nearest one.
     pub fn cell_at(&self, placed: Vec3) -> Coordinates {
         std::array::from_fn(|axis| (placed[axis] as u32).clamp(1, self.cells[axis]) as u16)

@@ -3,16 +3,21 @@
 
 mod bake;
 mod bricks;
+mod calibrate;
 mod cell;
 mod classic;
 mod clip;
+mod crowd;
 mod fit;
 mod grid;
+mod interior;
 mod moments;
 mod proxy;
+mod ray;
 mod reference;
 mod visibility;
 
-pub(crate) use bake::{BakedLevels, bake};
+pub(crate) use bake::bake;
 pub(crate) use bricks::PackedLevel;
+pub(crate) use crowd::{Crowd, Member, Source};
 pub(crate) use proxy::Proxy;

@@ -14,6 +14,7 @@ use super::proxy::{Facet, Finish, Proxy, plain_finish};
 use super::visibility::{Side, Visibility};
 use crate::bounds::Vec3;
 use crate::encoding::noise;
+use crate::model::AlphaMode;
 
 /// With more primitives than this, a level takes a random share of the tiny ones.
 const MANY_PRIMITIVES: usize = 200_000;
@@ -21,6 +22,9 @@ const MANY_PRIMITIVES: usize = 200_000;
 const SAMPLES_PER_CELL: f32 = 192.0;
 /// Texture samples for a cell's worth of area, in the finest level.
 const TEXELS_PER_CELL: f32 = 24.0;
+
+/// The cubes along a ray through a sheet add up to 1 only on average, so a sheet gets a margin.
+const SHEET_MARGIN: f32 = 1.25;
 
 /// Sums over one cell. Areas are in units of the cell's face.
 #[derive(Clone, Default)]
@@ -33,14 +37,28 @@ pub(super) struct Moments {
     faces: [nalgebra::Vector4<f32>; 6],
     finish: Finish,
     finish_weight: f32,
+    /// The part of `spread`'s trace that is from scraps too small to continue into the next cell.
+    loose: f32,
+}
+
+/// How a flat piece of surface counts.
+struct Patch {
+    normal: Vec3,
+    /// Its front and its back.
+    sides: [Side; 2],
+    color: Vec3,
+    finish: Finish,
+    /// 1 if its part is much smaller than a cell, 0 if it is much larger.
+    looseness: f32,
 }
 
 impl Moments {
-    /// Adds a flat piece of surface with its front and back.
-    pub fn add(&mut self, area: f32, normal: Vec3, sides: [Side; 2], color: Vec3, finish: &Finish) {
+    fn add(&mut self, area: f32, patch: &Patch) {
+        let &Patch { normal, sides, color, ref finish, looseness } = patch;
         let [front, back] = sides.map(|side| f32::from(side.blocks) * area / 2.0);
         self.spread += normal * ((front + back) * normal.transpose());
         self.lean += (back - front) * normal;
+        self.loose += (front + back) * looseness;
         let color = color.push(1.0) * area;
         for axis in 0..3 {
             let facing = usize::from(normal[axis] < 0.0);
@@ -52,6 +70,20 @@ impl Moments {
         self.finish_weight += weight;
     }
 
+    /// One-sided surfaces count half.
+    pub fn area(&self) -> f32 {
+        self.spread.trace()
+    }
+
+    pub fn add_scaled(&mut self, other: &Self, scale: f32) {
+        self.spread += other.spread * scale;
+        self.lean += other.lean * scale;
+        self.faces.iter_mut().zip(other.faces).for_each(|(face, other)| *face += other * scale);
+        self.finish.add(&other.finish, scale);
+        self.finish_weight += other.finish_weight * scale;
+        self.loose += other.loose * scale;
+    }
+
     /// The colour of one face, or of them all where little faces that way.
     pub fn face_color(&self, face: usize) -> Vec3 {
         let sum = self.faces[face] + 0.002 * self.faces.iter().sum::<nalgebra::Vector4<f32>>();
@@ -60,7 +92,7 @@ impl Moments {
 
     /// The cube, unless nothing here blocks a ray.
     pub fn cell(&self) -> Option<Cell> {
-        let area = self.spread.trace();
+        let area = self.area();
         if area < 1e-5 {
             return None;
         }
@@ -78,7 +110,12 @@ impl Moments {
         let mut finish = Finish::default();
         finish.add(&self.finish, 1.0 / self.finish_weight.max(f32::MIN_POSITIVE));
         let colors = [self.face_color(2 * axis), self.face_color(2 * axis + 1)];
-        let shape = Shape::new(matrix * unhidden, self.lean * unhidden, scatter, colors);
+        let shape = Shape::new(
+            matrix * unhidden,
+            self.lean * unhidden,
+            scatter.max(self.loose / area),
+            colors,
+        );
         Some(Cell { shape, axis: axis as u8, finish })
     }
 }
@@ -91,6 +128,10 @@ pub(super) struct Deposits {
 }
 
 impl Deposits {
+    pub fn contains(&self, cell: Coordinates) -> bool {
+        self.index.contains_key(&cell)
+    }
+
     pub fn at(&mut self, cell: Coordinates) -> &mut Moments {
         let index = *self.index.entry(cell).or_insert_with(|| {
             self.cells.push((cell, Moments::default()));
@@ -150,6 +191,12 @@ impl Gatherer<'_> {
         if !sides[0].blocks && !sides[1].blocks {
             return;
         }
+        let part = &self.proxy.parts.parts[facet.part as usize];
+        let part_cells = part.area / (self.grid.cell * self.grid.cell);
+        let is_opaque = self.proxy.material(facet).alpha_mode == AlphaMode::Opaque;
+        let is_sheet = is_opaque && part_cells > 32.0 && !part.is_closed();
+        let area = if is_sheet { SHEET_MARGIN * area } else { area };
+        let looseness = 1.0 / (1.0 + part_cells / 4.0);
         let textured = self.proxy.material(facet).textures().next().is_some();
         // Coarse levels have few cells and each matters more, so they sample more densely.
         let growth = self.grid.cell / self.proxy.handover.ladder.finest_cell;
@@ -160,9 +207,9 @@ impl Gatherer<'_> {
         pieces(corners, &mut |piece, cell| {
             let (covered, color, at) = self.mean_of(facet, piece, density, &mut rng);
             if covered > 0.0 {
-                let finish = self.proxy.finish(facet, at);
-                let moments = deposits.at(self.grid.cell_at(cell));
-                moments.add(covered * area, facet.normal, sides, color / covered, &finish);
+                let (normal, finish) = (facet.normal, self.proxy.finish(facet, at));
+                let patch = Patch { normal, sides, color: color / covered, finish, looseness };
+                deposits.at(self.grid.cell_at(cell)).add(covered * area, &patch);
             }
         });
     }
@@ -201,11 +248,12 @@ impl Gatherer<'_> {
         let finish = plain_finish(self.proxy.sphere_material(sphere));
         let (center, radius) =
             (self.grid.place(sphere.position.into()), sphere.uv[0] / self.grid.cell);
+        let patch = |normal, sides| Patch { normal, sides, color, finish, looseness: 0.0 };
         if radius < 0.35 {
             // A whole sphere has the moments of three crossed two-sided discs.
             let moments = deposits.at(self.grid.cell_at(center));
             for normal in [Vec3::x(), Vec3::y(), Vec3::z()] {
-                moments.add(area / 6.0, normal, [sides[0]; 2], color, &finish);
+                moments.add(area / 6.0, &patch(normal, [sides[0]; 2]));
             }
             return;
         }
@@ -216,7 +264,7 @@ impl Gatherer<'_> {
             let ring = (1.0 - height * height).sqrt();
             let normal = Vec3::new(ring * cos, height, ring * sin);
             let moments = deposits.at(self.grid.cell_at(center + radius * normal));
-            moments.add(area / count as f32, normal, sides, color, &finish);
+            moments.add(area / count as f32, &patch(normal, sides));
         }
     }
 }

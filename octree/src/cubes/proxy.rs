@@ -128,8 +128,8 @@ impl<'a> Proxy<'a> {
     where
         T: std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>,
     {
-        let [a, b, c] = facet.corners.map(|corner| value(&self.corners[corner as usize]));
-        a * (1.0 - at[0] - at[1]) + b * at[0] + c * at[1]
+        let corner = |i: usize| value(&self.corners[facet.corners[i] as usize]);
+        corner(0) * (1.0 - at[0] - at[1]) + corner(1) * at[0] + corner(2) * at[1]
     }
 
     fn texel(&self, facet: &Facet, at: [f32; 2], texture: &Option<Texture>) -> Option<[u8; 4]> {

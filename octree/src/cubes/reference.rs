@@ -4,6 +4,7 @@ use std::f32::consts::TAU;
 
 use nalgebra::{Matrix3, Rotation3, SVector, Vector2};
 
+use super::calibrate::Probe;
 use super::proxy::Proxy;
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
@@ -57,7 +58,8 @@ impl Frame {
 
     /// The samples along `axis` from `low` to `high`.
     fn span(&self, axis: usize, low: f32, high: f32) -> std::ops::Range<usize> {
-        (low + 0.5) as usize..((high + 0.5) as usize).min(self.size[axis])
+        let [low, high] = [(low + 0.5) as i32, (high + 0.5) as i32];
+        low.max(0) as usize..(high.max(0) as usize).min(self.size[axis])
     }
 }
 
@@ -73,8 +75,8 @@ struct Hit {
 
 const NO_HIT: Hit = Hit { depth: f32::INFINITY, side: u32::MAX, at: [0.0; 2] };
 
-/// Draws every primitive, and tells `drawn` the side of each sample that lands, hidden or not.
-fn rasterize(proxy: &Proxy, frame: &Frame, mut drawn: impl FnMut(u32)) -> Vec<Hit> {
+/// Draws what `level` holds, and tells `drawn` the side of each sample that lands, hidden or not.
+fn rasterize(proxy: &Proxy, frame: &Frame, level: u32, mut drawn: impl FnMut(u32)) -> Vec<Hit> {
     let width = frame.size[0];
     let mut hits = vec![NO_HIT; width * frame.size[1]];
     let mut land = |x: usize, y: usize, hit: Hit| {
@@ -85,8 +87,9 @@ fn rasterize(proxy: &Proxy, frame: &Frame, mut drawn: impl FnMut(u32)) -> Vec<Hi
         }
     };
     let projected: Vec<Vec3> = proxy.corners.iter().map(|c| frame.project(c.position)).collect();
-    for (index, facet) in (0..).zip(&proxy.facets) {
-        let [a, b, c] = facet.corners.map(|corner| projected[corner as usize]);
+    for (index, facet) in (0..).zip(&proxy.facets).filter(|(_, facet)| facet.level <= level) {
+        let corner = |i: usize| projected[facet.corners[i] as usize];
+        let (a, b, c) = (corner(0), corner(1), corner(2));
         let columns = frame.span(0, a.x.min(b.x).min(c.x), a.x.max(b.x).max(c.x));
         let rows = frame.span(1, a.y.min(b.y).min(c.y), a.y.max(b.y).max(c.y));
         if columns.is_empty() || rows.is_empty() {
@@ -104,9 +107,15 @@ fn rasterize(proxy: &Proxy, frame: &Frame, mut drawn: impl FnMut(u32)) -> Vec<Hi
         let along_y = [-ac.x / doubled_area, ab.x / doubled_area];
         for y in rows {
             let dy = y as f32 + 0.5 - a.y;
-            for x in columns.clone() {
+            let start = [along_y[0] * dy, along_y[1] * dy];
+            let inside = if columns.len() > 4 {
+                row_span(frame, a.x, start, along_x)
+            } else {
+                columns.clone()
+            };
+            for x in inside {
                 let dx = x as f32 + 0.5 - a.x;
-                let at = [0, 1].map(|i| along_x[i] * dx + along_y[i] * dy);
+                let at = [start[0] + along_x[0] * dx, start[1] + along_x[1] * dx];
                 let key = u64::from(side) << 32 | (y * width + x) as u64;
                 if (at[0] >= 0.0) & (at[1] >= 0.0) & (at[0] + at[1] <= 1.0)
                     && (opaque || proxy.sample(facet, at).opacity > noise(key))
@@ -116,7 +125,8 @@ fn rasterize(proxy: &Proxy, frame: &Frame, mut drawn: impl FnMut(u32)) -> Vec<Hi
             }
         }
     }
-    for (index, sphere) in (proxy.facets.len() as u32..).zip(proxy.spheres) {
+    let spheres = if proxy.handover.of_spheres.level() <= level { proxy.spheres } else { &[] };
+    for (index, sphere) in (proxy.facets.len() as u32..).zip(spheres) {
         let (center, radius) =
             (frame.project(sphere.position.into()), sphere.uv[0] / frame.spacing);
         for y in frame.span(1, center.y - radius, center.y + radius) {
@@ -137,12 +147,69 @@ fn rasterize(proxy: &Proxy, frame: &Frame, mut drawn: impl FnMut(u32)) -> Vec<Hi
     hits
 }
 
-/// For each side of each primitive, how many samples landed on it and how many of those showed.
-pub(super) fn count_samples(proxy: &Proxy, frame: &Frame, counts: &mut [[u32; 2]]) {
-    let hits = rasterize(proxy, frame, |side| counts[side as usize][0] += 1);
-    for hit in hits.iter().filter(|hit| hit.side != NO_HIT.side) {
-        counts[hit.side as usize][1] += 1;
+/// The samples of a row where barycentric weights, `start` at column `origin`, stay in the triangle.
+fn row_span(
+    frame: &Frame,
+    origin: f32,
+    start: [f32; 2],
+    slope: [f32; 2],
+) -> std::ops::Range<usize> {
+    let edges = [
+        (start[0], slope[0]),
+        (start[1], slope[1]),
+        (1.0 - start[0] - start[1], -slope[0] - slope[1]),
+    ];
+    let (mut low, mut high) = (-1e6_f32, 1e6_f32);
+    for (value, slope) in edges {
+        if slope > 0.0 {
+            low = low.max(-value / slope);
+        } else if slope < 0.0 {
+            high = high.min(-value / slope);
+        }
     }
+    frame.span(0, origin + low - 0.01, origin + high + 0.01)
+}
+
+/// The depth of the nearest surface at each sample.
+pub(super) struct Silhouette {
+    frame: Frame,
+    depths: Vec<f32>,
+}
+
+impl Silhouette {
+    /// Also counts, for each side of each primitive, the samples that land on it and those that show.
+    pub fn new(proxy: &Proxy, frame: Frame, counts: &mut [[u32; 2]]) -> Self {
+        let hits = rasterize(proxy, &frame, u32::MAX, |side| counts[side as usize][0] += 1);
+        for hit in hits.iter().filter(|hit| hit.side != NO_HIT.side) {
+            counts[hit.side as usize][1] += 1;
+        }
+        Self { frame, depths: hits.iter().map(|hit| hit.depth).collect() }
+    }
+
+    /// Whether surfaces lie in front of `point`, and of points `radius` to each side of it.
+    pub fn hides(&self, point: Vec3, radius: f32) -> bool {
+        let (at, reach) = (self.frame.project(point), radius / self.frame.spacing);
+        let [width, height] = self.frame.size;
+        [[0.0, 0.0], [reach, 0.0], [-reach, 0.0], [0.0, reach], [0.0, -reach]].iter().all(
+            |[dx, dy]| {
+                let [x, y] = [at.x + dx, at.y + dy].map(|coordinate| coordinate as usize);
+                x < width && y < height && self.depths[y * width + x] < at.z
+            },
+        )
+    }
+}
+
+/// About `count` of a picture's rays, through the parts that `level` holds.
+pub(super) fn probes(proxy: &Proxy, frame: &Frame, level: u32, count: usize) -> Vec<Probe> {
+    let hits = rasterize(proxy, frame, level, |_| ());
+    let stride = (hits.len() / count).max(1);
+    let probe = |first: usize| {
+        let index = (first + (noise(first as u64) * stride as f32) as usize).min(hits.len() - 1);
+        let at = Vector2::new(index % frame.size[0], index / frame.size[0]).cast::<f32>();
+        let coverage = f32::from(hits[index].side != NO_HIT.side);
+        Probe { point: frame.point(at.add_scalar(0.5)), direction: frame.direction(), coverage }
+    };
+    (0..hits.len()).step_by(stride).map(probe).collect()
 }
 
 /// A picture as a summed-area table, so that a pixel of any width costs the same.
@@ -156,7 +223,7 @@ impl Reference {
         let stride = frame.size[0] + 1;
         let mut sums = Vec::with_capacity(stride * (frame.size[1] + 1));
         sums.resize(stride, Pixel::zeros());
-        for row in rasterize(proxy, &frame, |_| ()).chunks(frame.size[0]) {
+        for row in rasterize(proxy, &frame, u32::MAX, |_| ()).chunks(frame.size[0]) {
             let mut along = Pixel::zeros();
             sums.push(along);
             for hit in row {

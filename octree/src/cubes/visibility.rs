@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use super::proxy::{Facet, Proxy};
-use super::reference::{Frame, count_samples};
+use super::reference::{Frame, Silhouette};
 
 /// Unseen sides keep this much weight, so that a cell with no other still has a colour.
 const LEAST_WEIGHT: f32 = 1e-3;
@@ -19,6 +19,7 @@ type Counts = [f32; 2];
 pub(super) struct Visibility {
     of_side: Vec<[u32; 2]>,
     of_part: Vec<[Counts; 2]>,
+    pub silhouettes: Vec<Silhouette>,
 }
 
 /// One side of a primitive, as a level takes it.
@@ -36,20 +37,22 @@ impl Visibility {
         let share = frames.len().div_ceil(rayon::current_num_threads().min(4));
         let count = |frames: &[Frame]| {
             let mut counts = empty();
-            frames.iter().for_each(|frame| count_samples(proxy, frame, &mut counts));
-            counts
+            let drawn: Vec<_> =
+                frames.iter().map(|f| Silhouette::new(proxy, *f, &mut counts)).collect();
+            (counts, drawn)
         };
-        let add = |mut total: Vec<[u32; 2]>, more: Vec<[u32; 2]>| {
-            total.as_flattened_mut().iter_mut().zip(more.as_flattened()).for_each(|(a, b)| *a += b);
-            total
-        };
-        let of_side = frames.par_chunks(share).map(count).reduce_with(add).unwrap_or_else(empty);
+        let (mut of_side, mut silhouettes) = (empty(), Vec::new());
+        for (counts, drawn) in frames.par_chunks(share).map(count).collect::<Vec<_>>() {
+            let totals = of_side.as_flattened_mut().iter_mut();
+            totals.zip(counts.as_flattened()).for_each(|(total, count)| *total += count);
+            silhouettes.extend(drawn);
+        }
         let mut of_part = vec![[[0.0; 2]; 2]; proxy.parts.parts.len()];
         for (facet, sides) in proxy.facets.iter().zip(of_side.chunks(2)) {
             let totals = of_part[facet.part as usize].as_flattened_mut();
             totals.iter_mut().zip(sides.as_flattened()).for_each(|(a, &b)| *a += b as f32);
         }
-        Self { of_side, of_part }
+        Self { of_side, of_part, silhouettes }
     }
 
     /// A facet's front and back. `outside` says that the level is seen only from outside the model.

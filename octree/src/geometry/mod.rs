@@ -5,4 +5,4 @@ mod simplify;
 mod tree;
 
 pub(crate) use clusters::Clusters;
-pub(crate) use tree::{GeometrySummary, pack};
+pub(crate) use tree::pack;

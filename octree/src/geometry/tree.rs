@@ -13,15 +13,14 @@ use crate::pool::{Pool, texels_of};
 const CHILDREN: usize = 8;
 
 /// What a view needs to know of a prototype's geometry to size its lists.
-#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
+#[derive(Default)]
 pub(crate) struct GeometrySummary {
     /// The address of the tree's root.
     pub root: u32,
     /// Nodes on the longest path, the cluster included; 0 if there is no geometry.
     pub depth: u32,
     /// Clusters in each bin, at all levels of detail together.
-    pub clusters: [u32; BIN_COUNT as usize],
+    pub clusters: [u64; BIN_COUNT as usize],
 }
 
 /// A node that is not yet stored, because it goes beside its siblings.

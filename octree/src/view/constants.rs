@@ -2,6 +2,7 @@
 
 use farhaze_glsl::octree::ViewConstants;
 use farhaze_vk_core::{Camera, Projection};
+use nalgebra::Vector3;
 
 use crate::world::{Extent, split};
 
@@ -12,16 +13,15 @@ pub(super) fn constants(
     coarseness: f32,
 ) -> ViewConstants {
     let rays = camera.rays(size);
-    let eye = camera.eye - extent.origin;
+    let eye = camera.eye.coords - Vector3::from(extent.origin);
     let clip_z = match camera.projection {
         // Float depth loses nothing to a near plane this close.
-        Projection::Perspective { .. } => {
-            [rays.pixel_growth * (1e-5 * extent.smallest) as f32, 0.0]
-        }
+        Projection::Perspective { .. } => [rays.pixel_growth * 1e-5 * extent.smallest, 0.0],
         Projection::Orthographic { .. } => {
-            let forward = camera.world_from_view * -nalgebra::Vector3::z();
-            let far =
-                (extent.half_size.dot(&forward.abs()) - eye.dot(&forward)).max(extent.smallest);
+            let forward = camera.world_from_view * -Vector3::z();
+            let far = (Vector3::from(extent.half_size).cast::<f64>().dot(&forward.abs())
+                - eye.dot(&forward))
+            .max(extent.smallest.into());
             [rays.pixel_at_eye, -rays.pixel_at_eye / (1.01 * far) as f32]
         }
     };

@@ -1,7 +1,7 @@
 //! The lists that a view's stages fill on the device, and how they grow.
 
 use farhaze_glsl::octree::{BIN_COUNT, DrawCommand, TILE_SIDE, ViewCounters, WorkList};
-use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource};
+use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
 
 use super::Geometry;
 use super::pipelines::Variant;
@@ -9,6 +9,7 @@ use crate::error::{Error, within};
 use crate::world::Extent;
 
 const QUEUE_ENTRY_BYTES: u64 = 8;
+const PLACEMENT_BYTES: u64 = 64;
 const TILE_BYTES: u64 = 8;
 const BLENDED_FRAGMENT_BYTES: u64 = 28;
 /// A bin starts with room for this many draws, or for all that it could be offered.
@@ -20,6 +21,7 @@ const FIRST_FULL_DRAWS: u64 = 1 << 20;
 pub(super) struct Room {
     queue: u64,
     draws: [u64; BIN_COUNT as usize],
+    placements: u64,
     blended: u64,
 }
 
@@ -27,11 +29,12 @@ impl Room {
     pub fn first(extent: &Extent, variant: &Variant, size: [u32; 2]) -> Self {
         let most =
             if variant.options.geometry == Geometry::Full { FIRST_FULL_DRAWS } else { FIRST_DRAWS };
-        let total: u64 = extent.draws.iter().sum();
+        let total = extent.draws.into_iter().fold(0, u64::saturating_add);
         let blended =
             if variant.has_blending() { u64::from(size[0] * size[1]).min(1 << 21) } else { 0 };
         Self {
             queue: total.min(2 * most) + 64,
+            placements: total.min(most / 4) + 64,
             draws: extent.draws.map(|draws| draws.min(most)),
             blended,
         }
@@ -46,6 +49,7 @@ impl Room {
         let needed = Self {
             queue: fit(self.queue, longest),
             draws: std::array::from_fn(|bin| fit(self.draws[bin], counters.draws[bin])),
+            placements: fit(self.placements, counters.placements),
             blended: fit(self.blended, counters.blended),
         };
         (needed != *self).then_some(needed)
@@ -57,6 +61,7 @@ pub(super) struct Lists {
     pub counters: Buffer,
     pub draws: Buffer,
     queues: Buffer,
+    placements: TexelBuffer,
     tiles: Buffer,
     fragments: Buffer,
 }
@@ -69,7 +74,14 @@ impl Lists {
         };
         let tiles = size.iter().map(|side| u64::from(side.div_ceil(TILE_SIDE))).product();
         let command = size_of::<DrawCommand>() as u64;
+        let placements =
+            list("placements", "instances in one view", room.placements, PLACEMENT_BYTES)?;
         Ok(Self {
+            placements: TexelBuffer::new(
+                "octree/placements",
+                &placements,
+                vk::Format::R32G32B32A32_UINT,
+            )?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
             draws: list("draws", "clusters in one view", room.draws.iter().sum(), command)?,
             queues: list("queues", "clusters in one view", room.queue, 2 * QUEUE_ENTRY_BYTES)?,
@@ -95,6 +107,7 @@ impl Lists {
             tile_draw: [0, 1, 0, 0],
             bin_starts: std::array::from_fn(|bin| self.bin_start(bin) as u32),
             queue_capacity: self.room.queue as u32,
+            placement_capacity: self.room.placements as u32,
             blended_capacity: self.room.blended as u32,
             ..ViewCounters::default()
         };
@@ -115,8 +128,10 @@ impl Lists {
         self.draws.slice(start..end)
     }
 
-    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 5] {
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 7] {
         [
+            ("placements", (&self.placements).into()),
+            ("placements_out", self.placements.buffer().into()),
             ("counters", (&self.counters).into()),
             ("draws", (&self.draws).into()),
             ("queues", (&self.queues).into()),

@@ -24,6 +24,8 @@ pub(super) struct Variant {
     pub options: ViewOptions,
     materials: MaterialFeatures,
     classic: bool,
+    has_crowds: bool,
+    nesting: u32,
     pub has_cubes: bool,
     pub bins: [bool; BIN_COUNT as usize],
 }
@@ -34,7 +36,9 @@ impl Variant {
             options,
             materials: hierarchy.materials,
             classic: hierarchy.classic,
-            has_cubes: hierarchy.extent.has_cubes && options.geometry == Geometry::Auto,
+            has_crowds: hierarchy.extent.cubes > 1,
+            nesting: hierarchy.extent.nesting,
+            has_cubes: hierarchy.extent.cubes > 0 && options.geometry == Geometry::Auto,
             bins: hierarchy.extent.draws.map(|draws| draws > 0),
         }
     }
@@ -62,6 +66,8 @@ impl Variant {
             ("COVERAGE_ONLY", self.options.coverage_only.into()),
             ("FULL_GEOMETRY", (self.options.geometry == Geometry::Full).into()),
             ("CLASSIC", self.classic.into()),
+            ("WORLD_CUBES", self.has_crowds.into()),
+            ("NESTING", self.nesting.into()),
             ("SAMPLES", self.samples().into()),
             ("BLENDED", self.has_blending().into()),
         ]

@@ -1,8 +1,10 @@
-//! One instance, relative to the hierarchy's origin.
+//! One instance, relative to the origin of its world or group.
 
 use farhaze_glsl::octree::InstanceRecord;
 use half::f16;
+use half::slice::HalfFloatSliceExt;
 use nalgebra::{Matrix3, Point3, Vector3};
+use rayon::prelude::*;
 
 use crate::bounds::Aabb;
 use crate::error::{Error, within};
@@ -15,40 +17,29 @@ const ID_BITS: u32 = 26;
 const LARGEST_NUMBER: f64 = 1e12;
 
 /// What placing needs to know of a prototype.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Kind {
-    /// Its address in the pool of prototypes.
-    pub address: u32,
-    pub bounds: Aabb,
+    bounds: Aabb,
     pub summary: Summary,
-    /// The widths of a pixel, in model units, at which cubes begin and the last geometry ends.
-    pub cubes_from: f32,
-    pub geometry_until: f32,
 }
 
 impl Kind {
     /// Nothing, if the prototype has nothing to draw.
-    pub fn new(prototype: &Prototype, address: u32) -> Option<Self> {
-        let header = prototype.header();
-        let octaves = header.complete_level as f32 / header.levels_per_octave;
-        Some(Self {
-            address,
-            bounds: prototype.bounds()?,
-            summary: prototype.summary,
-            cubes_from: header.finest_pixel,
-            geometry_until: header.finest_pixel * octaves.exp2(),
-        })
+    pub fn new(prototype: &Prototype) -> Option<Self> {
+        let summary = prototype.summary;
+        let bounds = Aabb { low: summary.low.into(), high: summary.high.into() };
+        (summary.radius > 0.0).then_some(Self { bounds, summary })
     }
 
     /// Half the size of its box once `axes` have turned it: the least of the boxes around its own
     /// box, its sphere and its upright cylinder.
-    fn half_size(&self, axes: &Matrix3<f64>) -> Vector3<f64> {
-        let half = self.bounds.size().cast::<f64>() / 2.0;
-        Vector3::from_fn(|axis, _| {
-            let row = axes.row(axis).transpose();
-            let cylinder = row.xz().norm() * f64::from(self.summary.girth) + row.y.abs() * half.y;
-            row.abs().dot(&half).min(row.norm() * f64::from(self.summary.radius)).min(cylinder)
-        })
+    fn half_size(&self, axes: &Matrix3<f32>) -> Vector3<f32> {
+        let half = self.bounds.size() / 2.0;
+        let squares = axes.component_mul(axes);
+        let level = squares.column(0) + squares.column(2);
+        let cylinder = level.map(f32::sqrt) * self.summary.girth + axes.column(1).abs() * half.y;
+        let sphere = (level + squares.column(1)).map(f32::sqrt) * self.summary.radius;
+        (axes.abs() * half).zip_zip_map(&cylinder, &sphere, |a, b, c| a.min(b).min(c))
     }
 
     fn center(&self, instance: &Instance) -> Vector3<f64> {
@@ -66,28 +57,30 @@ pub(super) struct Placed {
 
 impl Placed {
     pub fn new(id: u32, instance: &Instance, kind: &Kind, origin: Point3<f64>) -> Self {
-        let axes: Matrix3<f64> = instance.world_from_model.fixed_columns::<3>(0).into();
-        let translation = instance.world_from_model.column(3) - origin.coords;
-        let (high, rest) = split(translation);
-        let rows = [0, 1, 2].map(|i| axes.row(i).transpose().cast::<f32>().push(high[i]).into());
-        let rest =
-            [rest[0], rest[1], rest[2], 0.0].map(|value| f16::from_f32(value.clamp(-6e4, 6e4)));
-        let (center, half) =
-            (kind.center(instance) - origin.coords, kind.half_size(&axes) * 1.000_01);
+        let axes: Matrix3<f32> =
+            instance.world_from_model.fixed_columns::<3>(0).into_owned().cast();
+        let (high, [x, y, z]) = split(instance.world_from_model.column(3) - origin.coords);
+        let row = |i: usize| [axes[(i, 0)], axes[(i, 1)], axes[(i, 2)], high[i]];
+        let mut rest = [f16::ZERO; 4];
+        rest.convert_from_f32_slice(&[x, y, z, 0.0]);
+        let center: Vector3<f32> = (kind.center(instance) - origin.coords).cast();
+        let half = kind.half_size(&axes) * 1.000_01 + center.abs() * 3e-7;
+        let squares = axes.component_mul(&axes).row_sum();
         Self {
             record: InstanceRecord {
-                rows,
+                rows: [row(0), row(1), row(2)],
                 translation_rest: bytemuck::cast(rest),
-                prototype: kind.address,
+                prototype: instance.prototype,
                 id,
             },
-            bounds: Aabb {
-                low: (center - half).map(|x| (x as f32).next_down()),
-                high: (center + half).map(|x| (x as f32).next_up()),
-            },
-            scale: axes.column_iter().map(|axis| axis.norm()).fold(0.0, f64::max) as f32,
+            bounds: Aabb { low: center - half, high: center + half },
+            scale: squares.x.max(squares.y).max(squares.z).sqrt(),
             mirrored: axes.determinant() < 0.0,
         }
+    }
+
+    pub fn size(&self) -> f32 {
+        self.bounds.size().max()
     }
 }
 
@@ -97,22 +90,47 @@ pub(crate) fn split(position: Vector3<f64>) -> ([f32; 3], [f32; 3]) {
     (high.into(), (position - high.cast()).cast().into())
 }
 
+/// The checked `instances` that have something to draw.
+pub(super) fn place_all(
+    kinds: &[Option<Kind>],
+    instances: &[Instance],
+    origin: Point3<f64>,
+) -> Vec<Placed> {
+    let place = |(id, instance): (usize, &Instance)| {
+        let kind = kinds[instance.prototype as usize].as_ref()?;
+        Some(Placed::new(id as u32, instance, kind, origin))
+    };
+    instances.par_iter().enumerate().filter_map(place).collect()
+}
+
+/// The kind of the `index`th instance, once its numbers are known to be usable.
+pub(super) fn check<'a>(
+    kinds: &'a [Option<Kind>],
+    index: usize,
+    instance: &Instance,
+) -> Result<&'a Option<Kind>, Error> {
+    let invalid = |why: &str| Err(Error::Invalid(format!("instance {index} {why}")));
+    let matrix = &instance.world_from_model;
+    if !(..LARGEST_NUMBER).contains(&matrix.abs().sum()) {
+        return invalid("has a number that is not finite, or is over 1e12");
+    }
+    if matrix.fixed_columns::<3>(0).into_owned().determinant().abs() < LARGEST_NUMBER.powi(-3) {
+        return invalid("has no volume: its transform cannot be inverted");
+    }
+    kinds.get(instance.prototype as usize).map_or_else(|| invalid("names no prototype"), Ok)
+}
+
+pub(super) fn check_count(instances: u64) -> Result<(), Error> {
+    within("instances", instances, (1 << ID_BITS) - 1)
+}
+
 /// Checks the instances, and returns the middle of the box around their centres.
 pub(super) fn middle(kinds: &[Option<Kind>], instances: &[Instance]) -> Result<Point3<f64>, Error> {
-    within("instances", instances.len() as u64, 1 << ID_BITS)?;
+    check_count(instances.len() as u64)?;
     let mut corners: Option<(Vector3<f64>, Vector3<f64>)> = None;
     for (index, instance) in instances.iter().enumerate() {
-        let invalid = |why: &str| Error::Invalid(format!("instance {index} {why}"));
-        let kind =
-            kinds.get(instance.prototype as usize).ok_or_else(|| invalid("names no prototype"))?;
-        let matrix = &instance.world_from_model;
-        if !matrix.iter().all(|value| value.abs() < LARGEST_NUMBER) {
-            return Err(invalid("has a number that is not finite, or is over 1e12"));
-        }
-        if matrix.fixed_columns::<3>(0).into_owned().determinant().abs() < LARGEST_NUMBER.powi(-3) {
-            return Err(invalid("has no volume: its transform cannot be inverted"));
-        }
-        if let Some(center) = kind.as_ref().map(|kind| kind.center(instance)) {
+        if let Some(kind) = check(kinds, index, instance)? {
+            let center = kind.center(instance);
             let (low, high) = corners.unwrap_or((center, center));
             corners = Some((low.inf(&center), high.sup(&center)));
         }

@@ -1,34 +1,149 @@
 //! A bounding-box tree in heap order, so that a node's number is all that a walk must remember.
 
-use farhaze_glsl::octree::InstanceTree;
+use farhaze_glsl::octree::{BIN_COUNT, InstanceTree};
 
-use super::placed::Placed;
+use super::placed::{Kind, Placed};
 use crate::bounds::{Aabb, Vec3, split_at_count};
 use crate::pool::Pool;
 
 /// Fewer instances than this are not worth a task of their own.
 const PARALLEL_COUNT: usize = 4096;
 
-/// Stores a tree over `members`, and fills in where it is.
-pub(super) fn pack(members: &mut [Placed], tree: &mut InstanceTree, pool: &mut Pool) {
-    let count = members.len();
-    let mut order: Vec<(Vec3, u32)> = members.iter().map(|m| m.bounds.center()).zip(0..).collect();
-    sort(&mut order);
-    // From left to right come the leaves of the last row, then those of the row above.
-    order.rotate_right(count.next_power_of_two() - count);
-    let leaves = || order.iter().map(|&(_, index)| &members[index as usize]);
-    let mut boxes = vec![Aabb::EMPTY; count];
-    boxes.extend(leaves().map(|leaf| leaf.bounds));
-    for node in (1..count).rev() {
-        boxes[node] = boxes[2 * node].union(boxes[2 * node + 1]);
-    }
-    let corners: Vec<[[f32; 3]; 2]> = boxes.iter().map(|b| [b.low.into(), b.high.into()]).collect();
-    tree.boxes = pool.push(&corners);
-    tree.instances = pool.push(&leaves().map(|leaf| leaf.record).collect::<Vec<_>>());
-    tree.count = count as u32;
+/// What the instances of a tree add up to.
+#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct Census {
+    /// Clusters in each bin, at all levels of detail together.
+    pub draws: [u64; BIN_COUNT as usize],
+    /// The widths of a pixel at which the first cubes begin and the last geometry ends.
+    pub cubes_from: f32,
+    pub geometry_until: f32,
+    /// The size of the smallest model in it.
+    pub smallest: f32,
+    /// The passes that culling takes from here to the deepest cluster.
+    pub cull_passes: u32,
+    /// How deep groups lie in it.
+    pub nesting: u32,
+    /// 1 if some of its cubes stand for many instances.
+    pub has_crowds: u32,
 }
 
-/// Puts `items` in the left-to-right order of a complete binary tree that halves space.
+impl Census {
+    pub const NOTHING: Self = Self {
+        draws: [0; BIN_COUNT as usize],
+        cubes_from: f32::MAX,
+        geometry_until: 0.0,
+        smallest: f32::MAX,
+        cull_passes: 0,
+        nesting: 0,
+        has_crowds: 0,
+    };
+
+    /// Adds `count` instances, plain and mirrored, whose scales lie in a range.
+    fn add(&mut self, own: &Self, counts: [u64; 2], [least, most]: [f32; 2]) {
+        if own.cubes_from < f32::MAX {
+            self.cubes_from = self.cubes_from.min(own.cubes_from * least);
+        }
+        self.geometry_until = self.geometry_until.max((own.geometry_until * most).min(1e30));
+        self.smallest = self.smallest.min(own.smallest * least);
+        self.cull_passes = self.cull_passes.max(own.cull_passes);
+        self.nesting = self.nesting.max(own.nesting);
+        self.has_crowds |= own.has_crowds;
+        for (bin, draws) in own.draws.into_iter().enumerate() {
+            // A mirror swaps the two bins of one-sided triangles.
+            for (bin, count) in [bin, bin - bin % 3 + (3 - bin % 3) % 3].into_iter().zip(counts) {
+                self.draws[bin] = self.draws[bin].saturating_add(draws.saturating_mul(count));
+            }
+        }
+    }
+}
+
+pub(super) struct Tree {
+    /// Node `n` has the children `2n` and `2n + 1`; the leaves' boxes are the second half.
+    pub boxes: Vec<Aabb>,
+    pub leaves: Vec<Placed>,
+    pub census: Census,
+}
+
+impl Tree {
+    /// A tree over one or more `members`, whose leaves are in `order`.
+    pub fn new(members: &[Placed], order: &[u32], kinds: &[Option<Kind>]) -> Self {
+        let leaves: Vec<Placed> = order.iter().map(|&index| members[index as usize]).collect();
+        let mut boxes = vec![Aabb::EMPTY; leaves.len()];
+        boxes.extend(leaves.iter().map(|leaf| leaf.bounds));
+        for node in (1..leaves.len()).rev() {
+            boxes[node] = boxes[2 * node].union(boxes[2 * node + 1]);
+        }
+        let mut uses = vec![([0; 2], [f32::MAX, 0.0]); kinds.len()];
+        for leaf in &leaves {
+            let (counts, [least, most]) = &mut uses[leaf.record.prototype as usize];
+            counts[usize::from(leaf.mirrored)] += 1;
+            (*least, *most) = (leaf.scale.min(*least), leaf.scale.max(*most));
+        }
+        let mut census = Census::NOTHING;
+        for (kind, (counts, scales)) in kinds.iter().zip(uses).filter(|(_, uses)| uses.0 != [0; 2])
+        {
+            census.add(
+                &kind.as_ref().expect("only these are placed").summary.census,
+                counts,
+                scales,
+            );
+        }
+        // Culling takes three levels in a pass, and the last one or two may need their own.
+        census.cull_passes += leaves.len().ilog2() / 3 + 3;
+        Self { boxes, leaves, census }
+    }
+
+    pub fn bounds(&self) -> Aabb {
+        self.boxes[1]
+    }
+
+    /// Appends the boxes and the instances, and returns the tree's record.
+    pub fn store(&self, pool: &mut Pool) -> InstanceTree {
+        let boxes = pool.end();
+        let texels = |pair: &[Aabb; 2]| -> [[u32; 4]; 3] {
+            bytemuck::cast::<[[f32; 3]; 4], _>([
+                pair[0].low.into(),
+                pair[0].high.into(),
+                pair[1].low.into(),
+                pair[1].high.into(),
+            ])
+        };
+        pool.0.reserve(7 * self.leaves.len());
+        pool.0.extend(self.boxes.as_chunks().0.iter().flat_map(texels));
+        let instances = pool.end();
+        pool.0.extend(
+            self.leaves.iter().flat_map(|leaf| bytemuck::cast::<_, [[u32; 4]; 4]>(leaf.record)),
+        );
+        let Census { cubes_from, geometry_until, .. } = self.census;
+        let count = self.leaves.len() as u32;
+        InstanceTree {
+            boxes,
+            instances,
+            count,
+            cubes_from,
+            geometry_until,
+            until: f32::MAX,
+            ..InstanceTree::default()
+        }
+    }
+}
+
+/// A tree's record once its boxes and instances lie `texels` later.
+pub(crate) fn moved_by(tree: InstanceTree, texels: u32) -> InstanceTree {
+    InstanceTree { boxes: texels + tree.boxes, instances: texels + tree.instances, ..tree }
+}
+
+/// The order of leaves in which each node splits its instances along their longest axis.
+pub(super) fn order(members: &[Placed]) -> Vec<u32> {
+    let mut items: Vec<(Vec3, u32)> = members.iter().map(|m| m.bounds.center()).zip(0..).collect();
+    sort(&mut items);
+    // From left to right come the leaves of the last row, then those of the row above.
+    items.rotate_right(members.len().next_power_of_two() - members.len());
+    items.into_iter().map(|(_, index)| index).collect()
+}
+
+/// Puts `items` in the left-to-right order of a complete binary tree.
 fn sort(items: &mut [(Vec3, u32)]) {
     let count = items.len();
     if count < 2 {

@@ -1,0 +1,233 @@
+//! World cubes: levels that stand for a crowd of instances, baked from their prototypes' cubes.
+//!
+//! Without them a ray's work would grow with the number of instances in its pixel. A world cube is
+//! the sum of the cubes that fall in it. Each level is then scaled to what rays through the
+//! instances themselves meet, which captures how evenly the crowd is spaced.
+
+use nalgebra::Matrix3;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::bricks::{self, LevelView, PackedLevel};
+use super::calibrate::{Probe, Trace, calibrate};
+use super::cell::{Cell, Shape};
+use super::grid::{Coordinates, Grid};
+use super::proxy::Finish;
+use crate::bounds::{Aabb, Vec3};
+use crate::build::handover::Ladder;
+use crate::encoding::noise;
+use crate::prototype::Prototype;
+
+/// A prototype's levels are used as sources up to this many cells along a side.
+const SOURCE_CELLS: u32 = 12;
+/// A source's cubes are at most this share of the cell that they are put in.
+const SOURCE_SHARE: f32 = 0.6;
+/// Rays that the levels are scaled to.
+const PROBES: usize = 12_000;
+/// A level takes a random share of the instances, such that a cell still has about this many.
+const MEMBERS_PER_CELL: f32 = 256.0;
+
+/// One instance of the crowd.
+#[derive(Clone, Copy)]
+pub(crate) struct Member<'a> {
+    pub source: &'a Source<'a>,
+    pub axes: Matrix3<f32>,
+    pub origin: Vec3,
+}
+
+/// The coarse cubes of one prototype.
+pub(crate) struct Source<'a> {
+    /// For each level, coarsest first: its cell, and its cubes with their centres. Their opacities
+    /// are areas in the model, and add up to its outline.
+    levels: Vec<(f32, Vec<(Vec3, Cell)>)>,
+    /// The finest of those levels, for rays.
+    finest: LevelView<'a>,
+    solid: bool,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(prototype: &'a Prototype) -> Option<Self> {
+        let views = prototype
+            .levels()
+            .filter(|_| prototype.summary.classic == 0)
+            .rev()
+            .map(|l| LevelView::stored(&l, &prototype.head, &prototype.bulk));
+        let views: Vec<_> =
+            views.take_while(|view| view.grid.cells.max() <= SOURCE_CELLS).collect();
+        let area = |cubes: &[(Vec3, Cell)]| {
+            cubes.iter().map(|(_, cube)| mean_opacity(&cube.shape)).sum::<f32>()
+        };
+        let mut outline = None;
+        let level = |view: &LevelView| {
+            let mut cubes: Vec<_> =
+                view.cells().map(|(place, cube)| (view.grid.center(place), cube)).collect();
+            // The one cube of the coarsest level hides none of itself, so it has the true outline.
+            let own = area(&cubes).max(1e-20);
+            let outline = *outline.get_or_insert(own * view.gain * view.grid.cell.powi(2));
+            cubes.iter_mut().for_each(|(_, cube)| cube.shape.scale_opacity(outline / own));
+            (view.grid.cell, cubes)
+        };
+        let levels = views.iter().map(level).collect();
+        Some(Self { levels, finest: *views.last()?, solid: prototype.header().kind & 1 != 0 })
+    }
+
+    /// The coarsest cubes that are at most `size` wide, or else the finest.
+    fn cubes(&self, size: f32) -> &[(Vec3, Cell)] {
+        let index = self.levels.iter().position(|(cell, _)| *cell <= size);
+        &self.levels[index.unwrap_or(self.levels.len() - 1)].1
+    }
+}
+
+/// A cube's opacity over all directions, roughly.
+fn mean_opacity(shape: &Shape) -> f32 {
+    let (diagonal, rest) = (shape.vector(0), shape.vector(3));
+    ((diagonal.norm_squared() + 2.0 * rest.norm_squared()) / 3.0).sqrt()
+}
+
+pub(crate) struct Crowd<'a> {
+    /// In heap order, as the leaves of `boxes`.
+    pub members: &'a [Member<'a>],
+    /// The boxes of the tree over the members.
+    pub boxes: &'a [Aabb],
+}
+
+/// Sums over one world cell.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    shape: Shape,
+    finish: Finish,
+    weight: f32,
+}
+
+impl Crowd<'_> {
+    pub fn is_solid(&self) -> bool {
+        let solid = self.members.iter().filter(|member| member.source.solid);
+        2 * solid.count() > self.members.len()
+    }
+
+    /// Every level from `ladder`'s first up to one cell.
+    pub fn bake(&self, ladder: Ladder) -> Vec<PackedLevel> {
+        let (bounds, solid) = (self.boxes[1], self.is_solid());
+        let probes: Vec<Probe> =
+            (0..PROBES).into_par_iter().map(|i| self.probe(i, ladder.finest_cell, solid)).collect();
+        let finest_count = std::sync::OnceLock::new();
+        let level = |level: u32, gain: Option<f32>| {
+            let grid = Grid::new(&bounds, ladder.cell(level));
+            // Going by area, which is right for a crowd on the ground and safe for any other.
+            let per_cell = finest_count.get().map_or(0.0, |cells| {
+                self.members.len() as f32 / cells
+                    * (level as f32 / ladder.levels_per_octave * 2.0).exp2()
+            });
+            let cells = self.gather(grid, (MEMBERS_PER_CELL / per_cell).min(1.0), solid);
+            finest_count.get_or_init(|| cells.len() as f32);
+            let softness = if solid { 0.0 } else { 0.5 };
+            let mut packed = PackedLevel { softness, ..bricks::pack_cells(grid, &cells) };
+            match gain {
+                Some(gain) => packed.gain = gain,
+                None => calibrate(&mut packed, &probes, if solid { 0.85 } else { 0.5 }),
+            }
+            packed
+        };
+        // The probes pass near instances, so they misjudge levels that blur far beyond those. Such
+        // levels see a well-mixed crowd anyway, and keep the last gain.
+        let last = ladder.level_for(bounds.size().max());
+        let probed = last.min(ladder.level_for(4.0 * ladder.finest_cell));
+        let mut levels = vec![level(0, None)];
+        levels.par_extend((1..=probed).into_par_iter().map(|index| level(index, None)));
+        let gain = levels.last().map(|level| level.gain);
+        levels.par_extend((probed + 1..=last).into_par_iter().map(|index| level(index, gain)));
+        levels
+    }
+
+    /// The cubes of one level, from a `share` of the members.
+    fn gather(&self, grid: Grid, share: f32, solid: bool) -> Vec<(Coordinates, Cell)> {
+        // Members in heap order are neighbours, so chunks share few cells.
+        let gather_chunk = |(chunk, members): (usize, &[Member])| {
+            let mut sums: FxHashMap<Coordinates, Sums> = FxHashMap::default();
+            let chosen = (chunk << 16..)
+                .zip(members)
+                .filter(|(index, _)| share == 1.0 || noise(*index as u64) < share);
+            chosen.for_each(|(_, member)| self.deposit(member, &grid, 1.0 / share, &mut sums));
+            sums.into_iter().collect::<Vec<_>>()
+        };
+        let mut sums: Vec<_> =
+            self.members.par_chunks(1 << 16).enumerate().flat_map_iter(gather_chunk).collect();
+        sums.par_sort_by_cached_key(|(place, _)| *place);
+        let cube = |parts: &[(Coordinates, Sums)]| {
+            let weight: f32 = parts.iter().map(|(_, part)| part.weight).sum();
+            let (mut shape, mut finish) = (Shape::default(), Finish::default());
+            for (_, part) in parts {
+                shape.0 += part.shape.0;
+                finish.add(&part.finish, 1.0 / weight);
+            }
+            shape.0.fixed_rows_mut::<6>(Shape::COLORS).unscale_mut(weight);
+            shape.0[Shape::OVERLAP] = f32::from(!solid);
+            (parts[0].0, Cell { shape, axis: 1, finish })
+        };
+        sums.par_chunk_by(|a, b| a.0 == b.0).map(cube).collect()
+    }
+
+    fn deposit(
+        &self,
+        member: &Member,
+        grid: &Grid,
+        count: f32,
+        sums: &mut FxHashMap<Coordinates, Sums>,
+    ) {
+        let Some(inverse) = member.axes.try_inverse() else { return };
+        // Areas turn as normals do.
+        let volume = member.axes.determinant().abs();
+        let (scale, per_face) = (volume.cbrt(), count * volume / (grid.cell * grid.cell));
+        for (center, cube) in member.source.cubes(SOURCE_SHARE * grid.cell / scale) {
+            let matrix = inverse.tr_mul(&cube.shape.matrix()) * inverse * (scale * per_face);
+            let lean = inverse.tr_mul(&cube.shape.vector(Shape::LEAN)) * per_face;
+            let weight = (mean_opacity(&cube.shape) * per_face / scale).max(1e-12);
+            // How far the world's up is on the cube's first side.
+            let upward = 0.5 + 0.5 * (inverse[(cube.axis as usize, 1)] * scale).clamp(-1.0, 1.0);
+            let [first, second] =
+                [0, 3].map(|side| cube.shape.vector(Shape::COLORS + side) * weight);
+            let colors = [second.lerp(&first, upward), first.lerp(&second, upward)];
+            let place = grid.cell_at(grid.place(member.axes * center + member.origin));
+            let sums = sums.entry(place).or_default();
+            sums.shape.0 += Shape::new(matrix, lean, 0.0, colors).0;
+            sums.finish.add(&cube.finish, weight);
+            sums.weight += weight;
+        }
+    }
+
+    /// A random line that passes near a member, and what the members' own cubes cover of it.
+    fn probe(&self, index: usize, cell: f32, solid: bool) -> Probe {
+        let mut rng = fastrand::Rng::with_seed(index as u64);
+        let near = self.boxes[rng.usize(self.members.len()..self.boxes.len())];
+        let mut gaussian = || Vec3::from_fn(|_, _| rng.f32() + rng.f32() + rng.f32() - 1.5);
+        // Wide enough that being near one member says nothing of what the line meets.
+        let point = near.center() + gaussian() * (24.0 * cell);
+        let direction = gaussian().try_normalize(0.0).unwrap_or(Vec3::y());
+        let inverse = direction.map(|x| 1.0 / x);
+        let (mut coverage, mut nodes) = (0.0_f32, vec![1]);
+        while let Some(node) = nodes.pop().filter(|_| coverage < 0.99) {
+            let [a, b] = [self.boxes[node].low, self.boxes[node].high]
+                .map(|corner| (corner - point).component_mul(&inverse));
+            if a.inf(&b).max() > a.sup(&b).min() {
+                continue;
+            }
+            match node.checked_sub(self.members.len()).map(|leaf| &self.members[leaf]) {
+                None => nodes.extend([2 * node, 2 * node + 1]),
+                Some(member) => {
+                    let own = self.coverage_of(member, point, direction);
+                    coverage += own * if solid { 1.0 } else { 1.0 - coverage };
+                }
+            }
+        }
+        Probe { point, direction, coverage: coverage.min(1.0) }
+    }
+
+    fn coverage_of(&self, member: &Member, point: Vec3, direction: Vec3) -> f32 {
+        let (source, Some(inverse)) = (member.source, member.axes.try_inverse()) else {
+            return 0.0;
+        };
+        let trace =
+            Trace::new(&source.finest, inverse * (point - member.origin), inverse * direction);
+        trace.coverage(source.finest.gain, 0.0)
+    }
+}

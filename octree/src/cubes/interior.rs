@@ -1,0 +1,51 @@
+//! Backs the surface of a solid with a second layer of cubes.
+//!
+//! The cubes along a ray through one surface add up to 1 only on average, so some light would leak.
+//! Making them denser would fatten the silhouette; a layer just inside does not.
+
+use std::collections::BTreeMap;
+
+use super::grid::{Coordinates, Grid};
+use super::moments::{Deposits, Moments};
+use super::reference::Silhouette;
+
+/// The layers, from the surface in: how far around its centre a cell must be hidden, in cells, and
+/// the least area that it gets, in cell faces.
+const LAYERS: [(f32, f32); 2] = [(0.9, 1.0), (1.5, 2.0)];
+
+/// Adds cells that no picture can see, each like its neighbours.
+pub(super) fn fill(deposits: &mut Deposits, grid: &Grid, pictures: &[Silhouette]) {
+    for (margin, least_area) in LAYERS {
+        add_layer(deposits, grid, least_area, |place| {
+            pictures.iter().all(|picture| picture.hides(grid.center(place), margin * grid.cell))
+        });
+    }
+}
+
+fn add_layer(
+    deposits: &mut Deposits,
+    grid: &Grid,
+    least_area: f32,
+    is_hidden: impl Fn(Coordinates) -> bool,
+) {
+    let mut neighbours: BTreeMap<Coordinates, Vec<usize>> = BTreeMap::new();
+    for (index, (place, _)) in deposits.cells.iter().enumerate() {
+        for side in 0..6 {
+            let (axis, mut other) = (side / 2, *place);
+            other[axis] = other[axis] + 2 * (side as u16 % 2) - 1;
+            let in_grid = (1..=grid.cells[axis]).contains(&other[axis].into());
+            if in_grid && !deposits.contains(other) && is_hidden(other) {
+                neighbours.entry(other).or_default().push(index);
+            }
+        }
+    }
+    for (place, around) in neighbours {
+        let mut mean = Moments::default();
+        let area: f32 = around.iter().map(|&index| deposits.cells[index].1.area()).sum();
+        let scale = (1.0 / around.len() as f32).max(least_area / area.max(1e-3));
+        for &index in &around {
+            mean.add_scaled(&deposits.cells[index].1, scale);
+        }
+        *deposits.at(place) = mean;
+    }
+}
