@@ -1,4 +1,5 @@
-//! The window under X11 and Wayland, driven by a real keyboard and mouse on a display of its own.
+//! The window under X11 and Wayland, driven by a real keyboard and mouse on a display of its own,
+//! and captures with RenderDoc.
 
 mod folder;
 
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 use folder::Folder;
 
 /// Only a hang waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(25);
 const RED: [u8; 3] = [255, 0, 0];
 const GREEN: [u8; 3] = [0, 255, 0];
 
@@ -49,10 +50,10 @@ impl Screen {
         Self { _server: server, display: format!(":{number}"), folder }
     }
 
-    fn open(&self, variable: &str, value: &str) -> Process {
+    fn open(&self, option: &str, variable: &str, value: &str) -> Process {
         let mut command = self
             .folder
-            .command("red.obj --view albedo --size 400x300 --validate --watch --trace trace.json");
+            .command(&format!("red.obj --view albedo --size 400x300 --watch --trace trace.json {option}"));
         let program = Process(
             command
                 .env(variable, value)
@@ -144,7 +145,7 @@ impl Screen {
 #[test]
 fn x11() {
     let screen = Screen::new();
-    let program = screen.open("DISPLAY", &screen.display);
+    let program = screen.open("--validate", "DISPLAY", &screen.display);
     let window = "search --name red.obj.-.Farhaze";
     screen.xdotool(&format!("{window} windowfocus --sync"));
     screen.fly_and_render("400x300");
@@ -197,11 +198,29 @@ fn wayland() {
         .env("XDG_CONFIG_HOME", screen.folder.file(""));
     let _weston = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
     screen.wait_for("weston", || screen.folder.file("wayland").exists());
-    let program = screen.open("WAYLAND_DISPLAY", "wayland");
-    screen.xdotool("search --name Weston windowfocus --sync %1 mousemove 790 590 key F11");
+    let program = screen.open("--validate", "WAYLAND_DISPLAY", "wayland");
+    screen.xdotool("search --class weston windowfocus --sync %1 mousemove 790 590 key F11");
     for corner in [[400, 120], [400, 500]] {
         screen.wait_to_see(RED, corner);
     }
     screen.fly_and_render("800x600");
     screen.quit(program);
+}
+
+#[test]
+fn renderdoc_captures_name_passes_and_objects() {
+    let screen = Screen::new();
+    let assert_names = |capture: &str, names: &[&str]| {
+        let mut convert = Command::new("renderdoccmd");
+        convert.args(["convert", "-c", "xml", "-o", "capture.xml", "-f", capture]).current_dir(screen.folder.file(""));
+        assert!(convert.output().expect("renderdoccmd is installed").status.success());
+        let listing = screen.text("capture.xml");
+        names.iter().for_each(|name| assert!(listing.contains(&format!(">{name}<")), "{capture} has no {name}"));
+    };
+    screen.folder.succeed("render red.obj --size 32x32 --frames 0..2 -o ####.png --capture-frame 1");
+    assert_names("farhaze-frame-1_capture.rdc", &["octree/cull", "octree/draw", "app/compose", "octree/prototypes"]);
+
+    let _program = screen.open("--capture-frame 0", "DISPLAY", &screen.display);
+    screen.wait_for("the capture", || screen.text("log").contains("captured "));
+    assert_names(screen.text("log").split("captured ").nth(1).unwrap().trim(), &["octree/draw", "window/paint"]);
 }
