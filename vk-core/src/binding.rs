@@ -30,6 +30,11 @@ impl<'a> Resource<'a> {
     pub fn data<T: NoUninit>(value: &'a T) -> Self {
         Self::Data(bytemuck::bytes_of(value))
     }
+
+    /// Some values as [`Resource::Data`].
+    pub fn slice<T: NoUninit>(values: &'a [T]) -> Self {
+        Self::Data(bytemuck::cast_slice(values))
+    }
 }
 
 impl<'a> From<&'a Buffer> for Resource<'a> {

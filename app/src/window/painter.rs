@@ -123,8 +123,8 @@ impl Painter {
         };
         let vertices: Vec<_> = mesh.vertices.iter().map(vertex).collect();
         let bindings = [
-            ("vertices", Resource::Data(bytemuck::cast_slice(&vertices))),
-            ("indices", Resource::Data(bytemuck::cast_slice(&mesh.indices))),
+            ("vertices", Resource::slice(&vertices)),
+            ("indices", Resource::slice(&mesh.indices)),
             ("picture", texture.sampled(Sampler::LINEAR)),
         ];
         let window_points = size.map(|side| side as f32 / pixels_per_point);

@@ -1,0 +1,161 @@
+//! Runs each example under validation and checks its picture, and looks for leaks.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+use std::process::Command;
+
+use farhaze_examples::{SIZE, SKY, content};
+use farhaze_vk_core::testing::with_gpu;
+use farhaze_vk_core::{Camera, Projection, Usage};
+use nalgebra::{Point3, Vector3};
+
+/// Between them, each choice that a host has.
+const HOSTS: [&[&str]; 2] = [&[], &["--reversed-depth", "--three-frames", "--lend-allocator"]];
+
+struct Run {
+    printed: String,
+    pixels: Vec<u8>,
+}
+
+impl Run {
+    fn new(program: &str, flags: &[&str]) -> Self {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        let output = Command::new(program)
+            .args(flags)
+            .current_dir(folder)
+            .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
+            .env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT")
+            .env("VK_LOADER_DEBUG", "layer")
+            .output()
+            .unwrap();
+        // With no messenger, the layer reports on standard output.
+        let [printed, log] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(output.status.success() && !printed.contains("Validation Error"), "{printed}\n{}", log.lines().last().unwrap_or_default());
+        assert!(log.lines().any(|line| line.contains("Insert instance layer") && line.contains("validation")), "no validation layer");
+
+        let name = printed.rsplit_once("wrote ").unwrap().1.trim();
+        let mut reader = png::Decoder::new(BufReader::new(File::open(folder.join(name)).unwrap())).read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        reader.next_frame(&mut pixels).unwrap();
+        Self { printed, pixels }
+    }
+
+    /// In linear light.
+    fn color(&self, [x, y]: [u32; 2]) -> [f32; 3] {
+        [0, 1, 2].map(|channel| {
+            let value = f32::from(self.pixels[4 * (y * SIZE[0] + x) as usize + channel]) / 255.0;
+            if value < 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+        })
+    }
+
+    #[track_caller]
+    fn assert_color(&self, pixel: [u32; 2], expected: [f32; 3]) {
+        let found = self.color(pixel);
+        assert!((0..3).all(|channel| (found[channel] - expected[channel]).abs() < 0.03), "{pixel:?} is {found:?}, not {expected:?}");
+    }
+}
+
+#[test]
+fn the_octree_is_lit_shadowed_and_picked_by_a_host() {
+    for flags in HOSTS {
+        let run = Run::new(env!("CARGO_BIN_EXE_octree"), flags);
+        let line = run.printed.lines().find(|line| line.starts_with("the middle pixel")).unwrap();
+        let numbers: Vec<f32> = line.split_whitespace().flat_map(str::parse).collect();
+        let [instance, depth, right, down] = numbers[..] else { panic!("{line}") };
+        let pixel_width = depth * 2.0 * 0.4_f32.tan() / SIZE[1] as f32;
+        assert!(instance == 20.0 && (depth - 16_f32.hypot(6.0)).abs() < 0.4, "{line}");
+        assert!((right + 0.25 / pixel_width).abs() < 0.02 && down.abs() < 0.02, "{line}");
+
+        let ground = |sun: f32| [0.45 * (0.15 + sun), 0.4 * (0.2 + sun), 0.3 * (0.3 + sun)];
+        run.assert_color([240, 260], ground(farhaze_examples::to_sun().y as f32));
+        run.assert_color([198, 139], ground(0.0));
+        run.assert_color([240, 2], [SKY[0], SKY[1], SKY[2]]);
+    }
+}
+
+#[test]
+fn smoke_shows_before_and_not_behind_a_hosts_wall() {
+    let absorbed = |optical_depth: f32| 1.0 - (-optical_depth).exp();
+    for flags in HOSTS {
+        let run = Run::new(env!("CARGO_BIN_EXE_smoke"), flags);
+        // Through the middle of each puff, just below the wall's edge and then just above it.
+        run.assert_color([105, 137], [absorbed(2.0), 0.0, 0.0]);
+        run.assert_color([240, 137], [0.0, absorbed(1.0), 0.0]);
+        run.assert_color([375, 137], [0.0; 3]);
+        run.assert_color([240, 132], [0.0, absorbed(2.0), 0.0]);
+        run.assert_color([375, 132], [absorbed(2.0), absorbed(2.0), 0.0]);
+    }
+}
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn both_lie_before_and_behind_what_wgpu_drew() {
+    let run = Run::new(env!("CARGO_BIN_EXE_in-wgpu"), &[]);
+    // The slab hides a puff and the far trees.
+    run.assert_color([352, 60], [1.0, 0.0, 0.0]);
+    run.assert_color([295, 130], [1.0, 0.0, 0.0]);
+    let [tree, near_puff, far_puff] = [[240, 140], [146, 79], [366, 60]].map(|pixel| run.color(pixel));
+    assert!(tree[1] > tree[0], "{tree:?}");
+    assert!(near_puff[1] > 0.1, "{near_puff:?}");
+    assert!(far_puff[2] < SKY[2] - 0.1, "{far_puff:?}");
+}
+
+thread_local!(static HEAP_BYTES: Cell<isize> = const { Cell::new(0) });
+
+/// Counts by thread, so that tests which run at once do not disturb each other.
+struct Counting;
+
+// SAFETY: every call is passed on unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HEAP_BYTES.set(HEAP_BYTES.get() + layout.size() as isize);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        HEAP_BYTES.set(HEAP_BYTES.get() - layout.size() as isize);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static HEAP: Counting = Counting;
+
+#[test]
+fn making_and_dropping_everything_200_times_leaks_nothing() {
+    with_gpu(|gpu| {
+        let (prototypes, instances, puff) = (content::prototypes()?, content::forest(), content::puff()?);
+        let lens = Projection::Perspective { fov_y: 0.8 };
+        let camera = Camera::look_at(Point3::new(0.0, 4.0, 18.0), Point3::origin(), Vector3::y(), lens);
+        let mut heap = Vec::with_capacity(200);
+        // On a pool of one thread, memory is freed by the thread that counted it.
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build()?;
+        for round in 0..200 {
+            pool.install(|| {
+                let hierarchy = farhaze_octree::Hierarchy::new(gpu, &prototypes, &instances[..41]).unwrap();
+                let pipelines = farhaze_octree::Pipelines::new(gpu);
+                let mut trees = farhaze_octree::View::new(&pipelines, &hierarchy, [32, 18], Default::default()).unwrap();
+                let mut smoke = farhaze_smoke::Smoke::new(gpu).unwrap();
+                let placements = [content::place_puff(smoke.add(puff.clone()), [0.0; 3], 3.0, [1.0; 3])];
+                let mut curves = farhaze_smoke::View::new(gpu).unwrap();
+                // A software driver compiles a pipeline when it is first run, which takes long.
+                if round % 50 == 0 {
+                    gpu.run(|rec| {
+                        trees.record(rec, &hierarchy, &camera, 1.0).unwrap();
+                        curves.record(rec, &mut smoke, &farhaze_smoke::Shot::new(camera, [32, 18], &placements)).unwrap();
+                    })
+                    .unwrap();
+                }
+            });
+            assert_eq!(gpu.usage(), Usage::default());
+            heap.push(HEAP_BYTES.get());
+        }
+        assert!(heap[199] - heap[49] < 4096, "the heap grew from {} to {} bytes", heap[49], heap[199]);
+        Ok(())
+    });
+}
