@@ -56,7 +56,11 @@ fn generate() -> Result<()> {
         *module += &constant(&reflection.shader(name.to_owned().leak(), spirv.leak())?);
         module.extend(Scope::of(&sources, name)?.checks(name, &reflection));
     }
-    let mut rust = String::new();
+    let includes: Vec<_> = sources.0.iter().filter(|(file, _)| file.ends_with(".glsl")).collect();
+    let mut rust = format!(
+        "/// The path and text of every include, for a host that compiles shaders at run time.
+        pub static INCLUDES: &[(&str, &str)] = &{includes:?};\n"
+    );
     for (folder, items) in modules {
         writeln!(rust, "/// Generated from `glsl/{folder}/`.")?;
         writeln!(rust, "#[allow(missing_docs, unused_parens, clippy::all, rustdoc::all)]")?;

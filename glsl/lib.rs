@@ -19,7 +19,10 @@ mod reload;
 mod shader;
 
 #[cfg(feature = "shaderc")]
-pub use reload::Reloader;
+pub use reload::{Reloader, compile};
 pub use shader::{Binding, BindingKind, Shader};
+
+/// Where this crate's GLSL was when it was built: an include path for a host's build script.
+pub const SOURCE_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/glsl");
 
 include!(concat!(env!("OUT_DIR"), "/modules.rs"));

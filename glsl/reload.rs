@@ -1,4 +1,4 @@
-//! Compiles shaders again as their files are saved.
+//! Compiles shaders at run time: a host's own, and ours as their files are saved.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,6 +16,21 @@ use sources::Sources;
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
+/// Compiles a host's own shader, which may include ours. `name` ends in `.comp`, `.vert` or
+/// `.frag`. The shader is leaked, and an error is the compiler's message.
+///
+/// ```
+/// let source = "#version 460\n#include \"smoke/lookup.glsl\"\nlayout(location = 0) out vec4 color;
+///     void main() { color = smoke_up_to(gl_FragCoord.xy, 10.0); }";
+/// let shader = farhaze_glsl::compile("fog.frag", source).unwrap();
+/// assert!(shader.bindings.iter().any(|binding| binding.name == "smoke_knots"));
+/// ```
+pub fn compile(name: &str, source: &str) -> Result<Shader, String> {
+    let includes = crate::INCLUDES.iter().copied().chain([(name, source)]);
+    let sources = Sources(includes.map(|(name, text)| (name.into(), text.into())).collect());
+    rebuild(&sources, name).map_err(|error| error.to_string())
+}
+
 /// Watches a `glsl/` folder: by default, the one that this crate was built from.
 pub struct Reloader {
     folder: PathBuf,
@@ -28,7 +43,7 @@ type Fingerprints = BTreeMap<String, String>;
 
 impl Default for Reloader {
     fn default() -> Self {
-        Self::new(concat!(env!("CARGO_MANIFEST_DIR"), "/glsl").into())
+        Self::new(crate::SOURCE_FOLDER.into())
     }
 }
 

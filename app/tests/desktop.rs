@@ -51,9 +51,9 @@ impl Screen {
     }
 
     fn open(&self, option: &str, variable: &str, value: &str) -> Process {
-        let mut command = self
-            .folder
-            .command(&format!("red.obj --view albedo --size 400x300 --watch --trace trace.json {option}"));
+        let mut command = self.folder.command(&format!(
+            "red.obj --view albedo --size 400x300 --watch --trace trace.json {option}"
+        ));
         let program = Process(
             command
                 .env(variable, value)
@@ -212,15 +212,27 @@ fn renderdoc_captures_name_passes_and_objects() {
     let screen = Screen::new();
     let assert_names = |capture: &str, names: &[&str]| {
         let mut convert = Command::new("renderdoccmd");
-        convert.args(["convert", "-c", "xml", "-o", "capture.xml", "-f", capture]).current_dir(screen.folder.file(""));
+        convert
+            .args(["convert", "-c", "xml", "-o", "capture.xml", "-f", capture])
+            .current_dir(screen.folder.file(""));
         assert!(convert.output().expect("renderdoccmd is installed").status.success());
         let listing = screen.text("capture.xml");
-        names.iter().for_each(|name| assert!(listing.contains(&format!(">{name}<")), "{capture} has no {name}"));
+        names.iter().for_each(|name| {
+            assert!(listing.contains(&format!(">{name}<")), "{capture} has no {name}")
+        });
     };
-    screen.folder.succeed("render red.obj --size 32x32 --frames 0..2 -o ####.png --capture-frame 1");
-    assert_names("farhaze-frame-1_capture.rdc", &["octree/cull", "octree/draw", "app/compose", "octree/prototypes"]);
+    screen
+        .folder
+        .succeed("render red.obj --size 32x32 --frames 0..2 -o ####.png --capture-frame 1");
+    assert_names(
+        "farhaze-frame-1_capture.rdc",
+        &["octree/cull", "octree/draw", "app/compose", "octree/prototypes"],
+    );
 
     let _program = screen.open("--capture-frame 0", "DISPLAY", &screen.display);
     screen.wait_for("the capture", || screen.text("log").contains("captured "));
-    assert_names(screen.text("log").split("captured ").nth(1).unwrap().trim(), &["octree/draw", "window/paint"]);
+    assert_names(
+        screen.text("log").split("captured ").nth(1).unwrap().trim(),
+        &["octree/draw", "window/paint"],
+    );
 }

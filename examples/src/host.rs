@@ -6,7 +6,10 @@ use std::sync::{Arc, Mutex};
 use ash::vk;
 use farhaze_vk_core::gpu_allocator::MemoryLocation;
 use farhaze_vk_core::gpu_allocator::vulkan::{Allocator as GpuAllocator, AllocatorCreateDesc};
-use farhaze_vk_core::{Allocator, Features, Frame, Gpu, HostDevice, Image, ImageDesc, MemoryBlock, MemoryRequest, OptionalFeatures};
+use farhaze_vk_core::{
+    Allocator, Features, Frame, Gpu, HostDevice, Image, ImageDesc, MemoryBlock, MemoryRequest,
+    OptionalFeatures,
+};
 
 use crate::{DEPTH, Result};
 
@@ -49,28 +52,41 @@ impl Host {
         unsafe {
             let entry = ash::Entry::load()?;
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-            let instance = entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None)?;
+            let instance = entry.create_instance(
+                &vk::InstanceCreateInfo::default().application_info(&application),
+                None,
+            )?;
             let is_fit = |device: &_| {
                 instance.get_physical_device_properties(*device).api_version >= vk::API_VERSION_1_3
                     && Features::supported(&instance, *device).missing().is_empty()
             };
-            let physical_device = instance.enumerate_physical_devices()?.into_iter().find(is_fit).ok_or("no fit device")?;
+            let physical_device = instance
+                .enumerate_physical_devices()?
+                .into_iter()
+                .find(is_fit)
+                .ok_or("no fit device")?;
             let needed = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
             let families = instance.get_physical_device_queue_family_properties(physical_device);
-            let queue_family = families.iter().position(|family| family.queue_flags.contains(needed)).ok_or("no fit queue")? as u32;
+            let queue_family = families
+                .iter()
+                .position(|family| family.queue_flags.contains(needed))
+                .ok_or("no fit queue")? as u32;
 
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
+            let queues = [vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(queue_family)
+                .queue_priorities(&[1.0])];
             let mut features = Features::required();
             let info = features.enable(vk::DeviceCreateInfo::default().queue_create_infos(&queues));
             let device = instance.create_device(physical_device, &info, None)?;
-            let allocator: Arc<dyn Allocator> = Arc::new(Mutex::new(GpuAllocator::new(&AllocatorCreateDesc {
-                instance: instance.clone(),
-                device: device.clone(),
-                physical_device,
-                debug_settings: Default::default(),
-                buffer_device_address: false,
-                allocation_sizes: Default::default(),
-            })?));
+            let allocator: Arc<dyn Allocator> =
+                Arc::new(Mutex::new(GpuAllocator::new(&AllocatorCreateDesc {
+                    instance: instance.clone(),
+                    device: device.clone(),
+                    physical_device,
+                    debug_settings: Default::default(),
+                    buffer_device_address: false,
+                    allocation_sizes: Default::default(),
+                })?));
 
             let gpu = Gpu::adopt(HostDevice {
                 instance: instance.clone(),
@@ -83,20 +99,44 @@ impl Host {
                 allocator: has_flag("--lend-allocator").then(|| allocator.clone()),
             })?;
 
-            let pool = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER).queue_family_index(queue_family);
+            let pool = vk::CommandPoolCreateInfo::default()
+                .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER)
+                .queue_family_index(queue_family);
             let pool = device.create_command_pool(&pool, None)?;
             let in_flight = if has_flag("--three-frames") { 3 } else { 2 };
-            let buffers = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(in_flight);
+            let buffers = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool)
+                .command_buffer_count(in_flight);
             let signalled = vk::FenceCreateInfo::default().flags(vk::FenceCreateFlags::SIGNALED);
-            let slot = |commands| Ok((commands, device.create_fence(&signalled, None)?, Frame::new(&gpu)));
-            let slots = device.allocate_command_buffers(&buffers)?.into_iter().map(slot).collect::<Result<_>>()?;
+            let slot =
+                |commands| Ok((commands, device.create_fence(&signalled, None)?, Frame::new(&gpu)));
+            let slots = device
+                .allocate_command_buffers(&buffers)?
+                .into_iter()
+                .map(slot)
+                .collect::<Result<_>>()?;
             let queue = device.get_device_queue(queue_family, 0);
-            Ok((Self { device, _entry: entry, instance, queue, pool, slots, allocator: Some(allocator), targets: Vec::new() }, gpu))
+            Ok((
+                Self {
+                    device,
+                    _entry: entry,
+                    instance,
+                    queue,
+                    pool,
+                    slots,
+                    allocator: Some(allocator),
+                    targets: Vec::new(),
+                },
+                gpu,
+            ))
         }
     }
 
     /// Waits for the oldest frame, then records and submits another.
-    pub fn frame<R>(&mut self, record: impl FnOnce(&ash::Device, vk::CommandBuffer, &mut Frame) -> Result<R>) -> Result<R> {
+    pub fn frame<R>(
+        &mut self,
+        record: impl FnOnce(&ash::Device, vk::CommandBuffer, &mut Frame) -> Result<R>,
+    ) -> Result<R> {
         let (commands, fence, frame) = &mut self.slots[0];
         // SAFETY: the fence says that the device has finished with the slot.
         let result = unsafe {
@@ -106,7 +146,11 @@ impl Host {
             let result = record(&self.device, *commands, frame)?;
             self.device.end_command_buffer(*commands)?;
             self.device.reset_fences(&[*fence])?;
-            self.device.queue_submit(self.queue, &[vk::SubmitInfo::default().command_buffers(&[*commands])], *fence)?;
+            self.device.queue_submit(
+                self.queue,
+                &[vk::SubmitInfo::default().command_buffers(&[*commands])],
+                *fence,
+            )?;
             result
         };
         self.slots.rotate_left(1);
@@ -137,10 +181,23 @@ impl Host {
         unsafe {
             let image = self.device.create_image(&info, None)?;
             let requirements = self.device.get_image_memory_requirements(image);
-            let request = MemoryRequest { name: "target", requirements, location: MemoryLocation::GpuOnly, is_buffer: false };
-            let block = self.allocator.as_ref().and_then(|allocator| allocator.allocate(&request)).ok_or("out of memory")?;
+            let request = MemoryRequest {
+                name: "target",
+                requirements,
+                location: MemoryLocation::GpuOnly,
+                is_buffer: false,
+            };
+            let block = self
+                .allocator
+                .as_ref()
+                .and_then(|allocator| allocator.allocate(&request))
+                .ok_or("out of memory")?;
             self.device.bind_image_memory(image, block.memory, block.offset)?;
-            let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D).format(format).subresource_range(whole(format));
+            let view = vk::ImageViewCreateInfo::default()
+                .image(image)
+                .view_type(vk::ImageViewType::TYPE_2D)
+                .format(format)
+                .subresource_range(whole(format));
             let target = Target { image, view: self.device.create_image_view(&view, None)?, desc };
             self.targets.push((target, block));
             Ok(target)
@@ -180,7 +237,12 @@ impl Target {
 ///
 /// # Safety
 /// `commands` is recording, outside any scope. A target that is kept has been drawn before.
-pub unsafe fn render<R>(device: &ash::Device, commands: vk::CommandBuffer, targets: &[(Target, Option<[f32; 4]>)], draw: impl FnOnce() -> R) -> R {
+pub unsafe fn render<R>(
+    device: &ash::Device,
+    commands: vk::CommandBuffer,
+    targets: &[(Target, Option<[f32; 4]>)],
+    draw: impl FnOnce() -> R,
+) -> R {
     let change_layouts = |is_before: bool| {
         let barrier = |(target, clear): &(Target, Option<_>)| {
             let before = if clear.is_some() { vk::ImageLayout::UNDEFINED } else { READ };
@@ -197,25 +259,42 @@ pub unsafe fn render<R>(device: &ash::Device, commands: vk::CommandBuffer, targe
         };
         let barriers: Vec<_> = targets.iter().map(barrier).collect();
         // SAFETY: the caller's promise.
-        unsafe { device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().image_memory_barriers(&barriers)) };
+        unsafe {
+            device.cmd_pipeline_barrier2(
+                commands,
+                &vk::DependencyInfo::default().image_memory_barriers(&barriers),
+            )
+        };
     };
     let (mut colors, mut depth) = (Vec::new(), None);
     for (target, clear) in targets {
         let attachment = vk::RenderingAttachmentInfo::default()
             .image_view(target.view)
             .image_layout(DRAWN)
-            .load_op(if clear.is_some() { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD })
+            .load_op(if clear.is_some() {
+                vk::AttachmentLoadOp::CLEAR
+            } else {
+                vk::AttachmentLoadOp::LOAD
+            })
             .clear_value(clear_value(clear.unwrap_or_default()));
         if target.desc.format == DEPTH { depth = Some(attachment) } else { colors.push(attachment) }
     }
     let [width, height, _] = targets[0].0.desc.size;
     let area = vk::Rect2D::from(vk::Extent2D { width, height });
-    let info = vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&colors);
+    let info =
+        vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&colors);
     change_layouts(true);
     // SAFETY: the caller's promise.
     let result = unsafe {
-        device.cmd_begin_rendering(commands, &depth.as_ref().map_or(info, |depth| info.depth_attachment(depth)));
-        device.cmd_set_viewport(commands, 0, &[vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)]);
+        device.cmd_begin_rendering(
+            commands,
+            &depth.as_ref().map_or(info, |depth| info.depth_attachment(depth)),
+        );
+        device.cmd_set_viewport(
+            commands,
+            0,
+            &[vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)],
+        );
         device.cmd_set_scissor(commands, 0, &[area]);
         let result = draw();
         device.cmd_end_rendering(commands);
@@ -231,6 +310,7 @@ pub fn clear_value(float32: [f32; 4]) -> vk::ClearValue {
 }
 
 fn whole(format: vk::Format) -> vk::ImageSubresourceRange {
-    let aspect = if format == DEPTH { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
+    let aspect =
+        if format == DEPTH { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
     vk::ImageSubresourceRange::default().aspect_mask(aspect).level_count(1).layer_count(1)
 }

@@ -35,7 +35,11 @@ pub fn to_sun() -> Vector3<f64> {
 pub fn host_frame(camera: &Camera, reversed_depth: bool) -> HostFrame {
     let (at_zero, at_one) = if reversed_depth { (FAR, NEAR) } else { (NEAR, FAR) };
     let scale = 1.0 / (1.0 / at_one - 1.0 / at_zero);
-    HostFrame { camera: camera.rays(SIZE), depth_mapping: [-scale / at_zero, scale], to_sun: to_sun().cast().into() }
+    HostFrame {
+        camera: camera.rays(SIZE),
+        depth_mapping: [-scale / at_zero, scale],
+        to_sun: to_sun().cast().into(),
+    }
 }
 
 /// Writes sRGB pixels to the current folder.

@@ -32,12 +32,23 @@ impl Run {
             .output()
             .unwrap();
         // With no messenger, the layer reports on standard output.
-        let [printed, log] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert!(output.status.success() && !printed.contains("Validation Error"), "{printed}\n{}", log.lines().last().unwrap_or_default());
-        assert!(log.lines().any(|line| line.contains("Insert instance layer") && line.contains("validation")), "no validation layer");
+        let [printed, log] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(
+            output.status.success() && !printed.contains("Validation Error"),
+            "{printed}\n{}",
+            log.lines().last().unwrap_or_default()
+        );
+        assert!(
+            log.lines()
+                .any(|line| line.contains("Insert instance layer") && line.contains("validation")),
+            "no validation layer"
+        );
 
         let name = printed.rsplit_once("wrote ").unwrap().1.trim();
-        let mut reader = png::Decoder::new(BufReader::new(File::open(folder.join(name)).unwrap())).read_info().unwrap();
+        let mut reader = png::Decoder::new(BufReader::new(File::open(folder.join(name)).unwrap()))
+            .read_info()
+            .unwrap();
         let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
         reader.next_frame(&mut pixels).unwrap();
         Self { printed, pixels }
@@ -54,7 +65,10 @@ impl Run {
     #[track_caller]
     fn assert_color(&self, pixel: [u32; 2], expected: [f32; 3]) {
         let found = self.color(pixel);
-        assert!((0..3).all(|channel| (found[channel] - expected[channel]).abs() < 0.03), "{pixel:?} is {found:?}, not {expected:?}");
+        assert!(
+            (0..3).all(|channel| (found[channel] - expected[channel]).abs() < 0.03),
+            "{pixel:?} is {found:?}, not {expected:?}"
+        );
     }
 }
 
@@ -97,7 +111,8 @@ fn both_lie_before_and_behind_what_wgpu_drew() {
     // The slab hides a puff and the far trees.
     run.assert_color([352, 60], [1.0, 0.0, 0.0]);
     run.assert_color([295, 130], [1.0, 0.0, 0.0]);
-    let [tree, near_puff, far_puff] = [[240, 140], [146, 79], [366, 60]].map(|pixel| run.color(pixel));
+    let [tree, near_puff, far_puff] =
+        [[240, 140], [146, 79], [366, 60]].map(|pixel| run.color(pixel));
     assert!(tree[1] > tree[0], "{tree:?}");
     assert!(near_puff[1] > 0.1, "{near_puff:?}");
     assert!(far_puff[2] < SKY[2] - 0.1, "{far_puff:?}");
@@ -129,25 +144,37 @@ static HEAP: Counting = Counting;
 #[test]
 fn making_and_dropping_everything_200_times_leaks_nothing() {
     with_gpu(|gpu| {
-        let (prototypes, instances, puff) = (content::prototypes()?, content::forest(), content::puff()?);
+        let (prototypes, instances, puff) =
+            (content::prototypes()?, content::forest(), content::puff()?);
         let lens = Projection::Perspective { fov_y: 0.8 };
-        let camera = Camera::look_at(Point3::new(0.0, 4.0, 18.0), Point3::origin(), Vector3::y(), lens);
+        let camera =
+            Camera::look_at(Point3::new(0.0, 4.0, 18.0), Point3::origin(), Vector3::y(), lens);
         let mut heap = Vec::with_capacity(200);
         // On a pool of one thread, memory is freed by the thread that counted it.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build()?;
         for round in 0..200 {
             pool.install(|| {
-                let hierarchy = farhaze_octree::Hierarchy::new(gpu, &prototypes, &instances[..41]).unwrap();
+                let hierarchy =
+                    farhaze_octree::Hierarchy::new(gpu, &prototypes, &instances[..41]).unwrap();
                 let pipelines = farhaze_octree::Pipelines::new(gpu);
-                let mut trees = farhaze_octree::View::new(&pipelines, &hierarchy, [32, 18], Default::default()).unwrap();
+                let mut trees =
+                    farhaze_octree::View::new(&pipelines, &hierarchy, [32, 18], Default::default())
+                        .unwrap();
                 let mut smoke = farhaze_smoke::Smoke::new(gpu).unwrap();
-                let placements = [content::place_puff(smoke.add(puff.clone()), [0.0; 3], 3.0, [1.0; 3])];
+                let placements =
+                    [content::place_puff(smoke.add(puff.clone()), [0.0; 3], 3.0, [1.0; 3])];
                 let mut curves = farhaze_smoke::View::new(gpu).unwrap();
                 // A software driver compiles a pipeline when it is first run, which takes long.
                 if round % 50 == 0 {
                     gpu.run(|rec| {
                         trees.record(rec, &hierarchy, &camera, 1.0).unwrap();
-                        curves.record(rec, &mut smoke, &farhaze_smoke::Shot::new(camera, [32, 18], &placements)).unwrap();
+                        curves
+                            .record(
+                                rec,
+                                &mut smoke,
+                                &farhaze_smoke::Shot::new(camera, [32, 18], &placements),
+                            )
+                            .unwrap();
                     })
                     .unwrap();
                 }
@@ -155,7 +182,12 @@ fn making_and_dropping_everything_200_times_leaks_nothing() {
             assert_eq!(gpu.usage(), Usage::default());
             heap.push(HEAP_BYTES.get());
         }
-        assert!(heap[199] - heap[49] < 4096, "the heap grew from {} to {} bytes", heap[49], heap[199]);
+        assert!(
+            heap[199] - heap[49] < 4096,
+            "the heap grew from {} to {} bytes",
+            heap[49],
+            heap[199]
+        );
         Ok(())
     });
 }

@@ -12,7 +12,7 @@ const PIXELS_IN_A_NOTCH: f64 = 50.0;
 const SHIFT_BOOST: f64 = 5.0;
 
 /// What the help shows: each control and what it does.
-pub const CONTROLS: [(&str, &str); 17] = [
+pub const CONTROLS: &[(&str, &str)] = &[
     ("left drag", "orbit"),
     ("middle drag", "pan (or Shift + left drag)"),
     ("right drag", "look around"),
@@ -25,6 +25,8 @@ pub const CONTROLS: [(&str, &str); 17] = [
     ("Space", "play or pause the animation"),
     ("R", "record a camera path, or stop and save it"),
     ("P", "replay it"),
+    ("V L M", "next view, level of detail, merge"),
+    ("C", "compare two modes"),
     ("Tab", "panel"),
     ("F11", "full screen"),
     ("F12", "screenshot"),
@@ -61,6 +63,10 @@ pub enum Action {
     Play,
     Record,
     Replay,
+    NextView,
+    NextLod,
+    NextMerge,
+    Compare,
     Panel,
     FullScreen,
     Screenshot,
@@ -161,6 +167,10 @@ impl Input {
             ("g", KeyCode::KeyG, Action::Walk),
             ("r", KeyCode::KeyR, Action::Record),
             ("p", KeyCode::KeyP, Action::Replay),
+            ("v", KeyCode::KeyV, Action::NextView),
+            ("l", KeyCode::KeyL, Action::NextLod),
+            ("m", KeyCode::KeyM, Action::NextMerge),
+            ("c", KeyCode::KeyC, Action::Compare),
             ("h", KeyCode::KeyH, Action::Help),
         ];
         match event.logical_key {

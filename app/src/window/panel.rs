@@ -85,6 +85,10 @@ impl Panel {
         Modes { view: self.settings.view, lod: self.settings.lod, merge: self.settings.merge }
     }
 
+    pub fn toggle_wipe(&mut self) {
+        self.compared = self.compared.xor(Some(Modes { view: View::Lod, ..self.modes() }));
+    }
+
     pub fn tell(&mut self, text: String) {
         log::info!("{text}");
         self.notice = Some(Notice { text: text.into(), until: Instant::now() + NOTICE_TIME });
@@ -131,7 +135,7 @@ impl Panel {
             table(
                 ui,
                 "controls",
-                CONTROLS.map(|(control, effect)| (control.into(), effect.into())),
+                CONTROLS.iter().map(|&(control, effect)| (control.into(), effect.into())),
             );
             ui.label("Drop files on the window to open them.");
         });
@@ -235,8 +239,8 @@ impl Panel {
         switches(ui, "left", &mut modes);
         (self.settings.view, self.settings.lod, self.settings.merge) =
             (modes.view, modes.lod, modes.merge);
-        if ui.checkbox(&mut self.compared.is_some(), "compare with, on the right").changed() {
-            self.compared = self.compared.xor(Some(Modes { view: View::Lod, ..modes }));
+        if ui.checkbox(&mut self.compared.is_some(), "compare with, on the right (C)").changed() {
+            self.toggle_wipe();
         }
         if let Some(compared) = &mut self.compared {
             switches(ui, "right", compared);
@@ -284,6 +288,12 @@ fn switches(ui: &mut Ui, id: &str, modes: &mut Modes) {
         choice(ui, "level of detail", &mut modes.lod);
         choice(ui, "merge", &mut modes.merge);
     });
+}
+
+/// Steps through the values in the order that the panel lists them.
+pub fn cycle<T: ValueEnum + PartialEq>(chosen: &mut T) {
+    let all = T::value_variants();
+    *chosen = all.iter().skip_while(|value| *value != chosen).nth(1).unwrap_or(&all[0]).clone();
 }
 
 /// Offers the values that the command line does, by the same names.

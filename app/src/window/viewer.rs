@@ -16,7 +16,7 @@ use super::loader::{Finished, Loader, Watch, check_exist};
 use super::navigator::Mode;
 use super::pace::Pace;
 use super::painter::Painter;
-use super::panel::Panel;
+use super::panel::{Panel, cycle};
 use super::recording::Recording;
 use super::stage::{Look, Stage};
 use super::{Options, Start};
@@ -26,7 +26,7 @@ use crate::render::{save_picture, write_whole};
 use crate::{console, devices};
 
 /// How often an idle window looks at its loader, its files and its renderer.
-const POLL: Duration = Duration::from_millis(100);
+const POLL: Duration = Duration::from_millis(200);
 const SOFTWARE_TARGET_FPS: f64 = 12.0;
 /// The most that one frame moves the camera, so that a stall does not throw it across the scene.
 const LONGEST_STEP: f64 = 0.25;
@@ -271,6 +271,10 @@ impl Viewer {
             Action::Quit => self.is_closed = true,
             Action::Help => self.panel.shows_help ^= true,
             Action::Panel => self.panel.is_open ^= true,
+            Action::NextView => cycle(&mut self.panel.settings.view),
+            Action::NextLod => cycle(&mut self.panel.settings.lod),
+            Action::NextMerge => cycle(&mut self.panel.settings.merge),
+            Action::Compare => self.panel.toggle_wipe(),
             Action::Play => self.panel.is_playing ^= true,
             Action::FullScreen => self
                 .window

@@ -7,7 +7,9 @@ use farhaze_examples::{COLOR, DEPTH, Result, SIZE, SKY, content, host_frame, sav
 use farhaze_glsl::common::FULLSCREEN_VERT;
 use farhaze_glsl::examples::{FOREST_FRAG, HostExtras, SHADOW_FRAG};
 use farhaze_octree::{Hierarchy, Pipelines, View, ViewOptions};
-use farhaze_vk_core::{Blend, Camera, Draw, GraphicsDesc, GraphicsPipeline, Projection, Region, Resource, Scope};
+use farhaze_vk_core::{
+    Blend, Camera, Draw, GraphicsDesc, GraphicsPipeline, Projection, Region, Resource, Scope,
+};
 use nalgebra::{Point3, Vector3};
 
 const PICKING: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
@@ -19,35 +21,63 @@ fn camera(frame: i32) -> Camera {
     let x = 0.25 * f64::from(frame - LAST_FRAME);
     let lens = Projection::Perspective { fov_y: 0.8 };
     let jitter = [if frame % 2 == 0 { 0.25 } else { -0.25 }; 2];
-    Camera { jitter, ..Camera::look_at(Point3::new(x, 7.0, 16.0), Point3::new(x, 1.0, 0.0), Vector3::y(), lens) }
+    Camera {
+        jitter,
+        ..Camera::look_at(Point3::new(x, 7.0, 16.0), Point3::new(x, 1.0, 0.0), Vector3::y(), lens)
+    }
 }
 
 fn main() -> Result<()> {
     let (mut host, gpu) = Host::new()?;
     let reversed = has_flag("--reversed-depth");
-    let (farthest, nearer) = if reversed { (0.0, vk::CompareOp::GREATER) } else { (1.0, vk::CompareOp::LESS) };
-    let (color, picking, depth) = (host.target(COLOR, SIZE)?, host.target(PICKING, SIZE)?, host.target(DEPTH, SIZE)?);
+    let (farthest, nearer) =
+        if reversed { (0.0, vk::CompareOp::GREATER) } else { (1.0, vk::CompareOp::LESS) };
+    let (color, picking, depth) =
+        (host.target(COLOR, SIZE)?, host.target(PICKING, SIZE)?, host.target(DEPTH, SIZE)?);
     let shadow_map = host.target(DEPTH, SHADOW_SIZE)?;
-    let (lent_color, lent_picking, lent_shadow_map) = (color.lend(&gpu)?, picking.lend(&gpu)?, shadow_map.lend(&gpu)?);
+    let (lent_color, lent_picking, lent_shadow_map) =
+        (color.lend(&gpu)?, picking.lend(&gpu)?, shadow_map.lend(&gpu)?);
 
     let instances = content::forest();
     let hierarchy = Hierarchy::new(&gpu, &content::prototypes()?, &instances)?;
     let pipelines = Pipelines::new(&gpu);
-    let mut view = View::new(&pipelines, &hierarchy, SIZE, ViewOptions { ids: true, ..Default::default() })?;
-    let mut sun_view = View::new(&pipelines, &hierarchy, SHADOW_SIZE, ViewOptions { coverage_only: true, ..Default::default() })?;
+    let mut view =
+        View::new(&pipelines, &hierarchy, SIZE, ViewOptions { ids: true, ..Default::default() })?;
+    let mut sun_view = View::new(
+        &pipelines,
+        &hierarchy,
+        SHADOW_SIZE,
+        ViewOptions { coverage_only: true, ..Default::default() },
+    )?;
     let middle = Point3::new(0.0, 0.0, -30.0);
-    let sun = Camera::look_at(middle + 200.0 * to_sun(), middle, Vector3::y(), Projection::Orthographic { height: 120.0 });
+    let sun = Camera::look_at(
+        middle + 200.0 * to_sun(),
+        middle,
+        Vector3::y(),
+        Projection::Orthographic { height: 120.0 },
+    );
 
     let fullscreen = |shader| GraphicsDesc::new(&FULLSCREEN_VERT, Some(shader));
-    let cast = GraphicsPipeline::new(&gpu, GraphicsDesc { depth: Some((DEPTH, vk::CompareOp::LESS)), ..fullscreen(&SHADOW_FRAG) })?;
+    let cast = GraphicsPipeline::new(
+        &gpu,
+        GraphicsDesc { depth: Some((DEPTH, vk::CompareOp::LESS)), ..fullscreen(&SHADOW_FRAG) },
+    )?;
     let colors = vec![(COLOR, Blend::Over), (PICKING, Blend::Replace)];
-    let light = GraphicsPipeline::new(&gpu, GraphicsDesc { colors, depth: Some((DEPTH, nearer)), ..fullscreen(&FOREST_FRAG) })?;
+    let light = GraphicsPipeline::new(
+        &gpu,
+        GraphicsDesc { colors, depth: Some((DEPTH, nearer)), ..fullscreen(&FOREST_FRAG) },
+    )?;
 
     for index in 0..=LAST_FRAME {
         let (camera, previous) = (camera(index), camera(index - 1));
-        let extras = HostExtras { sun: sun.rays(SHADOW_SIZE), eye_from_sun: (camera.eye - sun.eye).cast().into(), previous_camera: previous.rays(SIZE) };
+        let extras = HostExtras {
+            sun: sun.rays(SHADOW_SIZE),
+            eye_from_sun: (camera.eye - sun.eye).cast().into(),
+            previous_camera: previous.rays(SIZE),
+        };
         // These trees stand still, so only the eye's step counts. A moving one would add its own.
-        let step: [[f32; 3]; 4] = content::placed(1.0, (camera.eye - previous.eye).into()).cast().into();
+        let step: [[f32; 3]; 4] =
+            content::placed(1.0, (camera.eye - previous.eye).into()).cast().into();
         let motions = vec![step; instances.len()];
 
         // SAFETY: each recording gives the scope that the commands are in, and the host submits them.
@@ -57,7 +87,9 @@ fn main() -> Result<()> {
                 view.record(rec, &hierarchy, &camera, 1.0)
             })??;
             render(device, commands, &[(shadow_map, Some([1.0; 4]))], || {
-                frame.record(commands, Scope::Rendering, |rec| rec.draw(&cast, &sun_view.bindings(), &(), Draw::FULLSCREEN))
+                frame.record(commands, Scope::Rendering, |rec| {
+                    rec.draw(&cast, &sun_view.bindings(), &(), Draw::FULLSCREEN)
+                })
             })?;
 
             let own = [
@@ -65,10 +97,14 @@ fn main() -> Result<()> {
                 ("previous_from_current", Resource::slice(&motions)),
                 ("shadow_map", (&lent_shadow_map).into()),
             ];
-            let (bindings, push) = ([&view.bindings()[..], &own].concat(), host_frame(&camera, reversed));
-            let targets = [(color, Some(SKY)), (picking, Some([-1.0; 4])), (depth, Some([farthest; 4]))];
+            let (bindings, push) =
+                ([&view.bindings()[..], &own].concat(), host_frame(&camera, reversed));
+            let targets =
+                [(color, Some(SKY)), (picking, Some([-1.0; 4])), (depth, Some([farthest; 4]))];
             Ok(render(device, commands, &targets, || {
-                frame.record(commands, Scope::Rendering, |rec| rec.draw(&light, &bindings, &push, Draw::FULLSCREEN))
+                frame.record(commands, Scope::Rendering, |rec| {
+                    rec.draw(&light, &bindings, &push, Draw::FULLSCREEN)
+                })
             })?)
         })?;
     }
@@ -76,10 +112,17 @@ fn main() -> Result<()> {
     let pixel = Region { mip: 0, offset: [SIZE[0] / 2, SIZE[1] / 2, 0], size: [1; 3] };
     // SAFETY: as above.
     let (picture, picked) = host.frame(|_, commands, frame| unsafe {
-        frame.record(commands, Scope::Outside, |rec| Ok((rec.read_image(&lent_color, lent_color.region(0))?, rec.read_image(&lent_picking, pixel)?)))?
+        frame.record(commands, Scope::Outside, |rec| {
+            Ok((
+                rec.read_image(&lent_color, lent_color.region(0))?,
+                rec.read_image(&lent_picking, pixel)?,
+            ))
+        })?
     })?;
     host.wait()?;
     let [right, down, instance, depth] = picked.get::<[f32; 4]>().ok_or("unfinished")?[0];
-    println!("the middle pixel: instance {instance} at depth {depth:.2} moved {right:.2} right and {down:.2} down");
+    println!(
+        "the middle pixel: instance {instance} at depth {depth:.2} moved {right:.2} right and {down:.2} down"
+    );
     save("octree.png", &picture.get().ok_or("unfinished")?)
 }

@@ -20,7 +20,10 @@ fn main() -> Result<()> {
     let mut smoke = Smoke::new(&gpu)?;
     let puff = smoke.add(content::puff()?);
     let mut view = View::new(&gpu)?;
-    let fog = GraphicsDesc { colors: vec![(COLOR, Blend::Over)], ..GraphicsDesc::new(&FULLSCREEN_VERT, Some(&FOG_FRAG)) };
+    let fog = GraphicsDesc {
+        colors: vec![(COLOR, Blend::Over)],
+        ..GraphicsDesc::new(&FULLSCREEN_VERT, Some(&FOG_FRAG))
+    };
     let fog = GraphicsPipeline::new(&gpu, fog)?;
 
     let lens = Projection::Perspective { fov_y: 2.0 * 0.3_f64.atan() };
@@ -28,10 +31,23 @@ fn main() -> Result<()> {
     let push = host_frame(&camera, reversed);
     // The host's geometry: a black wall across the lower half of the picture.
     let wall_depth = push.depth_mapping[0] + push.depth_mapping[1] / WALL_DEPTH;
-    let wall = [(vk::ImageAspectFlags::COLOR, [0.0, 0.0, 0.0, 1.0]), (vk::ImageAspectFlags::DEPTH, [wall_depth; 4])]
-        .map(|(aspect_mask, value)| vk::ClearAttachment { aspect_mask, color_attachment: 0, clear_value: clear_value(value) });
-    let rect = vk::Rect2D { offset: vk::Offset2D { x: 0, y: SIZE[1] as i32 / 2 }, extent: vk::Extent2D { width: SIZE[0], height: SIZE[1] / 2 } };
-    let cleared = [(color, Some([0.0, 0.0, 0.05, 1.0])), (depth, Some([if reversed { 0.0 } else { 1.0 }; 4]))];
+    let wall = [
+        (vk::ImageAspectFlags::COLOR, [0.0, 0.0, 0.0, 1.0]),
+        (vk::ImageAspectFlags::DEPTH, [wall_depth; 4]),
+    ]
+    .map(|(aspect_mask, value)| vk::ClearAttachment {
+        aspect_mask,
+        color_attachment: 0,
+        clear_value: clear_value(value),
+    });
+    let rect = vk::Rect2D {
+        offset: vk::Offset2D { x: 0, y: SIZE[1] as i32 / 2 },
+        extent: vk::Extent2D { width: SIZE[0], height: SIZE[1] / 2 },
+    };
+    let cleared = [
+        (color, Some([0.0, 0.0, 0.05, 1.0])),
+        (depth, Some([if reversed { 0.0 } else { 1.0 }; 4])),
+    ];
 
     let mut picture = None;
     for height in [-1.0, -0.75, -0.5, -0.25, 0.0] {
@@ -40,20 +56,31 @@ fn main() -> Result<()> {
             content::place_puff(puff, [0.0, height, -10.0], 1.9, [0.0, 1.0, 0.0]),
             content::place_puff(puff, [4.2, height, -14.0], 2.6, [1.0, 1.0, 0.0]),
         ];
-        let occluders = Occluders { image: &lent_depth, depth: Depth::Buffer { near: NEAR, far: FAR, reversed } };
+        let occluders = Occluders {
+            image: &lent_depth,
+            depth: Depth::Buffer { near: NEAR, far: FAR, reversed },
+        };
         let shot = Shot { occluders: Some(occluders), ..Shot::new(camera, SIZE, &placements) };
 
         // SAFETY: each recording gives the scope that the commands are in, and the host submits them.
         picture = Some(host.frame(|device, commands, frame| unsafe {
             render(device, commands, &cleared, || {
-                device.cmd_clear_attachments(commands, &wall, &[vk::ClearRect { rect, base_array_layer: 0, layer_count: 1 }]);
+                device.cmd_clear_attachments(
+                    commands,
+                    &wall,
+                    &[vk::ClearRect { rect, base_array_layer: 0, layer_count: 1 }],
+                );
             });
             frame.record(commands, Scope::Outside, |rec| view.record(rec, &mut smoke, &shot))??;
             let bindings = [view.bindings(), vec![("host_depth", (&lent_depth).into())]].concat();
             render(device, commands, &[(color, None)], || {
-                frame.record(commands, Scope::Rendering, |rec| rec.draw(&fog, &bindings, &push, Draw::FULLSCREEN))
+                frame.record(commands, Scope::Rendering, |rec| {
+                    rec.draw(&fog, &bindings, &push, Draw::FULLSCREEN)
+                })
             })?;
-            Ok(frame.record(commands, Scope::Outside, |rec| rec.read_image(&lent_color, lent_color.region(0)))??)
+            Ok(frame.record(commands, Scope::Outside, |rec| {
+                rec.read_image(&lent_color, lent_color.region(0))
+            })??)
         })?);
     }
     host.wait()?;
