@@ -86,6 +86,8 @@ impl DeviceInfo {
             Some("its driver is older than Vulkan 1.2".into())
         } else if !features.missing().is_empty() {
             Some(format!("it lacks {}", features.missing().join(", ")))
+        } else if !v11.subgroup_supported_operations.contains(vk::SubgroupFeatureFlags::VOTE) {
+            Some("it lacks subgroup votes".into())
         } else {
             queue_family.is_none().then(|| "none of its queues can draw here".into())
         };

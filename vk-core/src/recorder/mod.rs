@@ -98,10 +98,13 @@ impl<'a> Recorder<'a> {
             };
         }
         timestamp(0);
+        // Lavapipe takes a timestamp only when it next flushes, which a dispatch does not make it do.
+        self.needs_barrier |= gpu.info().is_software();
         self.pass_depth += 1;
         let result = record(self);
         self.pass_depth -= 1;
         timestamp(1);
+        self.needs_barrier |= gpu.info().is_software();
         if let Some(labels) = &gpu.0.debug_utils {
             // SAFETY: this ends the label begun above.
             unsafe { labels.cmd_end_debug_utils_label(commands) };
