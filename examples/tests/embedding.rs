@@ -85,7 +85,9 @@ fn the_octree_is_lit_shadowed_and_picked_by_a_host() {
 
         let ground = |sun: f32| [0.45 * (0.15 + sun), 0.4 * (0.2 + sun), 0.3 * (0.3 + sun)];
         run.assert_color([240, 260], ground(farhaze_examples::to_sun().y as f32));
-        run.assert_color([198, 139], ground(0.0));
+        // Some sun gets between the leaves.
+        let is_shaded = |x: &u32| (run.color([*x, 140])[0] - ground(0.0)[0]).abs() < 0.01;
+        assert!((180..210).filter(is_shaded).count() > 20);
         run.assert_color([240, 2], [SKY[0], SKY[1], SKY[2]]);
     }
 }
@@ -144,8 +146,7 @@ static HEAP: Counting = Counting;
 #[test]
 fn making_and_dropping_everything_200_times_leaks_nothing() {
     with_gpu(|gpu| {
-        let (prototypes, instances, puff) =
-            (content::prototypes()?, content::forest(), content::puff()?);
+        let (prototypes, instances) = (content::prototypes()?, content::forest());
         let lens = Projection::Perspective { fov_y: 0.8 };
         let camera =
             Camera::look_at(Point3::new(0.0, 4.0, 18.0), Point3::origin(), Vector3::y(), lens);
@@ -161,8 +162,12 @@ fn making_and_dropping_everything_200_times_leaks_nothing() {
                     farhaze_octree::View::new(&pipelines, &hierarchy, [32, 18], Default::default())
                         .unwrap();
                 let mut smoke = farhaze_smoke::Smoke::new(gpu).unwrap();
-                let placements =
-                    [content::place_puff(smoke.add(puff.clone()), [0.0; 3], 3.0, [1.0; 3])];
+                let placements = [content::place_puff(
+                    smoke.add(content::puff().unwrap()),
+                    [0.0; 3],
+                    3.0,
+                    [1.0; 3],
+                )];
                 let mut curves = farhaze_smoke::View::new(gpu).unwrap();
                 // A software driver compiles a pipeline when it is first run, which takes long.
                 if round % 50 == 0 {
@@ -182,12 +187,9 @@ fn making_and_dropping_everything_200_times_leaks_nothing() {
             assert_eq!(gpu.usage(), Usage::default());
             heap.push(HEAP_BYTES.get());
         }
-        assert!(
-            heap[199] - heap[49] < 4096,
-            "the heap grew from {} to {} bytes",
-            heap[49],
-            heap[199]
-        );
+        // Libraries make a few things once, when they first need them. A leak would grow all the way.
+        let rises = heap.windows(2).filter(|pair| pair[1] > pair[0]).count();
+        assert!(rises < 10 && heap[199] - heap[0] < 16 << 10, "the heap grew: {heap:?}");
         Ok(())
     });
 }
