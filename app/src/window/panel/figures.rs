@@ -1,0 +1,85 @@
+//! The parts of the panel that only report.
+
+use egui::{Align2, Color32, CornerRadius, Pos2, Sense, Stroke, Ui, vec2};
+use farhaze_vk_core::Gpu;
+use indicatif::{HumanBytes, HumanCount};
+
+use super::WIDTH;
+use crate::window::loader::Loader;
+use crate::window::stage::{GRAPH_FRAMES, Stage};
+
+const ACCENT: Color32 = Color32::from_rgb(110, 190, 255);
+
+pub fn counts(ui: &mut Ui, stage: &Stage, gpu: &Gpu) {
+    let counts = stage.renderer.counts();
+    let [width, height] = stage.drawn.as_ref().map_or([0, 0], |drawn| drawn.1);
+    let rows = [
+        ("resolution", format!("{width}x{height}")),
+        ("triangles", HumanCount(counts.triangles).to_string()),
+        ("cubes", HumanCount(counts.cubes).to_string()),
+        ("scene data", HumanBytes(counts.resident_bytes).to_string()),
+        ("device memory", HumanBytes(gpu.usage().bytes).to_string()),
+    ];
+    table(ui, "counts", rows.map(|(name, value)| (name.into(), value)));
+    if stage.renderer.is_baking() {
+        ui.colored_label(ACCENT, "sharpening distant detail");
+    }
+}
+
+pub fn graph(ui: &mut Ui, stage: &Stage) {
+    let (place, _) = ui.allocate_exact_size(vec2(WIDTH, 48.0), Sense::hover());
+    let painter = ui.painter_at(place);
+    painter.rect_filled(place, CornerRadius::ZERO, ui.visuals().extreme_bg_color);
+    let slowest = stage.frame_ms.iter().copied().fold(1.0, f32::max);
+    let point = |(age, ms): (usize, &f32)| {
+        place.lerp_inside(vec2(
+            1.0 - age as f32 / (GRAPH_FRAMES - 1) as f32,
+            1.0 - 0.7 * ms / slowest,
+        ))
+    };
+    let points: Vec<Pos2> = stage.frame_ms.iter().rev().enumerate().map(point).collect();
+    painter.line(points, Stroke::new(1.0, ACCENT));
+    let text = format!("{:.1} ms (slowest {slowest:.0})", stage.frame_ms.back().unwrap_or(&0.0));
+    painter.text(
+        place.min + vec2(4.0, 1.0),
+        Align2::LEFT_TOP,
+        text,
+        egui::FontId::proportional(12.0),
+        ui.visuals().text_color(),
+    );
+}
+
+pub fn passes(ui: &mut Ui, stage: &Stage) {
+    let mut totals: Vec<(String, f64)> = Vec::new();
+    for pass in &stage.passes {
+        let name = "  ".repeat(pass.depth as usize) + &pass.name;
+        match totals.iter_mut().find(|total| total.0 == name) {
+            Some(total) => total.1 += pass.ms,
+            None => totals.push((name, pass.ms)),
+        }
+    }
+    table(ui, "passes", totals.into_iter().map(|(name, ms)| (name, format!("{ms:.2} ms"))));
+}
+
+pub fn table(ui: &mut Ui, id: &str, rows: impl IntoIterator<Item = (String, String)>) {
+    egui::Grid::new(id).spacing([16.0, 0.0]).min_row_height(15.0).show(ui, |ui| {
+        for (name, value) in rows {
+            ui.label(name);
+            ui.strong(value);
+            ui.end_row();
+        }
+    });
+}
+
+pub fn progress(ui: &mut Ui, loader: &Loader) {
+    for input in loader.inputs.iter().take(4) {
+        ui.strong(input.display().to_string());
+    }
+    let bar = &loader.progress;
+    let done = bar.length().map_or(0.0, |length| bar.position() as f32 / length.max(1) as f32);
+    ui.add(egui::ProgressBar::new(done).desired_width(WIDTH).text(format!(
+        "{}, {} s",
+        bar.message(),
+        bar.elapsed().as_secs()
+    )));
+}

@@ -1,0 +1,143 @@
+//! The window's frame: move, lay out the panel, draw the scene if it has changed, and present.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{POLL, Viewer};
+use crate::window::navigator::Mode;
+use crate::window::stage::{Look, Stage};
+
+/// The most that one frame moves the camera, so that a stall does not throw it across the scene.
+const LONGEST_STEP: f64 = 0.25;
+
+impl Viewer {
+    pub(super) fn look(&self, stage: &Stage) -> Look {
+        let (settings, compared) = self.panel.sides();
+        Look {
+            viewpoint: stage.navigator.viewpoint,
+            time: self.panel.time,
+            window: self.size(),
+            settings,
+            compared,
+        }
+    }
+
+    /// The size and look of the scene's next picture, unless the last will do.
+    pub(super) fn job(&mut self) -> Option<([u32; 2], Look)> {
+        let look = self.look(self.stage.as_ref()?);
+        Some((self.stage.as_mut()?.size_to_draw(&look, &self.panel.pace)?, look))
+    }
+
+    /// Moves the camera and the clock, and says whether they will go on moving.
+    fn advance(&mut self, now: Instant) -> Result<bool> {
+        let Some(stage) = &mut self.stage else { return Ok(false) };
+        let (fps, first_time) = (self.options.frame.fps, self.options.frame.time);
+        let seconds = self.last_frame.map_or(1.0 / 60.0, |last| (now - last).as_secs_f64());
+        let is_animating = self.panel.is_playing && stage.renderer.is_animated();
+        if is_animating {
+            self.panel.time += seconds;
+        }
+        let push = self.input.travel();
+        if let Some(push) = push {
+            stage.navigator.travel(push.map(|push| push * seconds.min(LONGEST_STEP)));
+            if stage.navigator.mode == Mode::Walk {
+                stage.find_ground()?;
+            }
+        }
+        if let (Some(elapsed), Some(path)) = (self.replay, &self.path) {
+            let frame = ((elapsed * fps) as usize).min(path.len() - 1);
+            stage.navigator.jump(path[frame].viewpoint);
+            self.panel.time = path[frame].time.unwrap_or(first_time + frame as f64 / fps);
+            self.replay = (frame + 1 < path.len()).then_some(elapsed + seconds);
+        }
+        if let Some(recording) = &mut self.recording {
+            recording.sample(now, stage.navigator.viewpoint, self.panel.time);
+        }
+        Ok(is_animating || push.is_some() || self.replay.is_some() || self.recording.is_some())
+    }
+
+    pub(super) fn draw(&mut self) -> Result<()> {
+        let (now, window) = (Instant::now(), self.size());
+        if window.contains(&0) || self.is_occluded {
+            self.last_frame = None;
+            return Ok(());
+        }
+        let is_moving = self.advance(now)?;
+        self.last_frame = is_moving.then_some(now);
+
+        let context = self.egui.egui_ctx().clone();
+        let output = context.run_ui(self.egui.take_egui_input(&self.window), |ui| {
+            self.panel.show(
+                ui,
+                self.stage.as_mut(),
+                self.loader.as_ref(),
+                self.recording.is_some(),
+            );
+        });
+        self.egui.handle_platform_output(&self.window, output.platform_output);
+        self.painter.change_textures(output.textures_delta);
+        let primitives = context.tessellate(output.shapes, output.pixels_per_point);
+        let delay = output
+            .viewport_output
+            .get(&egui::ViewportId::ROOT)
+            .map_or(Duration::MAX, |root| root.repaint_delay);
+        self.next_frame = if is_moving { Some(now) } else { now.checked_add(delay) };
+
+        let job = self.job();
+        if job.is_some() {
+            self.profiler.begin_frame(self.frames_drawn);
+        }
+        let presented = self.swapchain.present(window, |rec, target| {
+            let scene = self.stage.as_mut().zip(job.as_ref());
+            let recorded = scene.map_or(Ok(()), |(stage, (size, look))| {
+                stage.record(rec, &mut self.painter, look, *size)
+            });
+            self.window.pre_present_notify();
+            recorded.and(self.painter.paint(rec, target, &primitives, output.pixels_per_point))
+        })?;
+        match (presented, job) {
+            (None, _) => self.next_frame = Some(now + POLL / 4),
+            (Some(Ok(())), Some((size, look))) => self.finish_scene_frame(now, size, look)?,
+            (Some(Err(error)), Some((_, look))) => self.fall_back(&look, error)?,
+            (Some(outcome), None) => outcome?,
+        }
+        Ok(())
+    }
+
+    fn finish_scene_frame(&mut self, start: Instant, size: [u32; 2], look: Look) -> Result<()> {
+        let pace = &mut self.panel.pace;
+        // Otherwise the host runs ahead, and the times are those of a frame or two ago.
+        if pace.target_fps > 0.0 || self.profiler.is_active() || self.last_frame.is_none() {
+            self.swapchain.wait()?;
+        }
+        self.profiler.end_frame(self.frames_drawn, start, self.swapchain.pass_times())?;
+        self.frames_drawn += 1;
+        if let Some(stage) = &mut self.stage {
+            let ms = stage.observe(self.swapchain.pass_times());
+            if size == pace.size(look.window) {
+                pace.observe(ms);
+            }
+            stage.drawn = Some((look, size, Instant::now()));
+        }
+        // The panel was laid out before this frame's figures were known.
+        if self.panel.is_open {
+            self.next_frame =
+                Some(self.next_frame.map_or(start + POLL, |due| due.min(start + POLL)));
+        }
+        Ok(())
+    }
+
+    /// A mode that the device cannot draw must not end the walk: go back to the last that it could.
+    fn fall_back(&mut self, failed: &Look, error: anyhow::Error) -> Result<()> {
+        match self.stage.as_mut().and_then(|stage| stage.drawn.take()) {
+            Some((good, ..))
+                if good.settings != failed.settings || good.compared != failed.compared =>
+            {
+                (self.panel.settings, self.panel.compared) = (good.settings, None);
+                self.survive(Err(error))
+            }
+            _ => Err(error),
+        }
+    }
+}
