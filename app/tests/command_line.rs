@@ -140,6 +140,16 @@ fn with_no_driver_info_works_and_the_rest_says_what_to_install() {
     assert!(folder.succeed("devices").contains("usable, and the default"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_loader_that_cannot_be_opened_is_named() {
+    let folder = Folder::default();
+    folder.write("libvulkan.so.1", "");
+    let mut command = folder.command("render red.obj -o a.png");
+    command.env("LD_LIBRARY_PATH", ".");
+    assert_fails(command, 1, &["no Vulkan loader", "libvulkan1"]);
+}
+
 #[test]
 fn help_has_examples_and_completions_have_options() {
     let folder = Folder::default();

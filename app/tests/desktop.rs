@@ -50,13 +50,13 @@ impl Screen {
         Self { _server: server, display: format!(":{number}"), folder }
     }
 
-    fn open(&self, option: &str, variable: &str, value: &str) -> Process {
+    fn open(&self, option: &str, variables: &[(&str, &str)]) -> Process {
         let mut command = self.folder.command(&format!(
             "red.obj --view albedo --size 400x300 --watch --trace trace.json {option}"
         ));
         let program = Process(
             command
-                .env(variable, value)
+                .envs(variables.iter().copied())
                 .stderr(File::create(self.folder.file("log")).unwrap())
                 .spawn()
                 .unwrap(),
@@ -94,13 +94,15 @@ impl Screen {
         }
     }
 
-    /// Waits until the screen has a colour at a pixel. Xvfb keeps it as an XWD file.
-    fn wait_to_see(&self, color: [u8; 3], [x, y]: [usize; 2]) {
-        self.wait_for(&format!("{color:?} at {x}, {y}"), || {
-            let dump = std::fs::read(self.folder.file("Xvfb_screen0")).unwrap();
-            let at = dump.len() - 4 * (800 * 600 - 800 * y - x);
-            [dump[at + 2], dump[at + 1], dump[at]] == color
-        });
+    /// Xvfb keeps the screen as an XWD file.
+    fn pixel(&self, [x, y]: [usize; 2]) -> [u8; 3] {
+        let dump = std::fs::read(self.folder.file("Xvfb_screen0")).unwrap();
+        let at = dump.len() - 4 * (800 * 600 - 800 * y - x);
+        [dump[at + 2], dump[at + 1], dump[at]]
+    }
+
+    fn wait_to_see(&self, color: [u8; 3], pixel: [usize; 2]) {
+        self.wait_for(&format!("{color:?} at {pixel:?}"), || self.pixel(pixel) == color);
     }
 
     /// Presses a key that saves a file, and waits for it.
@@ -145,7 +147,7 @@ impl Screen {
 #[test]
 fn x11() {
     let screen = Screen::new();
-    let program = screen.open("--validate", "DISPLAY", &screen.display);
+    let program = screen.open("--validate", &[("DISPLAY", &screen.display)]);
     let window = "search --name red.obj.-.Farhaze";
     screen.xdotool(&format!("{window} windowfocus --sync"));
     screen.fly_and_render("400x300");
@@ -179,6 +181,50 @@ fn x11() {
     screen.quit(program);
 }
 
+#[test]
+fn failing_swapchains_are_survived_and_a_lost_device_is_reported() {
+    let screen = Screen::new();
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "--crate-type=cdylib", "tests/faults/loader.rs", "-o"]);
+    assert!(rustc.arg(screen.folder.file("libvulkan.so.1")).status().unwrap().success());
+    // SAFETY: the system's loader is trusted.
+    let _entry = unsafe { ash::Entry::load() }.unwrap();
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let real = maps.split_whitespace().find(|word| word.contains("/libvulkan.so")).unwrap();
+    let variables =
+        [("DISPLAY", &*screen.display), ("LD_LIBRARY_PATH", "."), ("REAL_LOADER", real)];
+
+    let program = screen.open("--validate", &variables);
+    screen.xdotool("search --name red.obj.-.Farhaze windowfocus --sync key Tab");
+    // Each change is one frame, so some are refused and must be presented again.
+    for (color, text) in [(GREEN, "0 1 0"), (RED, "1 0 0")].repeat(2) {
+        screen.folder.write_square("red.obj", text);
+        screen.wait_to_see(color, [200, 150]);
+        screen.xdotool("key h");
+        screen.wait_for("the help", || screen.pixel([200, 150]) != color);
+        screen.xdotool("key h");
+        screen.wait_to_see(color, [200, 150]);
+    }
+    screen.quit(program);
+
+    screen.folder.write("trace.json", "");
+    let mut program = screen.open("", &variables);
+    screen.folder.write("lost", "");
+    screen.folder.write_square("red.obj", "0 1 0");
+    let start = Instant::now();
+    while program.0.try_wait().unwrap().is_none() && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(30));
+    }
+    let window =
+        (program.0.try_wait().unwrap().and_then(|status| status.code()), screen.text("log"));
+    let render = screen.folder.command("render red.obj -o a.png").envs(variables).output().unwrap();
+    for (status, log) in [window, (render.status.code(), String::from_utf8(render.stderr).unwrap())]
+    {
+        assert_eq!((status, log.matches("error: ").count()), (Some(1), 1), "{log}");
+        assert!(log.contains("device was lost"), "{log}");
+    }
+}
+
 /// Weston runs as a client of Xvfb, which passes it xdotool's input.
 #[test]
 fn wayland() {
@@ -198,7 +244,7 @@ fn wayland() {
         .env("XDG_CONFIG_HOME", screen.folder.file(""));
     let _weston = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
     screen.wait_for("weston", || screen.folder.file("wayland").exists());
-    let program = screen.open("--validate", "WAYLAND_DISPLAY", "wayland");
+    let program = screen.open("--validate", &[("WAYLAND_DISPLAY", "wayland")]);
     screen.xdotool("search --class weston windowfocus --sync %1 mousemove 790 590 key F11");
     for corner in [[400, 120], [400, 500]] {
         screen.wait_to_see(RED, corner);
@@ -229,7 +275,7 @@ fn renderdoc_captures_name_passes_and_objects() {
         &["octree/cull", "octree/draw", "app/compose", "octree/prototypes"],
     );
 
-    let _program = screen.open("--capture-frame 0", "DISPLAY", &screen.display);
+    let _program = screen.open("--capture-frame 0", &[("DISPLAY", &screen.display)]);
     screen.wait_for("the capture", || screen.text("log").contains("captured "));
     assert_names(
         screen.text("log").split("captured ").nth(1).unwrap().trim(),

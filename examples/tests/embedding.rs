@@ -4,7 +4,6 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
 use std::process::Command;
 
 use farhaze_examples::{SIZE, SKY, content};
@@ -22,10 +21,10 @@ struct Run {
 
 impl Run {
     fn new(program: &str, flags: &[&str]) -> Self {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let output = Command::new(program)
+        let folder = tempfile::tempdir().unwrap();
+        let output = Command::new(std::env::var_os(format!("CARGO_BIN_EXE_{program}")).unwrap())
             .args(flags)
-            .current_dir(folder)
+            .current_dir(&folder)
             .env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation")
             .env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT")
             .env("VK_LOADER_DEBUG", "layer")
@@ -46,9 +45,10 @@ impl Run {
         );
 
         let name = printed.rsplit_once("wrote ").unwrap().1.trim();
-        let mut reader = png::Decoder::new(BufReader::new(File::open(folder.join(name)).unwrap()))
-            .read_info()
-            .unwrap();
+        let mut reader =
+            png::Decoder::new(BufReader::new(File::open(folder.path().join(name)).unwrap()))
+                .read_info()
+                .unwrap();
         let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
         reader.next_frame(&mut pixels).unwrap();
         Self { printed, pixels }
@@ -75,7 +75,7 @@ impl Run {
 #[test]
 fn the_octree_is_lit_shadowed_and_picked_by_a_host() {
     for flags in HOSTS {
-        let run = Run::new(env!("CARGO_BIN_EXE_octree"), flags);
+        let run = Run::new("octree", flags);
         let line = run.printed.lines().find(|line| line.starts_with("the middle pixel")).unwrap();
         let numbers: Vec<f32> = line.split_whitespace().flat_map(str::parse).collect();
         let [instance, depth, right, down] = numbers[..] else { panic!("{line}") };
@@ -96,7 +96,7 @@ fn the_octree_is_lit_shadowed_and_picked_by_a_host() {
 fn smoke_shows_before_and_not_behind_a_hosts_wall() {
     let absorbed = |optical_depth: f32| 1.0 - (-optical_depth).exp();
     for flags in HOSTS {
-        let run = Run::new(env!("CARGO_BIN_EXE_smoke"), flags);
+        let run = Run::new("smoke", flags);
         // Through the middle of each puff, just below the wall's edge and then just above it.
         run.assert_color([105, 137], [absorbed(2.0), 0.0, 0.0]);
         run.assert_color([240, 137], [0.0, absorbed(1.0), 0.0]);
@@ -109,7 +109,7 @@ fn smoke_shows_before_and_not_behind_a_hosts_wall() {
 #[cfg(feature = "wgpu")]
 #[test]
 fn both_lie_before_and_behind_what_wgpu_drew() {
-    let run = Run::new(env!("CARGO_BIN_EXE_in-wgpu"), &[]);
+    let run = Run::new("in-wgpu", &[]);
     // The slab hides a puff and the far trees.
     run.assert_color([352, 60], [1.0, 0.0, 0.0]);
     run.assert_color([295, 130], [1.0, 0.0, 0.0]);

@@ -20,6 +20,7 @@ pub struct Swapchain {
     chain: Option<Chain>,
     /// Used in turn; one more than the frames that may still be waiting on theirs.
     acquired: Vec<Object<vk::Semaphore>>,
+    is_shown: bool,
     format: vk::SurfaceFormatKHR,
     functions: khr::swapchain::Device,
     surface: Surface,
@@ -88,6 +89,7 @@ impl Swapchain {
             acquired: (0..=FRAMES_IN_FLIGHT)
                 .map(|_| semaphore(&gpu, "window/acquired"))
                 .collect::<Result<_>>()?,
+            is_shown: false,
             format,
             functions: khr::swapchain::Device::new(&gpu.0.instance, gpu.device()),
             surface,
@@ -108,6 +110,11 @@ impl Swapchain {
     /// As [`Frames::pass_times`].
     pub fn pass_times(&self) -> &[PassTime] {
         self.frames.pass_times()
+    }
+
+    /// Whether the window took the last frame recorded. If not, it needs another.
+    pub fn is_shown(&self) -> bool {
+        self.is_shown
     }
 
     /// Waits for every frame presented.
@@ -181,10 +188,9 @@ impl Swapchain {
             .swapchains(&chains)
             .image_indices(&indices);
         // SAFETY: the queue is locked, and the frame just submitted signals the semaphore.
-        chain.is_stale = match unsafe { self.functions.queue_present(*self.gpu.queue()?, &info) } {
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => true,
-            is_suboptimal => is_suboptimal?,
-        };
+        let is_suboptimal = unsafe { self.functions.queue_present(*self.gpu.queue()?, &info) };
+        self.is_shown = is_suboptimal != Err(vk::Result::ERROR_OUT_OF_DATE_KHR);
+        chain.is_stale = !self.is_shown || is_suboptimal?;
         Ok(Some(result))
     }
 

@@ -39,10 +39,10 @@ impl Folder {
 
     /// `farhaze` with these words, with no display, and with a cache of its own.
     pub fn command(&self, words: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_farhaze"));
+        // Read when the test runs, so that `scripts/gpu-report` can take it to another machine.
+        let mut command = Command::new(std::env::var_os("CARGO_BIN_EXE_farhaze").unwrap());
         command.args(words.split_whitespace()).current_dir(self.0.path());
         command.env("FARHAZE_CACHE", self.file("cache")).env("XDG_RUNTIME_DIR", self.0.path());
-        command.env("MESA_SHADER_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
         command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command
     }

@@ -8,6 +8,8 @@ use super::{POLL, Viewer};
 use crate::window::navigator::Mode;
 use crate::window::stage::{Look, Stage};
 
+/// How soon to try again when the window had no image to give, or refused one.
+const RETRY: Duration = Duration::from_millis(50);
 /// The most that one frame moves the camera, so that a stall does not throw it across the scene.
 const LONGEST_STEP: f64 = 0.25;
 
@@ -97,10 +99,13 @@ impl Viewer {
             recorded.and(self.painter.paint(rec, target, &primitives, output.pixels_per_point))
         })?;
         match (presented, job) {
-            (None, _) => self.next_frame = Some(now + POLL / 4),
+            (None, _) => self.next_frame = Some(now + RETRY),
             (Some(Ok(())), Some((size, look))) => self.finish_scene_frame(now, size, look)?,
             (Some(Err(error)), Some((_, look))) => self.fall_back(&look, error)?,
             (Some(outcome), None) => outcome?,
+        }
+        if !self.swapchain.is_shown() {
+            self.next_frame = Some(self.next_frame.map_or(now + RETRY, |due| due.min(now + RETRY)));
         }
         Ok(())
     }
