@@ -3,29 +3,40 @@
 // Each invocation tests one entry of this pass's queue against the frustum and the level of detail.
 // A node that passes puts its descendants in the next pass's queue, and a cluster becomes a draw.
 // Whatever lies beyond the hand-over to cubes is dropped at once, so the work follows what is near.
+//
+// There are two rounds. The first sets aside whatever the last picture's depth pyramid hides. The
+// second tests those entries again, against the depth that the first round's clusters really left.
 #version 460
 
 #include "octree/counters.glsl"
+#include "octree/pyramid.glsl"
 #include "octree/records.glsl"
 
 layout(local_size_x = 64) in;
 
-// Two queues, used in turn. An entry is a node (x) and what it belongs to (y): one of the world's
-// trees, or with a flag, the placement of a group or of a model.
+// Two queues, used in turn, then the entries set aside. An entry is a node (x) and what it belongs to
+// (y): one of the world's trees, or with a flag, the placement of a group or of a model.
 layout(scalar) buffer Queues { uvec2 queues[]; };
 layout(scalar) writeonly buffer Draws { DrawCommand draws[]; };
 layout(scalar) writeonly buffer Placements { uvec4 placements_out[]; };
 
 const uint IN_GROUP = 1u << 30, IN_MODEL = 1u << 31;
 
-bool in_frustum(vec3 center, float radius) {
-    CameraRays camera = view.camera;
-    float depth = dot(center, camera.forward);
-    vec2 across = vec2(dot(center, camera.right), dot(center, camera.down));
-    vec4 edges = vec4(camera.center, vec2(camera.size) - camera.center);
-    vec4 slopes = edges * camera.pixel_growth;
-    vec4 outside = vec4(-across, across) - edges * pixel_width(camera, depth);
-    return depth > -radius && all(lessThan(outside, radius * sqrt(1.0 + slopes * slopes)));
+// With fewer triangles than this share of the pixels, a pyramid would cost more than it could save.
+const uint PIXELS_PER_TRIANGLE = 16;
+
+bool is_second_round() {
+    return OCCLUSION && view.pass >= CULL_PASSES;
+}
+
+void ask_for_pyramid() {
+    counters.pyramid_groups.x = (view.camera.size.x + 8 * PYRAMID_SIDE - 1) / (8 * PYRAMID_SIDE);
+}
+
+bool is_hidden(vec3 center, mat3 half_axes, float radius) {
+    if (!OCCLUSION) return false;
+    if (is_second_round()) return pyramid_hides(view.camera, center, half_axes, radius);
+    return pyramid_hides(other.camera, center - other.eye, half_axes, radius);
 }
 
 // What to queue: `count` entries, from `first` in steps of `stride`.
@@ -35,7 +46,7 @@ struct Children {
     uint count;
 };
 
-const Children NO_CHILDREN = Children(uvec2(0), 0, 0);
+const Children NO_CHILDREN = Children(uvec2(0), 0, 0), HIDDEN = Children(uvec2(0), 0, ~0u);
 
 Children enter_instance(Placement place) {
     PrototypeHeader header = load_header(place.prototype);
@@ -60,7 +71,8 @@ Children visit_instance_node(uint node, uint owner) {
     float nearest = dot(center, view.camera.forward) - dot(extent, abs(view.camera.forward));
     float width = min(min(tree.geometry_until, tree.until) * group.scale, FAR);
     bool has_geometry = FULL_GEOMETRY || nearest < depth_of_width(width) + SOLID_OVERLAP * width;
-    if (!has_geometry || !in_frustum(center, length(extent))) return NO_CHILDREN;
+    if (!has_geometry || !in_frustum(view.camera, center, length(extent))) return NO_CHILDREN;
+    if (is_hidden(center, mat3(extent.x, 0, 0, 0, extent.y, 0, 0, 0, extent.z), 0.0)) return HIDDEN;
     if (node >= tree.count) return enter_instance(load_instance(instance_address(tree, node), group));
     // Up to three levels at a time, but not past an instance.
     uint levels = 4 * node + 3 < tree.count ? 3 : 2 * node + 1 < tree.count ? 2 : 1;
@@ -75,11 +87,15 @@ void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance
     // Spheres share the indices at the start of the pool, which give each four corners.
     uint first_index = is_spheres ? 0 : 4 * (bulk + cluster.first);
     uint first_vertex = (bulk + cluster.vertices) / 2 * (is_spheres ? 4 : 1);
-    uint slot = counters.bin_starts[bin] + atomicAdd(counters.draws[bin], 1);
+    // Opaque bins are drawn after each round and start afresh; blended ones wait for both.
+    uint counter = is_second_round() && bin / 3 != SURFACE_BLENDED ? BIN_COUNT + bin : bin;
+    uint slot = counters.bin_starts[bin] + atomicAdd(counters.draws[counter], 1);
     if (slot < counters.bin_starts[bin + 1]) {
         draws[slot] = DrawCommand(3 * triangles, 1, first_index, int(first_vertex), instance);
     }
-    if (atomicAdd(counters.triangles.y, triangles) > ~triangles) atomicAdd(counters.triangles.x, 1);
+    uint before = atomicAdd(counters.triangles.y, triangles);
+    if (before > ~triangles) atomicAdd(counters.triangles.x, 1);
+    if (OCCLUSION && before * PIXELS_PER_TRIANGLE > view.camera.size.x * view.camera.size.y) ask_for_pyramid();
 }
 
 Children visit_cluster_node(uint address, uint instance) {
@@ -92,39 +108,52 @@ Children visit_cluster_node(uint address, uint instance) {
     float stretch = sqrt(max(row_sums.x, max(row_sums.y, row_sums.z)));
     vec3 center = place.axes * node.bounds.xyz + place.origin;
     float radius = node.bounds.w * stretch, nearest = dot(center, view.camera.forward) - radius;
-    if (nearest >= geometry_end(header, place, node.tag >> 24) || !in_frustum(center, radius)) {
+    if (nearest >= geometry_end(header, place, node.tag >> 24) || !in_frustum(view.camera, center, radius)) {
         return NO_CHILDREN;
     }
     // A group and the clusters that replace it hold the same numbers, so exactly one is drawn.
     float error_depth = dot(place.axes * node.error_bounds.xyz + place.origin, view.camera.forward);
     float tolerance = SIMPLIFICATION_PIXELS * detail_width(error_depth - node.error_bounds.w * stretch);
     bool too_coarse = node.error > (FULL_GEOMETRY ? 0.0 : tolerance / stretch);
-    if ((node.tag >> 23 & 1u) != 0u) {
-        if (!too_coarse) draw_cluster(node, header.bulk, place, instance);
+    bool is_cluster = (node.tag >> 23 & 1u) != 0u;
+    if (too_coarse == is_cluster) return NO_CHILDREN;
+    if (is_hidden(center, mat3(0), radius)) return HIDDEN;
+    if (is_cluster) {
+        draw_cluster(node, header.bulk, place, instance);
         return NO_CHILDREN;
     }
-    uvec2 first = uvec2(header.head + node.first, instance | IN_MODEL);
-    return Children(first, CLUSTER_NODE_TEXELS, too_coarse ? node.tag & 0xffffu : 0);
+    return Children(uvec2(header.head + node.first, instance | IN_MODEL), CLUSTER_NODE_TEXELS, node.tag & 0xffffu);
+}
+
+uint queue_start(uint pass) {
+    return (pass == CULL_PASSES ? 2 : pass & 1u) * counters.queue_capacity;
+}
+
+void enqueue(uint pass, Children children) {
+    uint start = atomicAdd(counters.queues[pass].offered, children.count);
+    uint end = min(start + children.count, counters.queue_capacity), queue = queue_start(pass);
+    atomicMax(counters.queues[pass].groups.x, min((end + 63) / 64, MOST_GROUPS));
+    for (uint slot = start; slot < end; slot++) {
+        queues[queue + slot] = children.first + uvec2((slot - start) * children.stride, 0);
+    }
 }
 
 void main() {
-    uint capacity = counters.queue_capacity, next = view.pass + 1;
-    uint from = (view.pass & 1u) * capacity, to = capacity - from;
-    uint count = min(counters.queues[view.pass].offered, capacity);
+    uint count = min(counters.queues[view.pass].offered, counters.queue_capacity), queue = queue_start(view.pass);
     for (uint i = gl_GlobalInvocationID.x; i < count; i += 64 * gl_NumWorkGroups.x) {
-        uvec2 entry = view.pass == 0 ? uvec2(1, i) : queues[from + i];
+        uvec2 entry = view.pass == 0 ? uvec2(1, i) : queues[queue + i];
         Children children;
         if (entry.y >= IN_MODEL) {
             children = visit_cluster_node(entry.x, entry.y - IN_MODEL);
         } else {
             children = visit_instance_node(entry.x, entry.y);
         }
-        if (children.count == 0) continue;
-        uint start = atomicAdd(counters.queues[next].offered, children.count);
-        uint end = min(start + children.count, capacity);
-        atomicMax(counters.queues[next].groups.x, min((end + 63) / 64, MOST_GROUPS));
-        for (uint slot = start; slot < end; slot++) {
-            queues[to + slot] = children.first + uvec2((slot - start) * children.stride, 0);
+        if (OCCLUSION && children.count == HIDDEN.count) {
+            if (is_second_round()) continue;
+            enqueue(CULL_PASSES, Children(entry, 0, 1));
+            ask_for_pyramid();
+        } else if (children.count != 0) {
+            enqueue(view.pass + 1, children);
         }
     }
 }

@@ -62,6 +62,11 @@ vec2 cube_depths(InstanceTree tree, float scale) {
     return vec2(max(depth_of_width(widths.x), 0.0), depth_of_width(widths.y));
 }
 
+// The depths to search, given those of the cubes. Frozen ones are measured from the other eye.
+vec2 search_depths(vec2 depths) {
+    return FROZEN ? vec2(0, length(other.eye) + 2.0 * depths.y) : depths;
+}
+
 Walk pop(Walk walk) {
     // The lowest set bit's position, read from its exponent as a float.
     uint up = (floatBitsToUint(float(int(walk.trail & -walk.trail))) >> 23) - 127u & 31u;

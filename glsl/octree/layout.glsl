@@ -45,8 +45,10 @@ const uint SURFACE_BLENDED = 4;
 const uint BIN_COUNT = 15;
 /// The most spheres in a cluster.
 const uint CLUSTER_SPHERES = 256;
-/// The most passes that culling takes.
+/// The most passes in one round of culling. Those of the second round are numbered from here.
 const uint CULL_PASSES = 48;
+/// Pixels along the side of a texel of the depth pyramid's first level.
+const uint PYRAMID_SIDE = 4;
 /// The most trees over the world's instances. Their records start the world's pool.
 const uint MOST_TREES = 32;
 /// The most levels of groups under the world.
@@ -213,6 +215,14 @@ struct ViewConstants {
     uint pass;
 };
 
+/// A camera besides the view's own: the one that drew the depth pyramid, or the frozen one.
+struct OtherCamera {
+    /// Its rays.
+    CameraRays camera;
+    /// Its eye, relative to the view's.
+    vec3 eye;
+};
+
 /// The arguments of an indirect dispatch, and the length of the list that it works through.
 struct WorkList {
     /// Workgroups.
@@ -237,14 +247,16 @@ struct DrawCommand {
 
 /// What the stages of one view count, and the room that they have.
 struct ViewCounters {
-    /// One list for each culling pass.
-    WorkList queues[CULL_PASSES];
+    /// One list for each culling pass of both rounds.
+    WorkList queues[2 * CULL_PASSES];
+    /// The dispatch that builds the depth pyramid: empty until there is enough to hide.
+    uvec3 pyramid_groups;
     /// The tiles that may hold cubes.
     WorkList tiles;
     /// The same tiles, as the arguments of an indirect draw.
     uvec4 tile_draw;
-    /// Draws that were offered to each bin.
-    uint draws[BIN_COUNT];
+    /// Draws that were offered to each bin in the first round, then in the second.
+    uint draws[2 * BIN_COUNT];
     /// Where each bin's draws start, and where the last one's end.
     uint bin_starts[BIN_COUNT + 1];
     /// The entries that a culling pass has room for.

@@ -39,6 +39,37 @@ void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, ui
     if (progress.open < 1.0 - SATURATION) progress.limit = min(progress.limit, progress.horizon);
 }
 
+// Which level a stretch of a ray reads, and the depth up to which it may.
+struct Choice {
+    float index;
+    float end;
+};
+
+float level_at(PrototypeHeader header, float finest, float width) {
+    return floor(log2(width / finest) * header.levels_per_octave + 1e-3);
+}
+
+// A small instance keeps one level all through, where that leaves no part of it undrawn.
+Choice choose_level(PrototypeHeader header, float finest, float depth, float exit) {
+    vec2 widths = vec2(detail_width(depth), detail_width(0.5 * (depth + exit)));
+    float index = max(level_at(header, finest, widths.x), 0.0);
+    if (widths.y < 1.12 * widths.x && index >= float(int(header.complete_level))) {
+        return Choice(max(level_at(header, finest, widths.y), 0.0), FAR);
+    }
+    return Choice(index, depth_of_width(finest * exp2((index + 1.0) / header.levels_per_octave)));
+}
+
+// What the frozen camera chose for a short stretch, or a negative level. What it culled is drawn as
+// cubes too, to show what is missing.
+Choice choose_frozen(PrototypeHeader header, float finest, Ray ray, float depth, float span, float until, out bool culled) {
+    vec3 point = ray.origin + (depth + 0.5 * span) * ray.direction;
+    culled = !in_frustum(other.camera, point - other.eye, 0.0);
+    float judged = culled ? depth + 0.5 * span : detail_depth(point);
+    float index = level_at(header, finest, detail_width(judged));
+    if (culled && header.clusters != 0u) index = max(index, float(int(header.complete_level)));
+    return Choice(judged < until ? index : -1.0, depth + span);
+}
+
 // `cut` is a depth at which stretches must end, because geometry lies there.
 void march_instance(inout Progress progress, Placement place, PrototypeHeader header, Ray ray, float until, float cut) {
     mat3 model_from_world = inverse(place.axes);
@@ -51,18 +82,18 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
     vec3 a = (header.low - margin - origin) * inverse_direction, b = (header.high + margin - origin) * inverse_direction;
     vec3 enter = min(a, b), leave = max(a, b);
     float finest = min(header.finest_pixel * place.scale, FAR), exit = min(leave.x, min(leave.y, leave.z));
-    float depth = max(max(enter.x, enter.y), max(enter.z, max(depth_of_width(finest), 0.0)));
-    float end = min(exit, until), overlap = 0.0;
+    vec2 depths = search_depths(vec2(max(depth_of_width(finest), 0.0), until));
+    float depth = max(max(enter.x, enter.y), max(enter.z, depths.x)), end = min(exit, depths.y), overlap = 0.0;
+    float frozen_span = max((end - depth) / float(MOST_STRETCHES / 2), 16.0 * detail_width(depth));
     int stretches = 0;
     bool going;
     if (depth < min(end, progress.limit)) do {
-        // A small instance keeps one level all through, where that leaves no part of it undrawn.
-        vec2 widths = vec2(detail_width(depth), detail_width(0.5 * (depth + exit)));
-        vec2 indices = floor(max(log2(widths / finest) * header.levels_per_octave, 0.0) + 1e-3);
-        bool is_small = widths.y < 1.12 * widths.x && indices.x >= float(int(header.complete_level));
-        float index = is_small ? indices.y : indices.x;
-        float level_end = is_small ? FAR : depth_of_width(finest * exp2((index + 1.0) / header.levels_per_octave));
-        float stop = min(min(end, progress.limit), min(level_end, depth < cut ? cut : FAR));
+        bool culled;
+        Choice choice = FROZEN ? choose_frozen(header, finest, ray, depth, frozen_span, until, culled)
+                               : choose_level(header, finest, depth, exit);
+        float index = max(choice.index, 0.0), start = depth - overlap * detail_width(depth);
+        float stop = min(min(end, progress.limit), min(choice.end, depth < cut ? cut : FAR));
+        if (FROZEN && (choice.index < 0.0 || header.level_count == 0u)) start = stop;
 
         // Past the last level, its one cube grows and fades.
         float stored = min(index, float(int(header.level_count) - 1));
@@ -72,11 +103,12 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
         float behind = depth >= progress.horizon ? progress.open : 1.0;
         Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
-                                   direction * per_cell, vec2(depth - overlap * widths.x, stop),
+                                   direction * per_cell, vec2(start, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
+        if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
         add_stretch(progress, sum, model_from_world, place.id, (header.kind & 1u) != 0u);
         // Levels overlap by a cell, or a surface could slip between their slices.
-        overlap = sum.end == level_end ? 0.7 : 0.0;
+        overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
         going = depth < min(end, progress.limit) && ++stretches < MOST_STRETCHES;
     } while (going);
@@ -102,8 +134,9 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
         InstanceTree tree = load_tree(search.tree);
         vec2 depths = cube_depths(tree, search.group.scale);
         float until = min(depths.y, search.until);
+        depths = search_depths(vec2(depths.x, until));
         Cone cone = cone_around(ray, search.group, cube_reach() * view.detail);
-        uint instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(until, progress.limit)));
+        uint instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
         uint members = 0;
         Placement place = search.group;
         // The next instance is sought last, so that no lane marches once more for nothing.
@@ -113,7 +146,7 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
             march_instance(progress, place, header, ray, until, cut);
             members = members_of(header);
             instance = 0u;
-            if (members == 0u) instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(until, progress.limit)));
+            if (members == 0u) instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
         } while (instance != 0u && ++entered < MOST_INSTANCES);
         if (NESTING == 0) break;
         going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;

@@ -119,6 +119,13 @@ Placement load_placement(uint index) {
     return Placement(mat3(x.xyz, y.xyz, z.xyz), vec3(x.w, y.w, z.w), uintBitsToFloat(tail.x), tail.y, tail.z);
 }
 
+// A placement as it is drawn. Frozen culling leaves it relative to the frozen eye.
+Placement load_drawn(uint index) {
+    Placement place = load_placement(index);
+    if (FROZEN) place.origin += other.eye;
+    return place;
+}
+
 // A solid's geometry overlaps its cubes by this many pixel widths, since a surface seen at a slant
 // takes several cells to become opaque.
 const float SOLID_OVERLAP = 8.0;

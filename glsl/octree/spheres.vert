@@ -8,7 +8,7 @@
 #include "octree/sphere_varyings.glsl"
 
 void main() {
-    Placement place = load_placement(gl_InstanceIndex);
+    Placement place = load_drawn(gl_InstanceIndex);
     PrototypeHeader header = load_header(place.prototype);
     Vertex sphere = load_vertex(gl_VertexIndex >> 2);
     CameraRays camera = view.camera;
@@ -23,11 +23,10 @@ void main() {
     vec3 middle = center * view_axes;
     vec3 extent = vec3(length(camera.right * axes), length(camera.down * axes), length(camera.forward * axes));
     float near = max(middle.z - extent.z, depth_from_z(0.999)), far = middle.z + extent.z;
-    vec2 outward = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1 & 1) * 2.0 - 1.0;
-    vec2 edge = middle.xy * outward + extent.xy;
-    vec2 pixels = max(edge / pixel_width(camera, near), edge / pixel_width(camera, far));
-    pixels = clamp(pixels * outward + camera.center, vec2(-1), vec2(camera.size) + 1.0);
+    vec4 box = box_pixels(camera, middle.xy, extent.xy, near, far);
+    vec2 pixels = mix(box.xy, box.zw, bvec2(gl_VertexIndex & 1, gl_VertexIndex & 2));
+    pixels = clamp(pixels, vec2(-1), vec2(camera.size) + 1.0);
     float z = (view.clip_z.x + view.clip_z.y * near) / pixel_width(camera, near);
-    bool shows = far > near && near < geometry_end(header, place, sphere.tag >> 24);
+    bool shows = far > near && detail_depth(center) - extent.z < geometry_end(header, place, sphere.tag >> 24);
     gl_Position = shows ? vec4(2.0 * pixels / vec2(camera.size) - 1.0, z, 1) : vec4(0, 0, -1, 1);
 }

@@ -9,6 +9,7 @@
 // Uses a layer's colour, unit normal, finish, emission and instance (26 bits of it).
 vec4 pack_surface(Layer surface) {
     if (COVERAGE_ONLY) return vec4(2);
+    if (FROZEN) surface.base_color = vec3(0.8, 0.05, 0.05);
     uvec2 normal = uvec2(ivec2(octahedron_from_normal(surface.normal) * 1023.0 + 1023.5));
     uint finish = pack_finish(vec4(surface.roughness, surface.metallic, surface.translucency, surface.unlit));
     uvec4 words = uvec4(pack_color(surface.base_color), normal.x & 2047u | (normal.y & 2047u) << 11, finish,

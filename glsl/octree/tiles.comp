@@ -21,7 +21,7 @@ void main() {
     uint trees = 0;
     for (uint i = 0; i < view.tree_count; i++) {
         InstanceTree tree = load_tree(TREE_TEXELS * i);
-        vec2 depths = cube_depths(tree, 1.0);
+        vec2 depths = search_depths(cube_depths(tree, 1.0));
         BoxPair root = load_boxes(tree, 0);
         vec2 span = cone_span(cone, root.low[1], root.high[1]);
         Walk walk = Walk(max(span.x, depths.x) <= min(span.y, depths.y) ? 1 : 0, 0);

@@ -10,13 +10,13 @@
 out float gl_ClipDistance[1];
 
 void main() {
-    Placement place = load_placement(gl_InstanceIndex);
+    Placement place = load_drawn(gl_InstanceIndex);
     PrototypeHeader header = load_header(place.prototype);
     Vertex vertex = load_vertex(gl_VertexIndex);
     position = place.axes * vertex.position + place.origin;
     gl_Position = clip_position(position);
     float end = geometry_end(header, place, vertex.tag >> 24);
-    gl_ClipDistance[0] = end - dot(position, view.camera.forward);
+    gl_ClipDistance[0] = end - detail_depth(position);
 
     // The cofactors turn normals as the inverse transpose does, but for a mirror's sign.
     mat3 a = place.axes, cofactors = mat3(cross(a[1], a[2]), cross(a[2], a[0]), cross(a[0], a[1]));

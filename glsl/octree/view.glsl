@@ -23,6 +23,12 @@ layout(constant_id = 5) const int SAMPLES = 4;
 layout(constant_id = 6) const bool WORLD_CUBES = false;
 // How deep groups lie within groups.
 layout(constant_id = 7) const uint NESTING = 0;
+// Whether culling leaves out what nearer geometry hides.
+layout(constant_id = 8) const bool OCCLUSION = false;
+// Whether culling and detail follow the other camera, and colours show what it chose.
+layout(constant_id = 9) const bool FROZEN = false;
+
+layout(scalar) readonly buffer Other { OtherCamera other; };
 
 const float FAR = 1e30;
 
@@ -47,6 +53,27 @@ float detail_width(float depth) {
 // The depth at which a pixel is `width` wide. Without perspective it is very near or very far.
 float depth_of_width(float width) {
     return clamp((width - view.detail.x) / max(view.detail.y, 1e-30), -FAR, FAR);
+}
+
+// The depth of a point, as the choice of detail sees it.
+float detail_depth(vec3 position) {
+    return FROZEN ? dot(position - other.eye, other.camera.forward) : dot(position, view.camera.forward);
+}
+
+bool in_frustum(CameraRays camera, vec3 center, float radius) {
+    float depth = dot(center, camera.forward);
+    vec2 across = vec2(dot(center, camera.right), dot(center, camera.down));
+    vec4 edges = vec4(camera.center, vec2(camera.size) - camera.center);
+    vec4 slopes = edges * camera.pixel_growth;
+    vec4 outside = vec4(-across, across) - edges * pixel_width(camera, depth);
+    return depth > -radius && all(lessThan(outside, radius * sqrt(1.0 + slopes * slopes)));
+}
+
+// The rectangle of pixels (xy to zw) around a box that lies along the camera's axes, between two depths.
+vec4 box_pixels(CameraRays camera, vec2 middle, vec2 extent, float near, float far) {
+    vec4 edges = vec4(-middle, middle) + extent.xyxy;
+    edges = max(edges / pixel_width(camera, near), edges / pixel_width(camera, far));
+    return vec4(-edges.xy, edges.zw) + camera.center.xyxy;
 }
 
 // The clip position of a point relative to the eye. Nearer points have greater z.

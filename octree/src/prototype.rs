@@ -65,7 +65,7 @@ struct Preamble {
 
 impl Prototype {
     /// Changes whenever the same model would give other bytes.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// Builds on every core of the current rayon pool.
     ///

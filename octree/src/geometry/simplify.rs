@@ -5,18 +5,21 @@ use meshopt::{SimplifyOptions, SimplifyVertex};
 use rustc_hash::FxHashMap;
 
 use crate::bounds::{Aabb, Vec3};
-use crate::build::parts::Parts;
-use crate::build::soup::{Soup, positions_of};
+use crate::build::parts::{Part, Parts};
+use crate::build::soup::{Soup, area_vector, positions_of};
 use crate::encoding::unpack_normal;
 
 const CLUSTER_VERTICES: usize = 255;
 const CLUSTER_TRIANGLES: usize = 256;
 /// How much a change of normal, colour and texture coordinates counts beside one of position.
 const WEIGHTS: [f32; 8] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5, 2.0, 2.0];
+/// The share of a thin part that one halving may take away. However small the error, twigs and
+/// slats that vanish would thin the picture.
+const MOST_SHRINKAGE: f32 = 0.03;
 
 /// What may not change, for each welded position.
 pub(super) struct Locks<'a> {
-    welded: &'a [u32],
+    parts: &'a Parts,
     lasting: Vec<SimplifyVertex>,
     /// The group that uses each position in this round, or `SHARED`.
     user: Vec<u32>,
@@ -40,7 +43,7 @@ impl<'a> Locks<'a> {
                 lasting[vertex as usize] |= SimplifyVertex::Lock;
             }
         }
-        Self { welded, lasting, user: vec![UNUSED; welded.len()] }
+        Self { parts, lasting, user: vec![UNUSED; welded.len()] }
     }
 
     /// Holds, for this round, the positions that two of `groups` share.
@@ -48,7 +51,7 @@ impl<'a> Locks<'a> {
         self.user.fill(UNUSED);
         for (group, vertices) in (0..).zip(groups) {
             for vertex in vertices {
-                let user = &mut self.user[self.welded[vertex as usize] as usize];
+                let user = &mut self.user[self.parts.welded[vertex as usize] as usize];
                 *user = if *user == UNUSED || *user == group { group } else { SHARED };
             }
         }
@@ -57,12 +60,12 @@ impl<'a> Locks<'a> {
     /// Holds the positions of triangles that will never be simplified.
     pub fn hold_for_good(&mut self, vertices: impl Iterator<Item = u32>) {
         for vertex in vertices {
-            self.lasting[self.welded[vertex as usize] as usize] |= SimplifyVertex::Lock;
+            self.lasting[self.parts.welded[vertex as usize] as usize] |= SimplifyVertex::Lock;
         }
     }
 
     fn of(&self, vertex: u32) -> SimplifyVertex {
-        let position = self.welded[vertex as usize] as usize;
+        let position = self.parts.welded[vertex as usize] as usize;
         let mut flags = self.lasting[position];
         if self.user[position] == SHARED {
             flags |= SimplifyVertex::Lock;
@@ -132,23 +135,55 @@ impl Patch {
             let varies = attributes[i..].iter().step_by(8).any(|&value| value != attributes[i]);
             if varies { WEIGHTS[i] } else { 0.0 }
         });
-        let flags: Vec<SimplifyVertex> = self.sources.iter().map(|&v| locks.of(v)).collect();
-        let mut error = 0.0;
-        let indices = meshopt::simplify_with_attributes_and_locks(
-            &self.indices,
-            &positions_of(&self.vertices),
-            &attributes,
-            &weights,
-            size_of_val(&WEIGHTS),
-            &flags,
-            (self.indices.len() / 6).max(1) * 3,
-            limit,
-            SimplifyOptions::ErrorAbsolute | SimplifyOptions::Permissive,
-            Some(&mut error),
-        );
-        let worthwhile = !indices.is_empty() && indices.len() * 100 <= self.indices.len() * 85;
-        self.indices = indices;
-        worthwhile.then_some((self, error))
+        let mut flags: Vec<SimplifyVertex> = self.sources.iter().map(|&v| locks.of(v)).collect();
+        let simplify = |flags: &[SimplifyVertex]| {
+            let mut error = 0.0;
+            let indices = meshopt::simplify_with_attributes_and_locks(
+                &self.indices,
+                &positions_of(&self.vertices),
+                &attributes,
+                &weights,
+                size_of_val(&WEIGHTS),
+                flags,
+                (self.indices.len() / 6).max(1) * 3,
+                limit,
+                SimplifyOptions::ErrorAbsolute
+                    | SimplifyOptions::Permissive
+                    | SimplifyOptions::PreserveFolds,
+                Some(&mut error),
+            );
+            (indices.len() * 100 <= self.indices.len() * 85).then_some((indices, error))
+        };
+        let part_of = |vertex: u32| locks.parts.of_vertex[self.sources[vertex as usize] as usize];
+        let before = self.measure(&self.indices, part_of);
+        // Holding the parts that shrink moves the burden to others, so it may take a few tries.
+        for _ in 0..3 {
+            let (indices, error) = simplify(&flags)?;
+            let after = self.measure(&indices, part_of);
+            let shrinks = |part: &u32| {
+                shrinkage(&before[part], &after.get(part).copied().unwrap_or_default())
+                    > MOST_SHRINKAGE
+            };
+            if !before.keys().any(shrinks) {
+                self.indices = indices;
+                return Some((self, error));
+            }
+            let held = (0..).zip(&mut flags).filter(|(vertex, _)| shrinks(&part_of(*vertex)));
+            held.for_each(|(_, flags)| *flags |= SimplifyVertex::Lock);
+        }
+        None
+    }
+
+    /// The area of each part among `indices`.
+    fn measure(&self, indices: &[u32], part_of: impl Fn(u32) -> u32) -> FxHashMap<u32, Part> {
+        let mut parts: FxHashMap<u32, Part> = FxHashMap::default();
+        for corners in indices.as_chunks::<3>().0 {
+            let vector = area_vector(corners.map(|i| self.vertices[i as usize].position.into()));
+            let part = parts.entry(part_of(corners[0])).or_default();
+            part.area += vector.norm();
+            part.area_vector += vector;
+        }
+        parts
     }
 
     /// Clusters, as triangles of the soup.
@@ -167,4 +202,12 @@ impl Patch {
         };
         meshlets.iter().map(triangles).collect()
     }
+}
+
+/// The share of its outline that a piece of a part has lost. Smoothing a patch of a broad surface
+/// takes area too, but hides no less: such a patch faces one way.
+fn shrinkage(before: &Part, after: &Part) -> f32 {
+    let roundness = 1.0 - before.area_vector.norm() / before.area;
+    let at_edges = (before.area_vector - after.area_vector).norm();
+    at_edges.max((before.area - after.area) * roundness) / before.area
 }

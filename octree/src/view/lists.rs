@@ -1,6 +1,10 @@
 //! The lists that a view's stages fill on the device, and how they grow.
 
-use farhaze_glsl::octree::{BIN_COUNT, DrawCommand, TILE_SIDE, ViewCounters, WorkList};
+use std::ops::Range;
+
+use farhaze_glsl::octree::{
+    BIN_COUNT, DrawCommand, OtherCamera, PYRAMID_SIDE, TILE_SIDE, ViewCounters, WorkList,
+};
 use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
 
 use super::Geometry;
@@ -46,9 +50,10 @@ impl Room {
             if u64::from(offered) > room { u64::from(offered) * 3 / 2 } else { room }
         };
         let longest = counters.queues.iter().map(|queue| queue.offered).max().unwrap_or(0);
+        let (first, second) = counters.draws.split_at(BIN_COUNT as usize);
         let needed = Self {
             queue: fit(self.queue, longest),
-            draws: std::array::from_fn(|bin| fit(self.draws[bin], counters.draws[bin])),
+            draws: std::array::from_fn(|bin| fit(self.draws[bin], first[bin].max(second[bin]))),
             placements: fit(self.placements, counters.placements),
             blended: fit(self.blended, counters.blended),
         };
@@ -60,6 +65,7 @@ pub(super) struct Lists {
     pub room: Room,
     pub counters: Buffer,
     pub draws: Buffer,
+    pub other_camera: Buffer,
     queues: Buffer,
     placements: TexelBuffer,
     tiles: Buffer,
@@ -84,7 +90,8 @@ impl Lists {
             )?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
             draws: list("draws", "clusters in one view", room.draws.iter().sum(), command)?,
-            queues: list("queues", "clusters in one view", room.queue, 2 * QUEUE_ENTRY_BYTES)?,
+            queues: list("queues", "clusters in one view", room.queue, 3 * QUEUE_ENTRY_BYTES)?,
+            other_camera: Buffer::new(gpu, "octree/other camera", size_of::<OtherCamera>() as u64)?,
             tiles: list("tiles", "tiles of pixels", tiles, TILE_BYTES)?,
             fragments: list(
                 "fragments",
@@ -101,9 +108,10 @@ impl Lists {
     }
 
     /// The counters before a frame, with the roots of the instance trees in the first queue.
-    pub fn empty_counters(&self, tree_count: u32) -> ViewCounters {
+    pub fn empty_counters(&self, tree_count: u32, height: u32) -> ViewCounters {
         let mut counters = ViewCounters {
             tiles: WorkList { groups: [0, 0, 1], offered: 0 },
+            pyramid_groups: [0, height.div_ceil(8 * PYRAMID_SIDE), 1],
             tile_draw: [0, 1, 0, 0],
             bin_starts: std::array::from_fn(|bin| self.bin_start(bin) as u32),
             queue_capacity: self.room.queue as u32,
@@ -122,14 +130,15 @@ impl Lists {
         self.counters.slice(start..start + size_of::<T>() as u64)
     }
 
-    pub fn commands(&self, bin: usize) -> BufferSlice<'_> {
+    pub fn commands(&self, bins: Range<usize>) -> BufferSlice<'_> {
         let [start, end] =
-            [bin, bin + 1].map(|bin| self.bin_start(bin) * size_of::<DrawCommand>() as u64);
+            [bins.start, bins.end].map(|bin| self.bin_start(bin) * size_of::<DrawCommand>() as u64);
         self.draws.slice(start..end)
     }
 
-    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 7] {
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 8] {
         [
+            ("other", (&self.other_camera).into()),
             ("placements", (&self.placements).into()),
             ("placements_out", self.placements.buffer().into()),
             ("counters", (&self.counters).into()),

@@ -3,18 +3,18 @@
 mod constants;
 mod lists;
 mod pipelines;
+mod stages;
 mod targets;
 
 use std::collections::VecDeque;
-use std::mem::offset_of;
 use std::sync::Arc;
 
-use farhaze_glsl::octree::{SURFACE_BLENDED, TILE_SIDE, ViewConstants, ViewCounters, WorkList};
-use farhaze_vk_core::{Attachment, Camera, Clear, Draw, Image, Readback, Recorder, Resource};
+use farhaze_glsl::octree::{ViewConstants, ViewCounters};
+use farhaze_vk_core::{Camera, Image, Readback, Recorder, Resource};
 
 use self::lists::{Lists, Room};
 pub use self::pipelines::Pipelines;
-use self::pipelines::{MarchPipeline, PipelineSet, Variant};
+use self::pipelines::{PipelineSet, Variant};
 use self::targets::Targets;
 use crate::error::Error;
 use crate::hierarchy::Hierarchy;
@@ -50,6 +50,8 @@ pub struct ViewOptions {
     pub ids: bool,
     /// What runs the rays.
     pub marcher: Marcher,
+    /// Turns occlusion culling off, to measure what it saves. The picture is the same.
+    pub draw_hidden: bool,
 }
 
 /// What a view drew in one recording.
@@ -75,6 +77,9 @@ pub struct View {
     targets: Targets,
     lists: Lists,
     constants: ViewConstants,
+    /// The camera that the depth pyramid was drawn from.
+    last_camera: Option<Camera>,
+    frozen: Option<Camera>,
     /// The counters of recordings that may not have finished, and the room that each had.
     pending: VecDeque<(Readback, Room)>,
     statistics: Statistics,
@@ -93,13 +98,24 @@ impl View {
         size: [u32; 2],
         options: ViewOptions,
     ) -> Result<Self, Error> {
-        let (gpu, variant) = (&pipelines.gpu, Variant::new(hierarchy, options));
+        Self::of(pipelines, hierarchy, size, Variant::new(hierarchy, options, false))
+    }
+
+    fn of(
+        pipelines: &Pipelines,
+        hierarchy: &Hierarchy,
+        size: [u32; 2],
+        variant: Variant,
+    ) -> Result<Self, Error> {
+        let gpu = &pipelines.gpu;
         Ok(Self {
             pipelines: pipelines.clone(),
             set: pipelines.get(variant)?,
             targets: Targets::new(gpu, size, &variant)?,
             lists: Lists::new(gpu, Room::first(&hierarchy.extent, &variant, size), size)?,
             constants: ViewConstants::default(),
+            last_camera: None,
+            frozen: None,
             pending: VecDeque::new(),
             statistics: Statistics::default(),
             wanted_room: None,
@@ -127,108 +143,11 @@ impl View {
         self.march(rec, hierarchy)
     }
 
-    /// Chooses the clusters to draw and the tiles to march. Detail is chosen as if pixels were
-    /// `coarseness` times as wide: 1 is right, and more is faster and blurrier.
-    ///
-    /// # Errors
-    /// If the lists had to grow and could not.
-    pub fn cull(
-        &mut self,
-        rec: &mut Recorder,
-        hierarchy: &Hierarchy,
-        camera: &Camera,
-        coarseness: f32,
-    ) -> Result<(), Error> {
-        self.make_room(hierarchy)?;
-        let (extent, size) = (&hierarchy.extent, self.size());
-        self.constants = constants::constants(extent, camera, size, coarseness);
-        let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
-        rec.pass("octree/cull", |rec| {
-            rec.write_buffer(&lists.counters, 0, &[lists.empty_counters(extent.tree_count)]);
-            if !rec.gpu().info().optional.indirect_count {
-                rec.fill_buffer(&lists.draws, 0);
-            }
-            for pass in 0..extent.cull_passes {
-                let groups =
-                    lists.counter::<WorkList>(offset_of!(ViewCounters, queues), pass as usize);
-                rec.dispatch_indirect(
-                    &self.set.cull,
-                    &bindings,
-                    &ViewConstants { pass, ..self.constants },
-                    groups,
-                );
-            }
-            if let Some((tiles, _)) = &self.set.cubes {
-                rec.dispatch_pixels(
-                    tiles,
-                    &bindings,
-                    &self.constants,
-                    size.map(|side| side.div_ceil(TILE_SIDE)),
-                );
-            }
-        });
-        Ok(())
-    }
-
-    /// Draws the geometry that [`Self::cull`] chose, and makes layers of it.
-    pub fn draw(&self, rec: &mut Recorder, hierarchy: &Hierarchy) {
-        let (bindings, targets, size) = (self.all_bindings(hierarchy), &self.targets, self.size());
-        let has_count = rec.gpu().info().optional.indirect_count;
-        let draw_bins = |rec: &mut Recorder, blended: bool| {
-            let wanted = |bin: usize| (bin as u32 / 3 == SURFACE_BLENDED) == blended;
-            for (bin, pipeline) in self.set.draws.iter().filter(|(bin, _)| wanted(*bin)) {
-                let count = has_count
-                    .then(|| self.lists.counter::<u32>(offset_of!(ViewCounters, draws), *bin));
-                let (commands, indices) =
-                    (self.lists.commands(*bin), Some(hierarchy.indices().into()));
-                rec.draw(
-                    pipeline,
-                    &bindings,
-                    &self.constants,
-                    Draw::Indirect { commands, indices, count },
-                );
-            }
-        };
-        rec.pass("octree/draw", |rec| {
-            // Surfaces are read only where depth was written, so they need no clearing.
-            let depths = Attachment::clear(&targets.geometry_depths, Clear::Depth(0.0));
-            let surfaces = [Attachment::keep(&targets.geometry_surfaces)];
-            rec.render(size, &surfaces, Some(depths), |rec| draw_bins(rec, false));
-            if self.set.variant.has_blending() {
-                rec.clear_image(&targets.blended_heads, Clear::Uint([0; 4]));
-                let depths = Attachment::keep(&targets.geometry_depths);
-                rec.render(size, &[], Some(depths), |rec| draw_bins(rec, true));
-            }
-        });
-        rec.pass("octree/resolve", |rec| {
-            rec.dispatch_pixels(&self.set.resolve, &bindings, &self.constants, size)
-        });
-    }
-
-    /// Adds the cubes to the layers that [`Self::draw`] made.
-    ///
-    /// # Errors
-    /// If there is no memory for the statistics.
-    pub fn march(&mut self, rec: &mut Recorder, hierarchy: &Hierarchy) -> Result<(), Error> {
-        let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
-        if let Some((_, marcher)) = &self.set.cubes {
-            rec.pass("octree/march", |rec| match marcher {
-                MarchPipeline::Compute(pipeline) => {
-                    let groups = lists.counter::<WorkList>(offset_of!(ViewCounters, tiles), 0);
-                    rec.dispatch_indirect(pipeline, &bindings, &self.constants, groups);
-                }
-                MarchPipeline::Fragment(pipeline) => {
-                    let commands =
-                        lists.counter::<[u32; 4]>(offset_of!(ViewCounters, tile_draw), 0);
-                    let draw = Draw::Indirect { commands, indices: None, count: None };
-                    rec.render(self.size(), &[], None, |rec| {
-                        rec.draw(pipeline, &bindings, &self.constants, draw)
-                    });
-                }
-            });
-        }
-        self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
-        Ok(())
+    /// Makes culling and the choice of detail stay with a camera, so that another can fly out and
+    /// look at them. Base colours then show what that camera gets: green for cubes, red for
+    /// geometry, and blue for what it culls. `None` ends it.
+    pub fn freeze(&mut self, camera: Option<Camera>) {
+        self.frozen = camera;
     }
 
     /// The resources that `glsl/octree/layers.glsl` declares.
@@ -274,8 +193,10 @@ impl View {
 
     fn make_room(&mut self, hierarchy: &Hierarchy) -> Result<(), Error> {
         let options = self.set.variant.options;
-        if self.set.variant != Variant::new(hierarchy, options) {
-            *self = Self::new(&self.pipelines, hierarchy, self.size(), options)?;
+        let frozen = self.frozen;
+        let variant = Variant::new(hierarchy, options, frozen.is_some());
+        if self.set.variant != variant {
+            *self = Self { frozen, ..Self::of(&self.pipelines, hierarchy, self.size(), variant)? };
         }
         self.read_counters();
         if let Some(room) = self.wanted_room.take() {

@@ -27,13 +27,15 @@ pub(super) struct Variant {
     has_crowds: bool,
     nesting: u32,
     pub has_cubes: bool,
+    pub is_frozen: bool,
     pub bins: [bool; BIN_COUNT as usize],
 }
 
 impl Variant {
-    pub fn new(hierarchy: &Hierarchy, options: ViewOptions) -> Self {
+    pub fn new(hierarchy: &Hierarchy, options: ViewOptions, is_frozen: bool) -> Self {
         Self {
             options,
+            is_frozen,
             materials: hierarchy.materials,
             classic: hierarchy.classic,
             has_crowds: hierarchy.extent.cubes > 1,
@@ -45,6 +47,11 @@ impl Variant {
 
     pub fn samples(&self) -> u32 {
         if self.options.geometry == Geometry::Full || self.options.coverage_only { 1 } else { 4 }
+    }
+
+    /// A shadow map's views jump about, so the last picture says nothing of the next.
+    pub fn has_occlusion(&self) -> bool {
+        self.samples() > 1 && !self.options.draw_hidden && !self.is_frozen
     }
 
     fn is_emissive(&self) -> bool {
@@ -68,6 +75,8 @@ impl Variant {
             ("CLASSIC", self.classic.into()),
             ("WORLD_CUBES", self.has_crowds.into()),
             ("NESTING", self.nesting.into()),
+            ("OCCLUSION", self.has_occlusion().into()),
+            ("FROZEN", self.is_frozen.into()),
             ("SAMPLES", self.samples().into()),
             ("BLENDED", self.has_blending().into()),
         ]
@@ -82,6 +91,7 @@ pub(super) enum MarchPipeline {
 pub(super) struct PipelineSet {
     pub variant: Variant,
     pub cull: ComputePipeline,
+    pub pyramid: Option<ComputePipeline>,
     /// The bins that may have draws, in the order in which they are drawn.
     pub draws: Vec<(usize, GraphicsPipeline)>,
     pub resolve: ComputePipeline,
@@ -123,6 +133,7 @@ impl PipelineSet {
             if variant.samples() == 1 { &glsl::RESOLVE_ONE_COMP } else { &glsl::RESOLVE_FOUR_COMP };
         Ok(Self {
             cull: compute(&glsl::CULL_COMP)?,
+            pyramid: variant.has_occlusion().then(|| compute(&glsl::PYRAMID_COMP)).transpose()?,
             draws: bins.map(draw).collect::<farhaze_vk_core::Result<_>>()?,
             resolve: compute(resolve)?,
             cubes: if variant.has_cubes {

@@ -1,7 +1,7 @@
 //! The images of a view.
 
-use farhaze_glsl::octree::LAYER_COUNT;
-use farhaze_vk_core::{Gpu, Image, ImageDesc, Resource, Result, vk};
+use farhaze_glsl::octree::{LAYER_COUNT, PYRAMID_SIDE};
+use farhaze_vk_core::{Buffer, Gpu, Image, ImageDesc, Resource, Result, vk};
 
 use super::pipelines::Variant;
 
@@ -11,6 +11,7 @@ pub(super) const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
 pub(super) struct Targets {
     pub geometry_surfaces: Image,
     pub geometry_depths: Image,
+    pub pyramid: Buffer,
     pub blended_heads: Image,
     pub surfaces: Image,
     pub extras: Image,
@@ -32,7 +33,11 @@ impl Targets {
             ),
         };
         let heads_size = if variant.has_blending() { size } else { [1, 1] };
+        let level = |level: u32| size.map(|side| side.div_ceil(PYRAMID_SIDE << level));
+        let pyramid_texels = (0..16).map(|i| level(i).map(u64::from).iter().product::<u64>()).sum();
+        let pyramid_texels = if variant.has_occlusion() { pyramid_texels } else { 1 };
         Ok(Self {
+            pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,
             geometry_surfaces: image("geometry surfaces", target(SURFACE_FORMAT))?,
             geometry_depths: image("geometry depths", target(DEPTH_FORMAT))?,
             blended_heads: image(
@@ -54,8 +59,9 @@ impl Targets {
     }
 
     /// What the view's own shaders use besides.
-    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 6] {
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 7] {
         [
+            ("pyramid", (&self.pyramid).into()),
             ("geometry_surfaces", (&self.geometry_surfaces).into()),
             ("geometry_depths", (&self.geometry_depths).into()),
             ("blended_heads", (&self.blended_heads).into()),

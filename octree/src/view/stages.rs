@@ -1,0 +1,181 @@
+//! The stages of a view, in the order in which they are recorded.
+
+use std::mem::offset_of;
+use std::ops::Range;
+
+use farhaze_glsl::octree::{
+    BIN_COUNT, CULL_PASSES, OtherCamera, SURFACE_BLENDED, TILE_SIDE, ViewConstants, ViewCounters,
+    WorkList,
+};
+use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
+
+use super::View;
+use super::constants::constants;
+use super::pipelines::MarchPipeline;
+use crate::error::Error;
+use crate::hierarchy::Hierarchy;
+
+const OPAQUE_BINS: Range<usize> = 0..3 * SURFACE_BLENDED as usize;
+const BLENDED_BINS: Range<usize> = OPAQUE_BINS.end..BIN_COUNT as usize;
+/// Fills a depth pyramid that hides nothing.
+const NOT_BUILT: u32 = u32::MAX;
+
+impl View {
+    /// Chooses the clusters to draw and the tiles to march. Detail is chosen as if pixels were
+    /// `coarseness` times as wide: 1 is right, and more is faster and blurrier.
+    ///
+    /// # Errors
+    /// If the lists had to grow and could not.
+    pub fn cull(
+        &mut self,
+        rec: &mut Recorder,
+        hierarchy: &Hierarchy,
+        camera: &Camera,
+        coarseness: f32,
+    ) -> Result<(), Error> {
+        self.make_room(hierarchy)?;
+        let (extent, size) = (&hierarchy.extent, self.size());
+        let culling = constants(extent, self.frozen.as_ref().unwrap_or(camera), size, coarseness);
+        self.constants =
+            ViewConstants { detail: culling.detail, ..constants(extent, camera, size, coarseness) };
+        let last_camera = self.last_camera.replace(*camera);
+        let other = self.frozen.or(last_camera).unwrap_or(*camera);
+        let other =
+            OtherCamera { camera: other.rays(size), eye: (other.eye - camera.eye).cast().into() };
+        let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
+        rec.pass("octree/cull", |rec| {
+            rec.together(|rec| {
+                let counters = lists.empty_counters(extent.tree_count, size[1]);
+                rec.write_buffer(&lists.counters, 0, &[counters]);
+                rec.write_buffer(&lists.other_camera, 0, &[other]);
+                self.forget_draws(rec, 0..BIN_COUNT as usize);
+                if last_camera.is_none() {
+                    rec.fill_buffer(&self.targets.pyramid, NOT_BUILT);
+                }
+            });
+            self.cull_round(rec, &bindings, culling, 0..extent.cull_passes);
+            if let Some((tiles, _)) = &self.set.cubes {
+                let count = size.map(|side| side.div_ceil(TILE_SIDE));
+                rec.dispatch_pixels(tiles, &bindings, &self.constants, count);
+            }
+        });
+        Ok(())
+    }
+
+    /// Draws the geometry that [`Self::cull`] chose, culls again against its depth, draws what that
+    /// finds, and makes layers of it all.
+    pub fn draw(&self, rec: &mut Recorder, hierarchy: &Hierarchy) {
+        let (bindings, targets, size) = (self.all_bindings(hierarchy), &self.targets, self.size());
+        // Surfaces are read only where depth was written, so they need no clearing.
+        let surfaces = [Attachment::keep(&targets.geometry_surfaces)];
+        let kept_depths = || Some(Attachment::keep(&targets.geometry_depths));
+        let draw = |rec: &mut Recorder, bins, round| {
+            self.draw_bins(rec, hierarchy, &bindings, bins, round)
+        };
+        rec.pass("octree/draw", |rec| {
+            let depths = Attachment::clear(&targets.geometry_depths, Clear::Depth(0.0));
+            rec.render(size, &surfaces, Some(depths), |rec| draw(rec, OPAQUE_BINS, 0));
+        });
+        if let Some(pyramid) = &self.set.pyramid {
+            rec.pass("octree/cull again", |rec| {
+                rec.together(|rec| {
+                    rec.fill_buffer(&targets.pyramid, NOT_BUILT);
+                    self.forget_draws(rec, OPAQUE_BINS);
+                });
+                let groups =
+                    self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, pyramid_groups), 0);
+                rec.dispatch_indirect(pyramid, &bindings, &self.constants, groups);
+                let passes = CULL_PASSES..CULL_PASSES + hierarchy.extent.cull_passes;
+                self.cull_round(rec, &bindings, self.constants, passes);
+            });
+            rec.pass("octree/draw again", |rec| {
+                rec.render(size, &surfaces, kept_depths(), |rec| draw(rec, OPAQUE_BINS, 1));
+            });
+        }
+        if self.set.variant.has_blending() {
+            rec.pass("octree/blend", |rec| {
+                rec.clear_image(&targets.blended_heads, Clear::Uint([0; 4]));
+                rec.render(size, &[], kept_depths(), |rec| draw(rec, BLENDED_BINS, 0));
+            });
+        }
+        rec.pass("octree/resolve", |rec| {
+            rec.dispatch_pixels(&self.set.resolve, &bindings, &self.constants, size)
+        });
+    }
+
+    /// Adds the cubes to the layers that [`Self::draw`] made.
+    ///
+    /// # Errors
+    /// If there is no memory for the statistics.
+    pub fn march(&mut self, rec: &mut Recorder, hierarchy: &Hierarchy) -> Result<(), Error> {
+        let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
+        if let Some((_, marcher)) = &self.set.cubes {
+            rec.pass("octree/march", |rec| match marcher {
+                MarchPipeline::Compute(pipeline) => {
+                    let groups = lists.counter::<WorkList>(offset_of!(ViewCounters, tiles), 0);
+                    rec.dispatch_indirect(pipeline, &bindings, &self.constants, groups);
+                }
+                MarchPipeline::Fragment(pipeline) => {
+                    let commands =
+                        lists.counter::<[u32; 4]>(offset_of!(ViewCounters, tile_draw), 0);
+                    let draw = Draw::Indirect { commands, indices: None, count: None };
+                    rec.render(self.size(), &[], None, |rec| {
+                        rec.draw(pipeline, &bindings, &self.constants, draw)
+                    });
+                }
+            });
+        }
+        self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
+        Ok(())
+    }
+
+    fn cull_round(
+        &self,
+        rec: &mut Recorder,
+        bindings: &Bindings,
+        constants: ViewConstants,
+        passes: Range<u32>,
+    ) {
+        for pass in passes {
+            let groups =
+                self.lists.counter::<WorkList>(offset_of!(ViewCounters, queues), pass as usize);
+            rec.dispatch_indirect(
+                &self.set.cull,
+                bindings,
+                &ViewConstants { pass, ..constants },
+                groups,
+            );
+        }
+    }
+
+    /// A device that cannot read the count of draws runs them all, so the unused must be empty.
+    fn forget_draws(&self, rec: &mut Recorder, bins: Range<usize>) {
+        if !rec.gpu().info().optional.indirect_count {
+            rec.fill_buffer(self.lists.commands(bins), 0);
+        }
+    }
+
+    fn draw_bins(
+        &self,
+        rec: &mut Recorder,
+        hierarchy: &Hierarchy,
+        bindings: &Bindings,
+        bins: Range<usize>,
+        round: usize,
+    ) {
+        let has_count = rec.gpu().info().optional.indirect_count;
+        for (bin, pipeline) in self.set.draws.iter().filter(|(bin, _)| bins.contains(bin)) {
+            let counter = round * BIN_COUNT as usize + bin;
+            let count = has_count
+                .then(|| self.lists.counter::<u32>(offset_of!(ViewCounters, draws), counter));
+            let (commands, indices) =
+                (self.lists.commands(*bin..bin + 1), Some(hierarchy.indices().into()));
+            rec.draw(
+                pipeline,
+                bindings,
+                &self.constants,
+                Draw::Indirect { commands, indices, count },
+            );
+        }
+    }
+}
