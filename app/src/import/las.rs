@@ -17,6 +17,8 @@ use super::{Up, limits, points};
 /// A tile is 2^23 steps of the file's grid wide, so `f32` holds a point to a quarter of a step.
 const TILE_BITS: u32 = 23;
 const BATCH: u64 = 1 << 19;
+/// LAZ does not come near this even when every point is the same.
+const MOST_POINTS_IN_A_BYTE: u64 = 4096;
 
 /// A point before the scale of its colour is known: files disagree on 8 or 16 bits.
 struct Return {
@@ -79,11 +81,14 @@ fn check_sizes(opened: &mut Opened) -> Result<()> {
     let count =
         header.large_file.map_or(0, |large| large.number_of_point_records).max(legacy_count);
     let start = u64::from(header.offset_to_point_data);
-    if header.point_data_record_format < 128 {
-        let needed =
-            count.saturating_mul(header.point_data_record_length.into()).saturating_add(start);
-        ensure!(needed <= size, "it is truncated: {size} bytes cannot hold its {count} points");
-    } else if count > 0 {
+    let compressed = header.point_data_record_format >= 128;
+    let least_bytes = match compressed {
+        true => count / MOST_POINTS_IN_A_BYTE,
+        false => count.saturating_mul(header.point_data_record_length.into()),
+    };
+    let fits = least_bytes.saturating_add(start) <= size;
+    ensure!(fits, "it is truncated: {size} bytes cannot hold its {count} points");
+    if compressed && count > 0 {
         // A writer that cannot seek puts the chunk table's offset at the end.
         let table = match word_at(start)? {
             offset if offset as i64 > start as i64 => offset,

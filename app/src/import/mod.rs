@@ -10,6 +10,7 @@ mod neighbours;
 mod obj;
 mod ply;
 mod points;
+pub mod samples;
 mod scene_file;
 mod source;
 mod stl;
