@@ -25,13 +25,14 @@ pub fn affine(linear: nalgebra::Matrix3<f64>, offset: Vector3<f64>) -> Matrix3x4
     Matrix3x4::from_fn(|row, column| if column < 3 { linear[(row, column)] } else { offset[row] })
 }
 
-/// The inverse of a finite map that flattens nothing.
+/// The inverse of a map that flattens nothing, if both are within the range of `f32`.
 pub fn inverse(map: &Matrix3x4<f64>) -> Option<Matrix3x4<f64>> {
+    let in_range = |map: &Matrix3x4<f64>| map.iter().all(|value| value.abs() < 1e30);
     let linear = map.fixed_columns::<3>(0).into_owned();
     let box_volume: f64 = linear.column_iter().map(|axis| axis.norm()).product();
-    let inverse =
-        linear.try_inverse().filter(|_| linear.determinant().abs() > 1e-12 * box_volume)?;
-    Some(affine(inverse, -inverse * map.column(3))).filter(|m| m.iter().all(|v| v.is_finite()))
+    let solid = in_range(map) && linear.determinant().abs() > 1e-12 * box_volume;
+    let inverse = linear.try_inverse().filter(|_| solid)?;
+    Some(affine(inverse, -inverse * map.column(3))).filter(in_range)
 }
 
 pub fn widen(position: [f32; 3]) -> Vector3<f64> {

@@ -15,7 +15,7 @@ pub const NESTING: Limit = Limit { most: 32, what: "levels of nesting" };
 pub const ELEMENTS: Limit = Limit { most: 1 << 31, what: "vertices, points or triangles" };
 pub const VOXELS: Limit = Limit { most: 1 << 31, what: "voxels in a grid, with its tiles filled" };
 pub const TEXTURE_SIDE: Limit = Limit { most: 1 << 14, what: "texels along a side" };
-pub const LINE_BYTES: Limit = Limit { most: 1 << 26, what: "bytes in a line" };
+pub const LINE_BYTES: Limit = Limit { most: 1 << 26, what: "bytes in a line or a row" };
 pub const UNPACKED_BYTES: Limit = Limit { most: 1 << 30, what: "bytes after decompression" };
 pub const TERRAIN_TRIANGLES: Limit = Limit { most: 1 << 26, what: "triangles to scatter over" };
 

@@ -16,6 +16,7 @@ mod source;
 mod stl;
 mod texture;
 mod vdb;
+mod weld;
 
 use std::mem::take;
 use std::path::{Path, PathBuf};
@@ -51,7 +52,7 @@ pub struct Options {
 }
 
 /// The axis that points up in a file.
-#[derive(clap::ValueEnum, serde::Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(clap::ValueEnum, serde::Deserialize, Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[serde(rename_all = "lowercase")]
 pub enum Up {
     /// +X
@@ -222,6 +223,8 @@ struct Request {
     path: PathBuf,
     grid: Option<String>,
     color_by: ColorBy,
+    /// Only a scene depends on this; other files are turned after they are read.
+    up: Option<Up>,
     fps_bits: Option<u64>,
 }
 
@@ -233,6 +236,7 @@ impl Loader {
             path: real_path.clone(),
             grid: options.grid.clone(),
             color_by: options.color_by,
+            up: Format::stands_upright(path).then_some(options.up),
             fps_bits: fps.map(f64::to_bits),
         };
         if let Some(content) = self.known.get(&request) {

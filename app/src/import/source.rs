@@ -91,9 +91,14 @@ impl Source {
         Ok(bytes)
     }
 
+    /// The bytes that have been read from the file and not yet taken.
+    pub fn window(&self) -> &[u8] {
+        &self.window[self.start..self.end]
+    }
+
     /// Reads more into the window; false at the end of the file.
     #[cold]
-    fn refill(&mut self) -> Result<bool> {
+    pub fn refill(&mut self) -> Result<bool> {
         self.window.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);
         if self.end == self.window.len() {

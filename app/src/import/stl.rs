@@ -1,16 +1,13 @@
 //! STL, text and binary. Corners at one position are welded as they stream past.
 
-use std::hash::BuildHasher;
-
 use anyhow::{Result, bail, ensure};
 use farhaze_octree::Mesh;
-use hashbrown::hash_table::{Entry, HashTable};
-use rustc_hash::FxBuildHasher;
 
 use super::content::Reading;
 use super::geometry::{Origin, plain_material};
 use super::limits;
 use super::source::{self, Source, TRUNCATED, Words, quoted};
+use super::weld::Welder;
 
 const HEADER_BYTES: usize = 84;
 const TRIANGLE_BYTES: usize = 50;
@@ -42,55 +39,26 @@ pub fn read(reading: &mut Reading) -> Result<()> {
     reading.add_mesh(mesh, origin.offset())
 }
 
-#[derive(Default)]
-struct Welder {
-    mesh: Mesh,
-    known: HashTable<u32>,
-}
-
-impl Welder {
-    #[inline]
-    fn vertex(&mut self, position: [f32; 3]) -> u32 {
-        // Adding zero makes -0 the same as 0.
-        let position = position.map(|value| value + 0.0);
-        let bits = position.map(f32::to_bits);
-        let hash = |[x, y, z]: [u32; 3]| FxBuildHasher.hash_one((x, y, z));
-        let positions = &mut self.mesh.positions;
-        let bits_of = |index: &u32| positions[*index as usize].map(f32::to_bits);
-        match self.known.entry(hash(bits), |i| bits_of(i) == bits, |i| hash(bits_of(i))) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                positions.push(position);
-                *new.insert(positions.len() as u32 - 1).get()
-            }
-        }
-    }
-}
-
 fn read_binary(mut source: Source, count: usize) -> Result<Mesh> {
-    const BATCH: usize = 1024;
+    const BATCH: usize = 256;
     limits::ELEMENTS.check_with_memory(count, 24)?;
     source.take(HEADER_BYTES)?;
-    // A closed surface has half as many vertices as triangles.
-    let vertices = count / 2 + count / 32;
-    let mut welder = Welder { mesh: Mesh::default(), known: HashTable::with_capacity(vertices) };
-    welder.mesh.triangles.reserve_exact(count);
-    welder.mesh.positions.reserve_exact(vertices);
+    let mut welder = Welder::new(count)?;
+    let mut triangles = Vec::new();
     for first in (0..count).step_by(BATCH) {
-        let batch = source.take(BATCH.min(count - first) * TRIANGLE_BYTES)?;
-        welder.mesh.positions.try_reserve(3 * BATCH)?;
-        for record in batch.as_chunks::<TRIANGLE_BYTES>().0 {
-            let corners: [[f32; 3]; 3] = bytemuck::pod_read_unaligned(&record[12..48]);
-            let triangle = corners.map(|corner| welder.vertex(corner));
-            welder.mesh.triangles.push(triangle);
-        }
-        limits::ELEMENTS.check(welder.mesh.positions.len())?;
+        let records = source.take(BATCH.min(count - first) * TRIANGLE_BYTES)?;
+        let corners = |record: &[u8; TRIANGLE_BYTES]| -> [[f32; 3]; 3] {
+            bytemuck::pod_read_unaligned(&record[12..48])
+        };
+        triangles.clear();
+        triangles.extend(records.as_chunks().0.iter().map(corners));
+        welder.add(&triangles)?;
     }
     Ok(welder.mesh)
 }
 
 fn read_text(mut source: Source, origin: &mut Origin) -> Result<Mesh> {
-    let mut welder = Welder::default();
+    let mut welder = Welder::new(source.size as usize / 200)?;
     let mut corners = Vec::new();
     let (mut any_solid, mut in_facet, mut in_solid) = (false, false, false);
     source.for_each_line(|line| {
@@ -98,14 +66,15 @@ fn read_text(mut source: Source, origin: &mut Origin) -> Result<Mesh> {
         while let Some(word) = words.next() {
             let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
             if is("vertex") && in_facet {
-                corners.push(welder.vertex(origin.relative(words.numbers()?)));
+                corners.push(origin.relative(words.numbers()?));
             } else if is("facet") {
                 ensure!(!in_facet, "a facet begins inside another");
                 in_facet = true;
             } else if is("endfacet") {
                 ensure!(corners.len() >= 3, "a facet has {} corners", corners.len());
-                let fan = corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]);
-                welder.mesh.triangles.extend(fan);
+                for pair in corners[1..].windows(2) {
+                    welder.add(&[[corners[0], pair[0], pair[1]]])?;
+                }
                 corners.clear();
                 in_facet = false;
             } else if in_facet {

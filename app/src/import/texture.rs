@@ -70,15 +70,23 @@ pub fn to_byte(value: f32) -> u8 {
     (value * 255.0 + 0.5) as u8
 }
 
-/// An opaque colour whose channels go from 0 to 1.
-pub fn opaque_bytes([r, g, b]: [f32; 3]) -> [u8; 4] {
-    [r, g, b, 1.0].map(to_byte)
+/// Whether a file's colours go up to 1 or to 255, which it does not say when they are floats.
+#[derive(Clone, Copy, Default)]
+pub struct ColorRange {
+    up_to_255: bool,
 }
 
-/// An opaque colour from a file that may have meant its channels to go up to 255.
-pub fn color_bytes(channels: [f32; 3]) -> [u8; 4] {
-    let in_bytes = channels.iter().any(|&channel| channel >= 2.0);
-    opaque_bytes(if in_bytes { channels.map(|channel| channel / 255.0) } else { channels })
+impl ColorRange {
+    /// Adds an opaque colour. The first whole number above 1 darkens those before it too.
+    pub fn push(&mut self, colors: &mut Vec<[u8; 4]>, channels: [f32; 3]) {
+        if !self.up_to_255 && channels.iter().any(|&value| value > 1.0 && value.fract() == 0.0) {
+            self.up_to_255 = true;
+            colors.iter_mut().for_each(|color| color[..3].iter_mut().for_each(|byte| *byte /= 255));
+        }
+        let full = if self.up_to_255 { 255.0 } else { 1.0 };
+        let [r, g, b] = channels;
+        colors.push([to_byte(r / full), to_byte(g / full), to_byte(b / full), 255]);
+    }
 }
 
 /// Reads an image that a model names.

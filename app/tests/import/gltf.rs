@@ -175,6 +175,12 @@ fn accessors_materials_and_samplers() {
 }
 
 #[test]
+fn integers_may_have_decimal_points() {
+    let file = Builder::new().set("nodes", json!([{"mesh": 0.0, "children": null}]));
+    assert_eq!(file.read().counts.triangles, 2);
+}
+
+#[test]
 fn draco_and_meshopt_unpack() {
     let scene = read("a.glb", draco()).scene;
     let volume: f64 =

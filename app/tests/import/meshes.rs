@@ -97,7 +97,9 @@ fn concave_polygons_keep_their_area_and_their_front() {
 
 #[test]
 fn obj_vertex_colors_and_far_coordinates_survive() {
-    let text = "v 500000.001 5000000.002 10 1 0 0\nv 500001 5000000 10 0 128 0\nv 500000 5000001 10\nf 1 2 3\n";
+    let in_bytes = read("a.obj", "v 0 0 0 1 1 1\nv 1 0 0 9 0 0\nv 0 1 0 0 1 0\nf 1 2 3");
+    assert_eq!(only_mesh(&in_bytes).colors, [[1, 1, 1, 255], [9, 0, 0, 255], [0, 1, 0, 255]]);
+    let text = "v 500000.001 5000000.002 10 1 0 0\nv 500001 5000000 10 0 0.5 0\nv 500000 5000001 10\nf 1 2 3\n";
     let loaded = read("a.obj", text);
     assert_eq!(only_mesh(&loaded).colors, [[255, 0, 0, 255], [0, 128, 0, 255], [255; 4]]);
     assert_near(world_triangles(&loaded.scene)[0][0], [500_000.001, 5_000_000.002, 10.0], 1e-6);
@@ -155,6 +157,17 @@ fn big_endian_ply_with_polygons_strips_and_other_elements() {
     assert_eq!(only_mesh(&loaded).colors, [[255, 128, 0, 255]; 4]);
     assert_eq!(areas(&loaded.scene), [Vector3::new(0.0, 0.0, 3.0); 5]);
     assert_bounds(&loaded.scene, [0.0, 0.0, -2.0], [2.0, 3.0, -2.0]);
+}
+
+#[test]
+fn binary_ply_may_turn_to_polygons_or_go_wrong_after_many_triangles() {
+    let mut bytes = sample_bytes("PLY, binary", 80_000);
+    let text = read("a.ply", sample_bytes("PLY, text", 80_000));
+    assert_eq!(only_mesh(&read("a.ply", &bytes)).colors, only_mesh(&text).colors);
+    let last_face = bytes.len() - 13;
+    bytes[last_face] = 4;
+    assert_eq!(read("a.ply", [&bytes[..], &[0; 4]].concat()).counts.triangles, 80_001);
+    refuses("a.ply", [&bytes[..], &[255; 4]].concat(), &["row 79999", "index -1 is out of range"]);
 }
 
 #[test]

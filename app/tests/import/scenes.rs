@@ -70,7 +70,11 @@ fn scattering_is_even_on_the_map_and_stands_on_the_top_of_the_terrain() {
 #[test]
 fn slope_height_area_and_alignment_are_obeyed() {
     assert!(scattered("count = 200, slope = [0, 30]").iter().all(|place| place.m14 <= 10.0));
-    assert!(scattered("count = 200, area = [4, 2]").iter().all(|p| p.m14 <= 2.0 && p.m34 <= 1.0));
+    assert!(
+        scattered("count = 200, area = [0.04, 0.02]")
+            .iter()
+            .all(|p| p.m14 <= 0.02 && p.m34 <= 0.01)
+    );
     for place in scattered("count = 200, height = [104, 105], align = 1") {
         assert!((14.0..=15.0).contains(&place.m14));
         assert_near(place.column(1).into_owned(), [-(0.5f64.sqrt()), 0.5f64.sqrt(), 0.0], 1e-9);

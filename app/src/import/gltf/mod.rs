@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use farhaze_octree::{Mesh, Model, Spheres};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 
 use super::content::Reading;
 use super::geometry::{NOT_FINITE, is_usable, repair};
@@ -104,10 +105,6 @@ fn chunks(glb: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
 }
 
 fn parse(json: &[u8]) -> Result<Document> {
-    #[derive(serde::Deserialize)]
-    struct Versioned {
-        asset: schema::Asset,
-    }
     let check = |version: &str| {
         ensure!(!version.is_empty(), "it is JSON, but not glTF: it has no asset version");
         ensure!(version.starts_with('2'), "it is glTF {}; only 2.0 is read", quoted(version));
@@ -116,14 +113,32 @@ fn parse(json: &[u8]) -> Result<Document> {
     // Some exporters pad the chunk with zeros, or write names in their system's code page.
     let text = String::from_utf8_lossy(json);
     let text = text.trim_end_matches('\0');
-    match serde_json::from_str::<Document>(text) {
-        Ok(document) => check(&document.asset.version).map(|()| document),
+    let document = match serde_json::from_str::<Document>(text) {
+        Ok(document) => document,
         Err(error) if error.is_eof() => bail!("its JSON is truncated: {error}"),
         Err(error) => {
-            if let Ok(Versioned { asset }) = serde_json::from_str(text) {
-                check(&asset.version)?;
+            let mut loose: Value = serde_json::from_str(text).context("it is not valid JSON")?;
+            check(loose["asset"]["version"].as_str().unwrap_or_default())?;
+            tidy(&mut loose);
+            let tidied = serde_json::from_str(&loose.to_string());
+            tidied.map_err(|_| error).context("it is not valid glTF")?
+        }
+    };
+    check(&document.asset.version).map(|()| document)
+}
+
+/// glTF lets an integer be written as 3.0, and some exporters write null for what is absent.
+fn tidy(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(tidy);
+        }
+        Value::Array(items) => items.iter_mut().for_each(tidy),
+        _ => {
+            if let Some(number) = value.as_f64().filter(|&number| number == number as u64 as f64) {
+                *value = (number as u64).into();
             }
-            bail!("it is not valid glTF: {error}")
         }
     }
 }

@@ -48,6 +48,10 @@ pub fn read(
         Ok(values)
     };
 
+    // Many primitives may each ask for their own copy of one large accessor.
+    if positions.count > 1 << 16 {
+        limits::check_memory(48 * positions.count)?;
+    }
     let indices = match (&unpacked, primitive.indices) {
         (Some(mesh), _) if mesh.num_faces() > 0 => {
             mesh.faces().as_flattened().iter().map(|point| point.0).collect()
@@ -105,7 +109,8 @@ fn normal_matrix(linear: &Matrix3<f64>) -> Matrix3<f64> {
 fn triangles(indices: Vec<u32>, mode: u32, mirrored: bool) -> Vec<[u32; 3]> {
     let thirds = 2..indices.len();
     let mut triangles = match mode {
-        4 => indices.as_chunks().0.to_vec(),
+        4 => bytemuck::try_cast_vec(indices)
+            .unwrap_or_else(|(_, indices): (_, Vec<u32>)| indices.as_chunks().0.to_vec()),
         5 => thirds.map(|i| [i - 2, i - 1 + i % 2, i - i % 2].map(|i| indices[i])).collect(),
         _ => thirds.map(|i| [i - 1, i, 0].map(|i| indices[i])).collect(),
     };

@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::content::Reading;
 use super::geometry::{NOT_FINITE, Origin, plain_material, repair, triangulate};
+use super::limits;
 use super::source::{self, Words, quoted};
-use super::{limits, texture};
+use super::texture::ColorRange;
 
 const ABSENT: u32 = u32::MAX;
 const ATTRIBUTES: [&str; 3] = ["vertices", "texture coordinates", "normals"];
@@ -31,6 +32,7 @@ struct Obj {
     positions: Vec<[f32; 3]>,
     /// Shorter than `positions` if the last vertices have none.
     colors: Vec<[u8; 4]>,
+    color_range: ColorRange,
     uvs: Vec<[f32; 2]>,
     normals: Vec<[f32; 3]>,
     groups: Vec<Faces>,
@@ -43,6 +45,7 @@ struct Obj {
     lines: usize,
     curves: usize,
     short_faces: usize,
+    last_short_line: usize,
     first_unknown: Option<String>,
 }
 
@@ -117,7 +120,7 @@ impl Obj {
                     && let Ok(color) = words.numbers()
                 {
                     self.colors.resize(self.positions.len() - 1, [255; 4]);
-                    self.colors.push(texture::color_bytes(narrow(color)));
+                    self.color_range.push(&mut self.colors, narrow(color));
                 }
             }
             b"vt" => {
@@ -178,6 +181,7 @@ impl Obj {
             _ => {
                 faces.corners.truncate(first);
                 self.short_faces += 1;
+                self.last_short_line = self.line;
             }
         }
         Ok(())
@@ -187,7 +191,7 @@ impl Obj {
         if let Some(word) = self.first_unknown.as_ref().filter(|_| self.positions.is_empty()) {
             bail!("it is not an OBJ model: it has no vertices, and at {word}");
         }
-        let cut = last_line_was_cut && self.short_faces == 1;
+        let cut = last_line_was_cut && self.last_short_line == self.line;
         ensure!(!cut, "the file is truncated: a face has fewer than three corners");
         for (attribute, count) in self.counts().into_iter().enumerate() {
             limits::ELEMENTS.check(count)?;

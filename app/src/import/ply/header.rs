@@ -47,22 +47,26 @@ impl Number {
         }
     }
 
-    /// The number that `bytes` begins with.
+    /// Takes a number off the front of `bytes`.
     #[inline(always)]
-    pub fn read<const BIG_ENDIAN: bool>(self, bytes: &[u8]) -> f64 {
-        fn little<const N: usize>(bytes: &[u8], reverse: bool) -> [u8; N] {
-            let bytes = &bytes[..N];
-            std::array::from_fn(|i| bytes[if reverse { N - 1 - i } else { i }])
+    pub fn take<const BIG_ENDIAN: bool>(self, bytes: &mut &[u8]) -> Option<f64> {
+        macro_rules! take {
+            ($type:ty) => {{
+                let first;
+                (first, *bytes) = bytes.split_first_chunk()?;
+                let read = if BIG_ENDIAN { <$type>::from_be_bytes } else { <$type>::from_le_bytes };
+                Some(read(*first).into())
+            }};
         }
         match self {
-            Self::I8 => (bytes[0] as i8).into(),
-            Self::U8 => bytes[0].into(),
-            Self::I16 => i16::from_le_bytes(little(bytes, BIG_ENDIAN)).into(),
-            Self::U16 => u16::from_le_bytes(little(bytes, BIG_ENDIAN)).into(),
-            Self::I32 => i32::from_le_bytes(little(bytes, BIG_ENDIAN)).into(),
-            Self::U32 => u32::from_le_bytes(little(bytes, BIG_ENDIAN)).into(),
-            Self::F32 => f32::from_le_bytes(little(bytes, BIG_ENDIAN)).into(),
-            Self::F64 => f64::from_le_bytes(little(bytes, BIG_ENDIAN)),
+            Self::I8 => take!(i8),
+            Self::U8 => take!(u8),
+            Self::I16 => take!(i16),
+            Self::U16 => take!(u16),
+            Self::I32 => take!(i32),
+            Self::U32 => take!(u32),
+            Self::F32 => take!(f32),
+            Self::F64 => take!(f64),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! PLY meshes and point clouds.
 
 mod header;
+mod packed;
 mod rows;
 
 use std::sync::Arc;
@@ -10,8 +11,9 @@ use farhaze_octree::{Material, Mesh, Texture};
 
 use super::content::Reading;
 use super::geometry::{Origin, check_index, plain_material, triangulate};
+use super::limits;
 use super::source::{self, Source, quoted};
-use super::{limits, texture};
+use super::texture::{self, ColorRange};
 use header::{Element, Header, Layout, Number};
 use rows::Row;
 
@@ -47,7 +49,7 @@ pub fn read(reading: &mut Reading) -> Result<()> {
             ply.read_faces(element)
         } else {
             reading.left_out(element.count * usize::from(element.name == "edge"), "lines");
-            rows::for_each(&mut ply.source, layout, element, |_| Ok(()))
+            rows::for_each(&mut ply.source, layout, element, 0, |_| Ok(()))
         }
         .with_context(|| format!("element {}", quoted(&element.name)))?;
     }
@@ -83,37 +85,33 @@ fn material(reading: &mut Reading, textures: &[String], mesh: &Mesh) -> Arc<Mate
 #[derive(Clone, Copy)]
 struct Colors {
     properties: [usize; 3],
-    /// Brings a channel to between 0 and 1.
+    /// These bring an integer or a splat's coefficient to between 0 and 1.
     scale: f64,
     offset: f64,
+    most: f64,
+    range: ColorRange,
 }
 
 impl Colors {
     fn of(element: &Element) -> Option<Self> {
-        let Some(properties) = element.find_set(&COLORS) else {
-            let properties = element.find_set(&[SPLAT_COLOR])?;
-            return Some(Self {
-                properties,
-                scale: 0.5 / std::f64::consts::PI.sqrt(),
-                offset: 0.5,
-            });
+        let (properties, scale, offset, most) = match element.find_set(&COLORS) {
+            Some(set) => match element.properties[set[0]].number {
+                Number::F32 | Number::F64 => (set, 1.0, 0.0, 255.0),
+                Number::U16 => (set, 1.0 / 65535.0, 0.0, 1.0),
+                _ => (set, 1.0 / 255.0, 0.0, 1.0),
+            },
+            None => {
+                (element.find_set(&[SPLAT_COLOR])?, 0.5 / std::f64::consts::PI.sqrt(), 0.5, 1.0)
+            }
         };
-        let full = match element.properties[properties[0]].number {
-            Number::F32 | Number::F64 => 1.0,
-            Number::U16 => 65535.0,
-            _ => 255.0,
-        };
-        Some(Self { properties, scale: 1.0 / full, offset: 0.0 })
+        Some(Self { properties, scale, offset, most, range: ColorRange::default() })
     }
 
     #[inline]
-    fn read(&self, row: &Row) -> [u8; 4] {
-        let values = self.properties.map(|i| (row.scalars[i] * self.scale + self.offset) as f32);
-        if self.offset == 0.0 {
-            texture::color_bytes(values)
-        } else {
-            texture::opaque_bytes(values)
-        }
+    fn push(&mut self, colors: &mut Vec<[u8; 4]>, row: &Row) {
+        let value = |i: usize| (row.scalars[i] * self.scale + self.offset).min(self.most) as f32;
+        let channels = self.properties.map(value);
+        self.range.push(colors, channels);
     }
 }
 
@@ -136,7 +134,7 @@ impl Ply {
         let position = element.find_set(&[["x", "y", "z"]]).context("it has no x, y and z")?;
         let normal = element.find_set(&NORMALS).filter(|_| self.has_faces);
         let uv = element.find_set(&UVS).filter(|_| self.textured);
-        let colors = Colors::of(element);
+        let mut colors = Colors::of(element);
         let Self { source, mesh, origin, .. } = self;
         limits::ELEMENTS.check(element.count)?;
         let count_if = |present: bool| element.count * usize::from(present);
@@ -144,14 +142,21 @@ impl Ply {
         mesh.normals.try_reserve_exact(count_if(normal.is_some()))?;
         mesh.colors.try_reserve_exact(count_if(colors.is_some()))?;
         mesh.uvs.try_reserve_exact(count_if(uv.is_some()))?;
-        rows::for_each(source, self.layout, element, |row| {
+        if self.layout == Layout::LittleEndian
+            && uv.is_none()
+            && let Some(packed) =
+                packed::Vertices::of(element, position, normal, colors.map(|c| c.properties))
+        {
+            return packed.read(source, element.count, mesh);
+        }
+        rows::for_each(source, self.layout, element, 0, |row| {
             let get = |property: usize| row.scalars[property];
             mesh.positions.push(origin.relative(position.map(get)));
             if let Some(normal) = normal {
                 mesh.normals.push(normal.map(|property| get(property) as f32));
             }
-            if let Some(colors) = &colors {
-                mesh.colors.push(colors.read(row));
+            if let Some(colors) = &mut colors {
+                colors.push(&mut mesh.colors, row);
             }
             if let Some([u, v]) = uv {
                 mesh.uvs.push([get(u) as f32, 1.0 - get(v) as f32]);
@@ -165,23 +170,29 @@ impl Ply {
         let uvs = element.find(&["texcoord"], true).filter(|_| self.textured);
         // MeshLab writes white vertices beside coloured faces, and the reverse.
         let varies = self.mesh.colors.windows(2).any(|pair| pair[0] != pair[1]);
-        let colors = Colors::of(element).filter(|_| !varies);
+        let mut colors = Colors::of(element).filter(|_| !varies);
         let strips = element.name == "tristrips";
         let Self { source, mesh, face_colors, corner_uvs, vertex_count, .. } = self;
         let Mesh { positions, triangles, .. } = mesh;
         limits::ELEMENTS.check(element.count)?;
         // No triangle takes fewer than 4 bytes, so a wild count reserves no more than the file.
         triangles.try_reserve(element.count.min(source.size as usize / 4))?;
-        let mut triangle_count = 0;
-        rows::for_each(source, self.layout, element, |row| {
+        let packed = match self.layout {
+            Layout::LittleEndian => {
+                packed::read_triangles(source, element, *vertex_count, triangles)?
+            }
+            _ => 0,
+        };
+        let mut triangle_count = packed;
+        rows::for_each(source, self.layout, element, packed, |row| {
             let indices = &row.lists[list][..];
             for &index in indices.iter().filter(|&&index| !(strips && index == -1.0)) {
                 check_index(index as i64, *vertex_count)?;
             }
             let mut emit = |corners: [usize; 3]| {
                 triangles.push(corners.map(|corner| indices[corner] as u32));
-                if let Some(colors) = &colors {
-                    face_colors.push(colors.read(row));
+                if let Some(colors) = &mut colors {
+                    colors.push(face_colors, row);
                 }
                 if let Some(uvs) = uvs {
                     let get = |i: usize| row.lists[uvs].get(i).map_or(0.0, |&value| value as f32);

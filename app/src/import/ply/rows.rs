@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::header::{Element, Layout, Number};
+use super::header::{Element, Layout};
 use crate::import::source::{Source, TRUNCATED, Words};
 
 /// One row. Both vectors follow the element's properties.
@@ -11,34 +11,30 @@ pub struct Row {
     pub lists: Vec<Vec<f64>>,
 }
 
+/// Visits the rows that remain when `done` have been read.
 pub fn for_each(
     source: &mut Source,
     layout: Layout,
     element: &Element,
+    mut done: usize,
     mut visit: impl FnMut(&Row) -> Result<()>,
 ) -> Result<()> {
     let count = element.properties.len();
     let mut row = Row { scalars: vec![0.0; count], lists: vec![Vec::new(); count] };
-    for index in 0..if count == 0 { 0 } else { element.count } {
-        let read = match layout {
-            Layout::Text => read_text(source, element, &mut row),
-            Layout::LittleEndian => read_binary::<false>(source, element, &mut row),
-            Layout::BigEndian => read_binary::<true>(source, element, &mut row),
-        };
-        if let Err(error) = read.and_then(|()| visit(&row)) {
-            return Err(match layout {
-                Layout::Text => source.locate(error),
-                _ => error.context(format!("row {index}")),
-            });
-        }
+    if count == 0 {
+        return Ok(());
     }
-    Ok(())
-}
-
-#[inline]
-fn list_length(length: f64) -> Result<usize> {
-    ensure!(length >= 0.0, "a list cannot have {length} items");
-    Ok(length as u32 as usize)
+    let read = match layout {
+        Layout::Text => {
+            let mut each = || read_text(source, element, &mut row).and_then(|()| visit(&row));
+            return (done..element.count)
+                .try_for_each(|_| each())
+                .map_err(|error| source.locate(error));
+        }
+        Layout::LittleEndian => read_binary::<false>(source, element, &mut row, &mut done, visit),
+        Layout::BigEndian => read_binary::<true>(source, element, &mut row, &mut done, visit),
+    };
+    read.with_context(|| format!("row {done}"))
 }
 
 fn read_text(source: &mut Source, element: &Element, row: &mut Row) -> Result<()> {
@@ -51,7 +47,7 @@ fn read_text(source: &mut Source, element: &Element, row: &mut Row) -> Result<()
             row.scalars[i] = words.number()?;
             if property.length.is_some() {
                 row.lists[i].clear();
-                for _ in 0..list_length(row.scalars[i])? {
+                for _ in 0..row.scalars[i] as u32 {
                     row.lists[i].push(words.number()?);
                 }
             }
@@ -60,23 +56,48 @@ fn read_text(source: &mut Source, element: &Element, row: &mut Row) -> Result<()
     }
 }
 
-#[inline(always)]
 fn read_binary<const BIG: bool>(
     source: &mut Source,
     element: &Element,
     row: &mut Row,
+    done: &mut usize,
+    mut visit: impl FnMut(&Row) -> Result<()>,
 ) -> Result<()> {
+    loop {
+        let window = source.window();
+        let mut rest = window;
+        while *done < element.count
+            && let Some(after) = binary_row::<BIG>(rest, element, row)
+        {
+            rest = after;
+            visit(row)?;
+            *done += 1;
+        }
+        let used = window.len() - rest.len();
+        source.take(used)?;
+        if *done == element.count {
+            return Ok(());
+        }
+        ensure!(source.refill()?, TRUNCATED);
+    }
+}
+
+/// Returns what follows the row, if all of the row is there.
+#[inline(always)]
+fn binary_row<'a, const BIG: bool>(
+    mut bytes: &'a [u8],
+    element: &Element,
+    row: &mut Row,
+) -> Option<&'a [u8]> {
     let cells = row.scalars.iter_mut().zip(&mut row.lists);
     for (property, (scalar, list)) in element.properties.iter().zip(cells) {
-        let first: Number = property.length.unwrap_or(property.number);
-        *scalar = first.read::<BIG>(source.take(first.size())?);
+        *scalar = property.length.unwrap_or(property.number).take::<BIG>(&mut bytes)?;
         if property.length.is_some() {
-            let (length, number) = (list_length(*scalar)?, property.number);
-            ensure!((length * number.size()) as u64 <= source.size, TRUNCATED);
-            let bytes = source.take(length * number.size())?;
             list.clear();
-            list.extend((0..length).map(|i| number.read::<BIG>(&bytes[i * number.size()..])));
+            for _ in 0..*scalar as u32 {
+                list.push(property.number.take::<BIG>(&mut bytes)?);
+            }
         }
     }
-    Ok(())
+    Some(bytes)
 }

@@ -10,9 +10,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use farhaze_octree::{Instance, Material, Mesh};
 use nalgebra::{Matrix3, Matrix3x4, Rotation3, Vector3};
+use rayon::prelude::*;
 
 use super::content::{Content, Reading};
-use super::geometry::{affine, compose, inverse};
+use super::geometry::{affine, compose, inverse, translation};
 use super::source::quoted;
 use super::{Format, Loader, Options, Up, limits, neighbours};
 use crate::scene::{PlacedVolume, Sun, Viewpoint, VolumeSource};
@@ -115,6 +116,10 @@ impl Builder<'_> {
         };
         content.check_copies(placement.scatter.map_or(1, |scatter| scatter.count))?;
         let mut placed = content.placed(&self.places(&placement, terrains)?)?;
+        let volumes = placed.volumes.par_iter().map(|volume| &volume.world_from_local);
+        let maps = placed.instances.par_iter().map(|instance| &instance.world_from_model);
+        let usable = maps.chain(volumes).all(|map| inverse(map).is_some());
+        ensure!(usable, "its transform is singular: a scale is 0, or a number is far too large");
         if let Entry::Volume(volume) = entry {
             let velocity = self.vector(volume.velocity.0);
             placed.volumes.iter_mut().for_each(|volume| volume.velocity += velocity);
@@ -135,10 +140,9 @@ impl Builder<'_> {
         };
         let written = Rotation3::from_euler_angles(x, y, z) * Matrix3::from_diagonal(&scale.into());
         let shape = affine(self.turn * written * self.turn.transpose(), Vector3::zeros());
-        ensure!(inverse(&shape).is_some(), "its transform is singular: a scale cannot be 0");
         let position = self.vector(placement.position);
         let Some(scatter) = placement.scatter else {
-            return Ok(vec![compose(&super::geometry::translation(position), &shape)]);
+            return Ok(vec![compose(&translation(position), &shape)]);
         };
         self.scatters += 1;
         let instances = scatter.over.as_deref().map(|name| terrains.find(name)).transpose()?;
@@ -166,8 +170,10 @@ impl Builder<'_> {
             _ => name.into(),
         };
         // A nested scene means the same wherever it is used.
-        let content = self.loader.read(&path, &Options { up: Up::Y, ..options }, fps)?;
-        let up = up.unwrap_or(if Format::stands_upright(&path) { Up::Y } else { self.up });
+        let upright = Format::stands_upright(&path);
+        let up = up.unwrap_or(if upright { Up::Y } else { self.up });
+        let options = Options { up: if upright { Up::Y } else { up }, ..options };
+        let content = self.loader.read(&path, &options, fps)?;
         content.placed(&[up.world_from_file()])
     }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use farhaze_octree::{Instance, Model};
 use nalgebra::{Matrix3x4, Rotation3, Vector3};
 use rayon::prelude::*;
@@ -11,9 +11,6 @@ use super::schema::{Numbers, Scatter};
 use crate::import::geometry::{affine, widen};
 use crate::import::limits;
 use crate::scene::Bounds;
-
-/// Tries for one place inside the area and the heights, on triangles that reach into them.
-const MOST_TRIES: usize = 100_000;
 
 /// SplitMix64, by Steele, Lea and Flood. It is written out so that no update of a library can
 /// move the trees of a saved scene.
@@ -70,16 +67,34 @@ fn normal([a, b, c]: &Triangle) -> Vector3<f64> {
     (b - a).cross(&(c - a))
 }
 
+/// Cuts off what lies outside `region`, one side of the box at a time.
+fn clip(polygon: &mut Vec<Vector3<f64>>, region: &Bounds) {
+    for axis in 0..3 {
+        for (side, outwards) in [(region.min[axis], -1.0), (region.max[axis], 1.0)] {
+            let beyond = |corner: &Vector3<f64>| (corner[axis] - side) * outwards;
+            if polygon.iter().all(|corner| beyond(corner) <= 0.0) {
+                continue;
+            }
+            let corners = std::mem::take(polygon);
+            for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
+                let (start, end) = (beyond(from), beyond(to));
+                polygon.extend((start <= 0.0).then_some(from));
+                polygon.extend((start * end < 0.0).then(|| from.lerp(to, start / (start - end))));
+            }
+        }
+    }
+}
+
 /// The triangles where something may stand.
+#[derive(Default)]
 struct Land {
     triangles: Vec<Triangle>,
     /// The area on a map of each triangle and all before it.
     running_area: Vec<f64>,
-    region: Bounds,
 }
 
 impl Land {
-    fn new(terrain: &Terrain, slopes: [f64; 2], region: Bounds) -> Result<Self> {
+    fn new(terrain: &Terrain, slopes: [f64; 2], region: &Bounds) -> Result<Self> {
         let bytes_each = 2 * (size_of::<Triangle>() + size_of::<f64>());
         limits::TERRAIN_TRIANGLES.check_with_memory(terrain.triangle_count(), bytes_each)?;
         // Nothing stands on the underside of a solid, but a sheet may be wound upside down.
@@ -87,17 +102,20 @@ impl Land {
             .fold((0.0, 0.0), |(signed, whole), area| (signed + area, whole + area.abs()));
         let top = if signed < -whole / 2.0 { -1.0 } else { 1.0 };
 
-        let mut land = Self { triangles: Vec::new(), running_area: Vec::new(), region };
-        let mut total = 0.0;
+        let (mut land, mut total, mut polygon) = (Self::default(), 0.0, Vec::new());
         for triangle in terrain.triangles() {
-            let normal = top * normal(&triangle);
-            let slope = normal.xz().norm().atan2(normal.y).to_degrees();
-            let [a, b, c] = triangle;
-            let (low, high) = (a.inf(&b).inf(&c), a.sup(&b).sup(&c));
-            let reaches = low <= region.max.coords && high >= region.min.coords;
-            if normal.y > 0.0 && (slopes[0]..=slopes[1]).contains(&slope) && reaches {
-                total += normal.y;
-                land.triangles.push(triangle);
+            let upwards = top * normal(&triangle);
+            let slope = upwards.xz().norm().atan2(upwards.y).to_degrees();
+            if upwards.y <= 0.0 || !(slopes[0]..=slopes[1]).contains(&slope) {
+                continue;
+            }
+            polygon.clear();
+            polygon.extend(triangle);
+            clip(&mut polygon, region);
+            for last in 2..polygon.len() {
+                let part = [polygon[0], polygon[last - 1], polygon[last]];
+                total += normal(&part).y.abs();
+                land.triangles.push(part);
                 land.running_area.push(total);
             }
         }
@@ -106,19 +124,14 @@ impl Land {
     }
 
     /// A point that is uniform on the map, and the ground's normal there.
-    fn pick(&self, random: &mut Random) -> Option<(Vector3<f64>, Vector3<f64>)> {
+    fn pick(&self, random: &mut Random) -> (Vector3<f64>, Vector3<f64>) {
         let last = self.triangles.len() - 1;
-        (0..MOST_TRIES).find_map(|_| {
-            let area = random.between(0.0, self.running_area[last]);
-            let triangle =
-                &self.triangles[self.running_area.partition_point(|&a| a < area).min(last)];
-            let (u, v) = (random.between(0.0, 1.0), random.between(0.0, 1.0));
-            let (u, v) = if u + v > 1.0 { (1.0 - u, 1.0 - v) } else { (u, v) };
-            let [a, b, c] = triangle;
-            let point = a + (b - a) * u + (c - a) * v;
-            let inside = self.region.min.coords <= point && point <= self.region.max.coords;
-            inside.then(|| (point, normal(triangle) * normal(triangle).y.signum()))
-        })
+        let area = random.between(0.0, self.running_area[last]);
+        let triangle = &self.triangles[self.running_area.partition_point(|&a| a <= area).min(last)];
+        let (u, v) = (random.between(0.0, 1.0), random.between(0.0, 1.0));
+        let (u, v) = if u + v > 1.0 { (1.0 - u, 1.0 - v) } else { (u, v) };
+        let [a, b, c] = triangle;
+        (a + (b - a) * u + (c - a) * v, normal(triangle) * normal(triangle).y.signum())
     }
 }
 
@@ -143,7 +156,7 @@ pub fn places(
     let mut region = Bounds { min: (center - reach).into(), max: (center + reach).into() };
     [region.min.y, region.max.y] = range("height", scatter.height, [f64::MIN, f64::MAX])?;
     let slopes = range("slope", scatter.slope, [0.0, 90.0])?;
-    let land = terrain.map(|terrain| Land::new(&terrain, slopes, region)).transpose()?;
+    let land = terrain.map(|terrain| Land::new(&terrain, slopes, &region)).transpose()?;
     if land.is_none() {
         ensure!(area.is_some(), "scatter needs `over` or `area`");
         let on_terrain = scatter.slope.is_some() || scatter.height.is_some();
@@ -155,7 +168,7 @@ pub fn places(
         let turn = Rotation3::from_axis_angle(&Vector3::y_axis(), random.between(0.0, TAU));
         let scale = random.between(scales[0], scales[1]);
         let (point, normal) = match &land {
-            Some(land) => land.pick(&mut random)?,
+            Some(land) => land.pick(&mut random),
             None => {
                 let [x, z] = [0, 2].map(|axis| random.between(region.min[axis], region.max[axis]));
                 (Vector3::new(x, 0.0, z), Vector3::y())
@@ -163,8 +176,7 @@ pub fn places(
         };
         let lean = Rotation3::scaled_rotation_between(&Vector3::y(), &normal, scatter.align.0);
         let linear = (lean.unwrap_or_default() * turn).into_inner() * scale;
-        Some(affine(linear, point + Vector3::y() * center.y))
+        affine(linear, point + Vector3::y() * center.y)
     };
-    let places: Option<_> = (0..scatter.count).into_par_iter().map(place).collect();
-    places.context("too little of the terrain has that slope, height and area")
+    Ok((0..scatter.count).into_par_iter().map(place).collect())
 }

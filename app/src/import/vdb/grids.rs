@@ -47,6 +47,9 @@ pub fn color(entry: &Entry, density: &Grid<f32>) -> Result<Grid<[f32; 3]>> {
     }
     let index_from_local = inverse(&grid.local_from_index).context(SINGULAR)?;
     let color_from_density = compose(&index_from_local, &density.local_from_index);
+    let finer = color_from_density.fixed_columns::<3>(0).determinant().abs();
+    let needed = (512.0 * density.blocks.len() as f64 * finer) as usize;
+    limits::VOXELS.check_with_memory(needed, size_of::<Value>())?;
     let side = f64::from(BLOCK_SIDE);
     let covered = |key: &[i32; 3]| {
         let corner = |offset: f64| Point3::from(key.map(|c| f64::from(c) * side + offset));
