@@ -51,16 +51,7 @@ enum Command {
     /// Write pictures, with no display
     Render(Box<render::Options>),
     /// Say what files hold; needs no Vulkan device
-    Info {
-        /// Models, molecules, volumes, .toml scenes or demo:NAME
-        #[arg(value_name = "INPUT", required = true)]
-        inputs: Vec<PathBuf>,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        import: import::Options,
-    },
+    Info(info::Options),
     /// Run the benchmarks
     Bench {
         #[command(flatten)]
@@ -176,7 +167,7 @@ fn run(arguments: Arguments) -> Result<()> {
     match arguments.command {
         None => window::run(arguments.window),
         Some(Command::Render(options)) => render::run(&options),
-        Some(Command::Info { inputs, json, import }) => info::run(&inputs, &import, json),
+        Some(Command::Info(options)) => info::run(&options),
         Some(Command::Bench { options, device }) => bench::run(&|| device.open(), &options),
         Some(Command::Devices) => devices::list(),
         Some(Command::Completions { shell }) => {

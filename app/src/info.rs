@@ -1,20 +1,61 @@
 //! `farhaze info`: what the inputs hold.
 
-use std::io::Write;
-use std::path::Path;
+use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::Result;
-use indicatif::HumanCount;
+use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value, json};
 
+use crate::console;
 use crate::import::{self, Loaded};
+use crate::scene::Bounds;
+
+/// The command line of `info`.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Options {
+    /// Models, molecules, volumes, .toml scenes or demo:NAME
+    #[arg(value_name = "INPUT", required = true)]
+    pub inputs: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Also say how long reading took and, on Linux, the most memory that it used
+    #[arg(long)]
+    pub cost: bool,
+    /// How the inputs are read.
+    #[command(flatten)]
+    pub import: import::Options,
+}
 
 /// Prints the inputs' counts and bounds to standard output.
-pub fn run(inputs: &[impl AsRef<Path>], options: &import::Options, json: bool) -> Result<()> {
-    let loaded = import::read(inputs, options)?;
+pub fn run(options: &Options) -> Result<()> {
+    let start = Instant::now();
+    let loaded = import::read(&options.inputs, &options.import)?;
+    let cost = options.cost.then(|| (start.elapsed().as_secs_f64(), peak_memory()));
     loaded.log_warnings();
-    let report = if json { format!("{}\n", as_json(&loaded)) } else { as_text(&loaded) };
-    Ok(std::io::stdout().write_all(report.as_bytes())?)
+    let report = if options.json {
+        let mut report = as_json(&loaded);
+        if let Some((seconds, bytes)) = cost {
+            (report["load_seconds"], report["peak_memory_bytes"]) = (seconds.into(), bytes.into());
+        }
+        format!("{report}\n")
+    } else {
+        let mut report = as_text(&loaded);
+        if let Some((seconds, bytes)) = cost {
+            report += &format!("{:16}{seconds:.3} s\n", "load time");
+            report
+                .extend(bytes.map(|bytes| format!("{:16}{}\n", "peak memory", HumanBytes(bytes))));
+        }
+        report
+    };
+    console::print(report.as_bytes())
+}
+
+fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
+    Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
 fn counts(loaded: &Loaded) -> [(&'static str, u64); 8] {
@@ -31,12 +72,9 @@ fn counts(loaded: &Loaded) -> [(&'static str, u64); 8] {
     ]
 }
 
-fn corners(loaded: &Loaded) -> [[f64; 3]; 2] {
-    loaded.bounds().map_or([[0.0; 3]; 2], |bounds| [bounds.min.into(), bounds.max.into()])
-}
-
 fn as_json(loaded: &Loaded) -> Value {
-    let [min, max] = corners(loaded);
+    let corners = |bounds: Bounds| [bounds.min.into(), bounds.max.into()];
+    let [min, max] = loaded.bounds().map_or([[0.0; 3]; 2], corners);
     let mut report = json!({"bounds": {"min": min, "max": max}, "warnings": loaded.warnings});
     for (name, count) in counts(loaded) {
         report[name] = count.into();
@@ -49,12 +87,13 @@ fn as_text(loaded: &Loaded) -> String {
     for (name, count) in counts(loaded).into_iter().filter(|&(_, count)| count > 0) {
         text += &format!("{:16}{}\n", name.replace('_', " "), HumanCount(count));
     }
-    let [min, max] = corners(loaded);
-    let size = [0, 1, 2].map(|axis| max[axis] - min[axis]);
+    let Some(Bounds { min, max }) = loaded.bounds() else { return text + "nothing to draw\n" };
+    let size = max - min;
     // Six digits of the size, however far away the box lies.
-    let longest = size.into_iter().fold(1e-6, f64::max);
+    let longest = size.max().max(1e-6);
     let decimals = (5.0 - longest.log10().floor()).max(0.0) as usize;
-    for (name, [x, y, z]) in [("min", min), ("max", max), ("size", size)] {
+    for (name, vector) in [("min", min.coords), ("max", max.coords), ("size", size)] {
+        let [x, y, z]: [f64; 3] = vector.into();
         text += &format!("{name:16}{x:.decimals$}  {y:.decimals$}  {z:.decimals$}\n");
     }
     text

@@ -1,6 +1,7 @@
 //! `farhaze bench`: suites that each measure one thing, and need no file.
 
 mod frame;
+mod import;
 mod plot;
 mod quality;
 mod scaling;
@@ -18,9 +19,9 @@ use serde_json::json;
 
 pub use self::table::Table;
 use self::timing::walk;
+use crate::console;
 use crate::frame::{Renderer, Settings};
 use crate::scene::Scene;
-use crate::{console, import};
 
 /// A benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -33,6 +34,8 @@ pub enum Suite {
     Scaling,
     /// Time, memory and error of each way to merge smoke
     Smoke,
+    /// How fast each file format loads, and in how much memory
+    Import,
 }
 
 impl Suite {
@@ -42,6 +45,7 @@ impl Suite {
             Self::Quality => quality::run(context),
             Self::Scaling => scaling::run(context),
             Self::Smoke => smoke::run(context),
+            Self::Import => import::run(context),
         }
     }
 }
@@ -115,7 +119,7 @@ impl Context<'_> {
 
 fn load(input: &Path) -> Result<Scene> {
     log::info!("Measuring {}", input.display());
-    import::load(&[input], &import::Options::default())
+    crate::import::load(&[input], &crate::import::Options::default())
 }
 
 /// Runs suites and prints their tables.

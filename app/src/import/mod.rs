@@ -22,7 +22,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use farhaze_octree::Model;
 use nalgebra::Matrix3x4;
 use rustc_hash::FxHashMap;
@@ -257,7 +257,10 @@ impl Loader {
 
     fn fill(&mut self, reading: &mut Reading, real_path: PathBuf) -> Result<()> {
         match Format::of(reading.path)? {
-            Format::Plain(read) => read(reading),
+            Format::Plain(read) => read(reading).map_err(|error| match real_path.metadata() {
+                Ok(file) if file.is_file() && file.len() == 0 => anyhow!("the file has no bytes"),
+                _ => error,
+            }),
             Format::Demo(name) => {
                 reading.add_scene(crate::demo::generate(name, reading.options.seed.unwrap_or(1))?);
                 Ok(())

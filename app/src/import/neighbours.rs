@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use unicode_normalization::UnicodeNormalization;
 
 use super::source::{self, Opened};
 
@@ -33,7 +34,7 @@ impl Neighbours {
         let name = name.replace('\\', "/");
         let last = name.rsplit('/').next().unwrap_or_default();
         let tries = [&name, last, &format!("textures/{last}")];
-        let found = tries.iter().find_map(|name| self.find_ignoring_case(Path::new(name)));
+        let found = tries.iter().find_map(|name| self.find(Path::new(name)));
         let path = found.clone().unwrap_or_else(|| self.folder.join(&name));
         self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).push(path);
         source::open(&found.context("no such file")?)
@@ -44,8 +45,10 @@ impl Neighbours {
         self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn find_ignoring_case(&self, name: &Path) -> Option<PathBuf> {
-        let lower = |name: &OsStr| name.to_string_lossy().to_lowercase();
+    /// The file with this name, whatever its case.
+    pub fn find(&self, name: &Path) -> Option<PathBuf> {
+        // macOS writes an accent apart from its letter.
+        let lower = |name: &OsStr| name.to_string_lossy().to_lowercase().nfc().collect::<String>();
         let mut path = self.folder.clone();
         for part in name.components() {
             if path.join(part).exists() || !matches!(part, Component::Normal(_)) {

@@ -88,7 +88,8 @@ pub fn with_every_feature() -> Vec<u8> {
     let transform =
         json!({"offset": [0.5, 0], "rotation": std::f64::consts::FRAC_PI_2, "scale": [2, 3]});
     let material = json!({
-        "pbrMetallicRoughness": {"baseColorTexture": {"index": 0, "extensions": {"KHR_texture_transform": transform}}},
+        "pbrMetallicRoughness": {"baseColorTexture": {"index": 0,
+            "extensions": {"KHR_texture_transform": transform}}},
         "alphaMode": "MASK", "alphaCutoff": 0.25, "emissiveFactor": [0, 0, 1],
         "extensions": {"KHR_materials_unlit": {}},
     });
@@ -98,7 +99,8 @@ pub fn with_every_feature() -> Vec<u8> {
     let view = file.view(cast_slice(&vertices));
     file.json["bufferViews"][view]["byteStride"] = 12.into();
     let (where_, what) = (file.view(&[2]), file.view(cast_slice(&[0i16, -32767, 0])));
-    let sparse = json!({"count": 1, "indices": {"bufferView": where_, "componentType": 5121}, "values": {"bufferView": what}});
+    let sparse = json!({"count": 1, "indices": {"bufferView": where_, "componentType": 5121},
+        "values": {"bufferView": what}});
     for (name, offset, component, shape) in [
         ("POSITION", 0, 5122, "VEC3"),
         ("COLOR_0", 6, 5123, "VEC3"),
@@ -145,7 +147,8 @@ pub fn meshopt() -> Vec<u8> {
             "buffer": 0, "byteOffset": view["byteOffset"], "byteLength": view["byteLength"],
             "mode": mode, "filter": filter, "count": count, "byteStride": stride,
         });
-        *view = json!({"buffer": 1, "byteLength": count * stride, "extensions": {"EXT_meshopt_compression": packing}});
+        *view = json!({"buffer": 1, "byteLength": count * stride,
+            "extensions": {"EXT_meshopt_compression": packing}});
     }
     *file.primitive() = json!({"attributes": {"POSITION": 1}, "indices": 2});
     file.set("buffers", json!([{}, {"byteLength": 60}])).glb()
@@ -223,8 +226,10 @@ fn meshes_that_appear_together_are_one_prototype() {
     let mut file = Builder::new();
     let square = file.json["meshes"][0].clone();
     let nodes = json!([
-        {"children": [1, 2], "translation": [10, 0, 0]}, {"mesh": 0}, {"mesh": 1, "translation": [0, 1, 0]},
-        {"children": [4, 5], "rotation": [0, 0.6, 0, 0.8]}, {"mesh": 0}, {"mesh": 1, "translation": [0, 1, 0]},
+        {"children": [1, 2], "translation": [10, 0, 0]}, {"mesh": 0}, {"mesh": 1,
+            "translation": [0, 1, 0]},
+        {"children": [4, 5], "rotation": [0, 0.6, 0, 0.8]}, {"mesh": 0}, {"mesh": 1,
+            "translation": [0, 1, 0]},
         {"mesh": 2, "translation": [0, 0, 5]}, {"mesh": 3, "translation": [0, -1, 0]},
         {"mesh": 4, "translation": [5_000_000.001, 0, 0]},
     ]);
@@ -252,7 +257,8 @@ fn gpu_instances_are_placed_inside_their_node() {
         file.accessor(cast_slice(&[[1.0f32; 3], [1.0, 3.0, 0.0], [0.0; 3]]), 5126, "VEC3", 3);
     let instancing =
         json!({"attributes": {"TRANSLATION": offsets, "ROTATION": turns, "SCALE": scales}});
-    let node = json!({"mesh": 0, "scale": [2, 2, 2], "extensions": {"EXT_mesh_gpu_instancing": instancing}});
+    let node = json!({"mesh": 0, "scale": [2, 2, 2],
+        "extensions": {"EXT_mesh_gpu_instancing": instancing}});
     let loaded = file.set("nodes", json!([node])).read();
     assert_eq!((loaded.counts.triangles, loaded.scene.instances.len()), (6, 2));
     assert_warns(&loaded, &["no size", ": 1"]);
@@ -330,7 +336,10 @@ fn broken_documents_are_refused() {
     refuses("nodes", doubling.into(), &["several parents"]);
     refuses("buffers", json!([{"uri": "gone.bin"}]), &["gone.bin", "no such file"]);
     refuses("buffers", json!([{"uri": "http://example.invalid/a.bin"}]), &["network address"]);
-    let accessor = |view: Option<u32>| json!([{"bufferView": view, "componentType": 5126, "type": "VEC3", "count": 2_000_000_000}]);
+    let accessor = |view: Option<u32>| {
+        json!([{"bufferView": view, "componentType": 5126,
+        "type": "VEC3", "count": 2_000_000_000}])
+    };
     refuses("accessors", accessor(Some(0)), &["too small to hold 2000000000"]);
     refuses("accessors", accessor(None), &["no data"]);
     let mut file = Builder::new();

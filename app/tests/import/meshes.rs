@@ -99,7 +99,8 @@ fn concave_polygons_keep_their_area_and_their_front() {
 fn obj_vertex_colors_and_far_coordinates_survive() {
     let in_bytes = read("a.obj", "v 0 0 0 1 1 1\nv 1 0 0 9 0 0\nv 0 1 0 0 1 0\nf 1 2 3");
     assert_eq!(only_mesh(&in_bytes).colors, [[1, 1, 1, 255], [9, 0, 0, 255], [0, 1, 0, 255]]);
-    let text = "v 500000.001 5000000.002 10 1 0 0\nv 500001 5000000 10 0 0.5 0\nv 500000 5000001 10\nf 1 2 3\n";
+    let text = "v 500000.001 5000000.002 10 1 0 0\nv 500001 5000000 10 0 0.5 0\n\
+        v 500000 5000001 10\nf 1 2 3\n";
     let loaded = read("a.obj", text);
     assert_eq!(only_mesh(&loaded).colors, [[255, 0, 0, 255], [0, 128, 0, 255], [255; 4]]);
     assert_near(world_triangles(&loaded.scene)[0][0], [500_000.001, 5_000_000.002, 10.0], 1e-6);

@@ -29,6 +29,16 @@ fn every_sample_reads_back_under_any_name_and_gzipped() {
 }
 
 #[test]
+fn the_benchmark_measures_every_format_at_two_sizes() {
+    let mut bench = std::process::Command::new(env!("CARGO_BIN_EXE_farhaze"));
+    let output = bench.args(["bench", "import", "--quick", "--json"]).output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let rows = report["suites"]["import"][0]["rows"].as_array().unwrap();
+    assert_eq!(rows.len(), 2 * samples::ALL.len());
+    assert!(rows.iter().all(|row| row["MB/s"].as_f64().unwrap() > 0.0));
+}
+
+#[test]
 fn line_endings_marks_and_blank_lines_change_nothing() {
     for sample in &samples::ALL {
         let (name, bytes, _) = written(sample, 8_000);

@@ -27,7 +27,8 @@ fn scattered(keys: &str) -> Vec<Matrix3x4<f64>> {
 #[test]
 fn placements_scale_then_turn_then_move_and_groups_nest() {
     let folder = folder();
-    let inner = "[[model]]\nfile = '../post.obj'\nscale = [2, 1, 1]\nrotation = [0, 90, 0]\nposition = [0, 5, 0]";
+    let inner = "[[model]]\nfile = '../post.obj'\nscale = [2, 1, 1]\nrotation = [0, 90, 0]\n\
+        position = [0, 5, 0]";
     assert_bounds(&folder.read("parts/inner.toml", inner).scene, [0.0, 5.0, -2.0], [3.0, 7.0, 0.0]);
     let outer = "[[group]]\nscale = 10\n[[group.group]]\nposition = [1, 0, 0]\n\
                  model = [{ file = 'parts\\inner.toml' }, { file = 'post.obj' }]";
@@ -40,7 +41,8 @@ fn placements_scale_then_turn_then_move_and_groups_nest() {
 fn a_z_up_scene_turns_its_models_camera_sun_and_smoke() {
     let text = "up = 'z'\nsun = { direction = [0, 3, 4], intensity = 2 }\n\
                 camera = { eye = [0, -9, 1], target = [0, 0, 1] }\n\
-                model = [{ file = 'post.obj', position = [0, 0, 10] }, { file = 'post.obj', up = 'y' }]\n\
+                model = [{ file = 'post.obj', position = [0, 0, 10] }, { file = 'post.obj',
+                    up = 'y' }]\n\
                 volume = [{ plume = 7, scale = [1, 1, 5], velocity = [0, 0, 2], density = 3 }]";
     let scene = folder().read("a.toml", text).scene;
     let tips: Vec<[f64; 3]> = world_triangles(&scene).iter().map(|t| t[2].into()).collect();
@@ -118,6 +120,32 @@ fn mistakes_get_a_line_a_column_and_the_nearest_name() {
     refuses("[[model]]\nfile = \"C:\\models\\a.obj\"", &["line 2", "single quotes"]);
     refuses("[[model]]\nfile = 'https://example.invalid/a.glb'", &["network address"]);
     refuses("version = 2\nweather = 'rain'", &["newer Farhaze"]);
+}
+
+#[test]
+fn accents_match_however_they_were_typed() {
+    let folder = folder();
+    std::fs::rename(folder.0.path().join("hill.obj"), folder.0.path().join("hu\u{308}gel.obj"))
+        .unwrap();
+    let text = "[[model]]\nfile = 'Hügel.obj'\nname = 'hu\u{308}gel'\n\
+                [[model]]\nfile = 'post.obj'\nscatter = { count = 2, over = 'hügel' }";
+    assert_eq!(folder.read("a.toml", text).scene.instances.len(), 3);
+}
+
+#[test]
+fn the_scenes_in_the_manual_open() {
+    let folder = folder();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/scenes.md"));
+    let manual = manual.unwrap().replace("terrain.ply", "hill.obj").replace(".glb", ".obj");
+    for name in ["beech.obj", "rock.obj", "tent.obj"] {
+        std::fs::copy(folder.0.path().join("post.obj"), folder.0.path().join(name)).unwrap();
+    }
+    folder.write("smoke.vdb", volumes::FIRE);
+    folder.write("fire/fire_0001.vdb", volumes::FIRE);
+    let examples = manual.split("```toml").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let triangles: Vec<_> =
+        examples.map(|text| folder.read("a.toml", text).counts.triangles).collect();
+    assert_eq!(triangles, [10_002, 202_046]);
 }
 
 #[test]

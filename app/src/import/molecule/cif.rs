@@ -92,7 +92,11 @@ fn for_each_row<'a>(
             row.clear();
         }
     }
-    ensure!(row.is_empty(), "a loop's last row is short, so the file may be truncated");
+    ensure!(
+        row.is_empty(),
+        "a loop's values do not fill its rows: one is missing or needs quotes, \
+            or the file is truncated"
+    );
     Ok(())
 }
 

@@ -72,7 +72,7 @@ impl Pdb {
             (symbol, _) if !symbol.is_empty() && symbol.iter().all(u8::is_ascii_alphabetic) => {
                 symbol
             }
-            // Older files have only the atom's name, with a one-letter element in its second column.
+            // Older files have only the atom's name, whose second column has a one-letter element.
             (_, name) if !name[0].is_ascii_alphabetic() => &name[1..2],
             (_, name) if line[0] == b'A' || name[3] != b' ' => &name[..1],
             (_, name) => &name[..2],

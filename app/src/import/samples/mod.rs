@@ -152,7 +152,8 @@ fn scene(count: usize, out: &mut dyn Write) -> Result<Counts> {
          camera = {{ eye = [0, -9, 2], target = [0, 0, 1], fov_y = 40 }}\n\n\
          [[ground]]\nname = \"land\"\nsize = [900, 900]\nrotation = [5, 0, 0]\n\n\
          [[volume]]\nplume = 1\nscale = [2, 2, 8]\ndensity = 0.5\ncolor = [1, 0.5, 0.2]\n\n\
-         [[group]]\nscatter = {{ count = {count}, over = \"land\", scale = [0.5, 2], align = 1 }}\n\n\
+         [[group]]\nscatter = {{ count = {count}, over = \"land\", scale = [0.5, 2],
+             align = 1 }}\n\n\
          [[group.ground]]\nsize = [1, 1]\nposition = [0, 0, 0.5]\n"
     )?;
     Ok(Counts { triangles: 2 + 2 * count as u64, ..Counts::default() })

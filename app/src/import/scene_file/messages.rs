@@ -36,11 +36,19 @@ pub fn explain(text: &str, error: &toml::de::Error) -> anyhow::Error {
         "; write a Windows path with / or in 'single quotes'"
     } else if line.contains(['“', '”', '‘', '’']) {
         "; use straight quotes"
+    } else if line.contains('\u{a0}') {
+        "; the line has a no-break space, so type its spaces again"
     } else if line.starts_with('[') && message.contains("expected a sequence") {
         "; there can be several of these, so write its name in [[double brackets]]"
     } else {
         ""
     };
-    let message = unknown.unwrap_or_else(|| message.replace(char::is_control, " "));
+    let message = unknown.unwrap_or_else(|| {
+        let plain =
+            message.replace("expected f64", "expected a number").replace(char::is_control, " ");
+        ["usize", "u64", "u32"]
+            .iter()
+            .fold(plain, |text, name| text.replace(name, "a whole number"))
+    });
     anyhow!("{}: {message}{hint}", location(text, offset))
 }

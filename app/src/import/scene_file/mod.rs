@@ -11,11 +11,13 @@ use anyhow::{Context, Result, bail, ensure};
 use farhaze_octree::{Instance, Material, Mesh};
 use nalgebra::{Matrix3, Matrix3x4, Rotation3, Vector3};
 use rayon::prelude::*;
+use unicode_normalization::UnicodeNormalization;
 
 use super::content::{Content, Reading};
 use super::geometry::{affine, compose, inverse, translation};
+use super::neighbours::{Neighbours, check_local};
 use super::source::quoted;
-use super::{Format, Loader, Options, Up, limits, neighbours};
+use super::{Format, Loader, Options, Up, limits};
 use crate::scene::{PlacedVolume, Sun, Viewpoint, VolumeSource};
 use messages::location;
 use schema::{Document, Entry, Finite, Numbers, Placement, Scale};
@@ -163,10 +165,13 @@ impl Builder<'_> {
         options: Options,
         fps: Option<f64>,
     ) -> Result<Content> {
-        neighbours::check_local(name).with_context(|| quoted(name))?;
+        check_local(name).with_context(|| quoted(name))?;
         ensure!(!name.contains(char::is_control), "{} has a backslash escape; use /", quoted(name));
+        let name = name.replace('\\', "/");
         let path = match self.path.parent() {
-            Some(folder) if !name.starts_with("demo:") => folder.join(name.replace('\\', "/")),
+            Some(folder) if !name.starts_with("demo:") => {
+                Neighbours::of(self.path).find(name.as_ref()).unwrap_or_else(|| folder.join(&name))
+            }
             _ => name.into(),
         };
         // A nested scene means the same wherever it is used.
@@ -256,7 +261,7 @@ impl Builder<'_> {
             None => [Vector3::y(), -Vector3::z()].into_iter().find(crosses),
         };
         let up = up.context("the camera's up lies along its line of sight")?;
-        let fov_y = within("fov_y", written.fov_y, 0.01, 179.0, 50.0)?;
+        let fov_y = within("fov_y", written.fov_y, 0.01, 179.0, 40.0)?;
         Ok(Viewpoint { eye: eye.into(), target: target.into(), up, fov_y })
     }
 }
@@ -270,7 +275,8 @@ struct Terrains<'a> {
 impl Terrains<'_> {
     /// The instances of every entry with this name.
     fn find(&self, name: &str) -> Result<Vec<Instance>> {
-        let mut named = self.names.iter().filter(|(other, _)| *other == name).peekable();
+        let mut named =
+            self.names.iter().filter(|(other, _)| other.nfc().eq(name.nfc())).peekable();
         if named.peek().is_none() {
             let nearest = messages::nearest(name, self.names.iter().map(|(name, _)| *name));
             let hint = nearest.map_or(String::new(), |n| format!("; did you mean {}?", quoted(n)));
