@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::frame::{Lod, Merge, Settings, View};
+use crate::frame::{Lod, Marcher, Merge, Settings, View};
 use crate::scene::Sun;
 use crate::{bench, console, demo, devices, import, info, profile, render, window};
 
@@ -95,6 +95,9 @@ pub(crate) struct FrameOptions {
     /// With --lod off: the mean of this many samples a pixel
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=65_536))]
     samples: u32,
+    /// What runs the rays through the color-cubes; the picture is the same
+    #[arg(long, value_enum, default_value = "compute")]
+    marcher: Marcher,
     /// How volumes are combined
     #[arg(long, value_enum, default_value = "linear")]
     merge: Merge,
@@ -133,6 +136,7 @@ impl FrameOptions {
             view: self.view,
             lod: self.lod,
             samples: self.samples,
+            marcher: self.marcher,
             merge: self.merge,
             depth: self.depth.map(|depth| depth as f32),
             exposure: self.exposure as f32,

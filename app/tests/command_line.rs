@@ -83,6 +83,18 @@ fn the_default_camera_shows_everything_and_a_png_has_straight_alpha() {
 }
 
 #[test]
+fn both_marchers_give_one_picture() {
+    let folder = Folder::default();
+    let [compute, fragment] = ["compute", "fragment"].map(|marcher| {
+        let options = "--validate --lod classic --view albedo --size 24x24 --stats stats.json";
+        folder.succeed(&format!("render demo:tree:1000 {options} --marcher {marcher} -o out.png"));
+        assert!(folder.json("stats.json")["frames"][0]["cubes"].as_u64() > Some(0));
+        folder.picture("out.png")
+    });
+    assert!(compute.iter().zip(fragment.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
+}
+
+#[test]
 fn a_wrong_command_line_exits_with_2() {
     let folder = Folder::default();
     write_path(&folder, 2);

@@ -76,12 +76,15 @@ impl Run {
 fn the_octree_is_lit_shadowed_and_picked_by_a_host() {
     for flags in HOSTS {
         let run = Run::new("octree", flags);
-        let line = run.printed.lines().find(|line| line.starts_with("the middle pixel")).unwrap();
-        let numbers: Vec<f32> = line.split_whitespace().flat_map(str::parse).collect();
-        let [instance, depth, right, down] = numbers[..] else { panic!("{line}") };
-        let pixel_width = depth * 2.0 * 0.4_f32.tan() / SIZE[1] as f32;
-        assert!(instance == 20.0 && (depth - 16_f32.hypot(6.0)).abs() < 0.4, "{line}");
-        assert!((right + 0.25 / pixel_width).abs() < 0.02 && down.abs() < 0.02, "{line}");
+        // The camera steps 0.25 to the right, and the tree that follows the 1,641 fixed instances 0.75.
+        for (name, id, step) in [("the middle", 20.0, -0.25), ("the right", 1641.0, 0.5)] {
+            let line = run.printed.lines().find(|line| line.starts_with(name)).unwrap();
+            let numbers: Vec<f32> = line.split_whitespace().flat_map(str::parse).collect();
+            let [instance, depth, right, down] = numbers[..] else { panic!("{line}") };
+            let pixel_width = depth * 2.0 * 0.4_f32.tan() / SIZE[1] as f32;
+            assert!(instance == id && (depth - 16_f32.hypot(6.0)).abs() < 0.4, "{line}");
+            assert!((right - step / pixel_width).abs() < 0.02 && down.abs() < 0.02, "{line}");
+        }
 
         let ground = |sun: f32| [0.45 * (0.15 + sun), 0.4 * (0.2 + sun), 0.3 * (0.3 + sun)];
         run.assert_color([240, 260], ground(farhaze_examples::to_sun().y as f32));

@@ -25,7 +25,7 @@ use indicatif::ProgressBar;
 use nalgebra::Point3;
 
 use self::sample::{Sample, Stages};
-pub use self::settings::{Counts, Lod, Picture, Settings, Shot, Statistics, View};
+pub use self::settings::{Counts, Lod, Marcher, Picture, Settings, Shot, Statistics, View};
 pub use self::smoke::Merge;
 use crate::scene::{Scene, Sun};
 

@@ -118,6 +118,7 @@ impl Stages {
         }
         let mut opaque_depth = None;
         if let Some(baked) = self.bakery.shown_mut(settings.lod) {
+            baked.surfaces.follow(settings);
             if let (Some(light), Some(space), Some(volumes)) =
                 (&mut light, light_space, self.smoke.bounds(time))
             {

@@ -36,6 +36,16 @@ pub enum Lod {
     Classic,
 }
 
+/// What runs the rays through the color-cubes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+pub enum Marcher {
+    /// A compute shader, over the tiles that may show cubes
+    #[default]
+    Compute,
+    /// A fragment shader, through an indirect draw
+    Fragment,
+}
+
 /// How frames are drawn. Any field may change between frames.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -47,6 +57,8 @@ pub struct Settings {
     pub samples: u32,
     /// Multiplies the size of the smallest detail, which is about a pixel. Larger is faster.
     pub coarseness: f32,
+    /// What runs the rays. It changes only the speed.
+    pub marcher: Marcher,
     /// How smoke volumes are merged.
     pub merge: Merge,
     /// The view depth at which [`View::Transmittance`] stops.
@@ -77,6 +89,7 @@ impl Default for Settings {
             lod: Lod::default(),
             samples: 1,
             coarseness: 1.0,
+            marcher: Marcher::default(),
             merge: Merge::default(),
             depth: None,
             sun: None,

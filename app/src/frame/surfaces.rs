@@ -5,7 +5,7 @@ use farhaze_octree::{Geometry, Hierarchy, Pipelines, Statistics, View, ViewOptio
 use farhaze_vk_core::{Camera, Gpu, Projection, Recorder, Region};
 use nalgebra::{Point3, Vector3};
 
-use super::{Counts, Lod};
+use super::{Counts, Lod, Marcher, Settings};
 
 /// What a view is for. Each purpose has one view, which is made when it is first drawn.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +19,7 @@ pub struct Surfaces {
     gpu: Gpu,
     pipelines: Pipelines,
     hierarchy: Hierarchy,
-    geometry: Geometry,
+    options: ViewOptions,
     views: Vec<(Purpose, View)>,
     /// What the camera's view drew in the last finished frame.
     drawn: Statistics,
@@ -32,9 +32,20 @@ impl Surfaces {
             gpu: gpu.clone(),
             pipelines: pipelines.clone(),
             hierarchy,
-            geometry,
+            options: ViewOptions { geometry, ..ViewOptions::default() },
             views: Vec::new(),
             drawn: Statistics::default(),
+        }
+    }
+
+    /// Makes the views that are drawn from now on follow `settings`.
+    pub fn follow(&mut self, settings: &Settings) {
+        let marcher = match settings.marcher {
+            Marcher::Compute => farhaze_octree::Marcher::Compute,
+            Marcher::Fragment => farhaze_octree::Marcher::Fragment,
+        };
+        if std::mem::replace(&mut self.options.marcher, marcher) != marcher {
+            self.views.clear();
         }
     }
 
@@ -50,8 +61,7 @@ impl Surfaces {
         self.views.retain(|(kept, view)| *kept != purpose || view.size() == size);
         if self.views.iter().all(|(kept, _)| *kept != purpose) {
             let coverage_only = purpose != Purpose::Camera;
-            let options =
-                ViewOptions { geometry: self.geometry, coverage_only, ..ViewOptions::default() };
+            let options = ViewOptions { coverage_only, ..self.options };
             self.views.push((purpose, View::new(&self.pipelines, &self.hierarchy, size, options)?));
         }
         let (_, view) =

@@ -1,12 +1,12 @@
 //! `farhaze-octree` alone in a host on raw ash: two views a frame, a jittered camera, the host's own
-//! shadow map and lighting, motion vectors and picking.
+//! shadow map and lighting, a moving instance, motion vectors and picking.
 
 use ash::vk;
 use farhaze_examples::host::{Host, has_flag, render};
 use farhaze_examples::{COLOR, DEPTH, Result, SIZE, SKY, content, host_frame, save, to_sun};
 use farhaze_glsl::common::FULLSCREEN_VERT;
 use farhaze_glsl::examples::{FOREST_FRAG, HostExtras, SHADOW_FRAG};
-use farhaze_octree::{Hierarchy, Pipelines, View, ViewOptions};
+use farhaze_octree::{Hierarchy, Instance, Pipelines, View, ViewOptions};
 use farhaze_vk_core::{
     Blend, Camera, Draw, GraphicsDesc, GraphicsPipeline, Projection, Region, Resource, Scope,
 };
@@ -27,6 +27,11 @@ fn camera(frame: i32) -> Camera {
     }
 }
 
+/// Where the one tree that moves stands. It overtakes the camera.
+fn runner(frame: i32) -> Vector3<f64> {
+    Vector3::x() * (4.0 + 0.75 * f64::from(frame - LAST_FRAME))
+}
+
 fn main() -> Result<()> {
     let (mut host, gpu) = Host::new()?;
     let reversed = has_flag("--reversed-depth");
@@ -39,7 +44,7 @@ fn main() -> Result<()> {
         (color.lend(&gpu)?, picking.lend(&gpu)?, shadow_map.lend(&gpu)?);
 
     let instances = content::forest();
-    let hierarchy = Hierarchy::new(&gpu, &content::prototypes()?, &instances)?;
+    let mut hierarchy = Hierarchy::new(&gpu, &content::prototypes()?, &instances)?;
     let pipelines = Pipelines::new(&gpu);
     let mut view =
         View::new(&pipelines, &hierarchy, SIZE, ViewOptions { ids: true, ..Default::default() })?;
@@ -75,14 +80,21 @@ fn main() -> Result<()> {
             eye_from_sun: (camera.eye - sun.eye).cast().into(),
             previous_camera: previous.rays(SIZE),
         };
-        // These trees stand still, so only the eye's step counts. A moving one would add its own.
-        let step: [[f32; 3]; 4] =
-            content::placed(1.0, (camera.eye - previous.eye).into()).cast().into();
-        let motions = vec![step; instances.len()];
+        let moving = [Instance {
+            prototype: 0,
+            world_from_model: content::placed(1.0, runner(index).into()),
+        }];
+        let motion = |own_step: Vector3<f64>| -> [[f32; 3]; 4] {
+            content::placed(1.0, (camera.eye - previous.eye - own_step).into()).cast().into()
+        };
+        // Moving instances are numbered after the fixed ones.
+        let mut motions = vec![motion(Vector3::zeros()); instances.len()];
+        motions.push(motion(runner(index) - runner(index - 1)));
 
         // SAFETY: each recording gives the scope that the commands are in, and the host submits them.
         host.frame(|device, commands, frame| unsafe {
             frame.record(commands, Scope::Outside, |rec| {
+                hierarchy.set_moving(rec, &moving)?;
                 sun_view.record(rec, &hierarchy, &sun, 1.0)?;
                 view.record(rec, &hierarchy, &camera, 1.0)
             })??;
@@ -109,20 +121,23 @@ fn main() -> Result<()> {
         })?;
     }
 
-    let pixel = Region { mip: 0, offset: [SIZE[0] / 2, SIZE[1] / 2, 0], size: [1; 3] };
+    let row = Region { mip: 0, offset: [0, SIZE[1] / 2, 0], size: [SIZE[0], 1, 1] };
     // SAFETY: as above.
     let (picture, picked) = host.frame(|_, commands, frame| unsafe {
         frame.record(commands, Scope::Outside, |rec| {
             Ok((
                 rec.read_image(&lent_color, lent_color.region(0))?,
-                rec.read_image(&lent_picking, pixel)?,
+                rec.read_image(&lent_picking, row)?,
             ))
         })?
     })?;
     host.wait()?;
-    let [right, down, instance, depth] = picked.get::<[f32; 4]>().ok_or("unfinished")?[0];
-    println!(
-        "the middle pixel: instance {instance} at depth {depth:.2} moved {right:.2} right and {down:.2} down"
-    );
+    let picked = picked.get::<[f32; 4]>().ok_or("unfinished")?;
+    for (name, column) in [("middle", 240), ("right", 314)] {
+        let [right, down, instance, depth] = picked[column];
+        println!(
+            "the {name} trunk: instance {instance} at depth {depth:.2} moved {right:.2} right and {down:.2} down"
+        );
+    }
     save("octree.png", &picture.get().ok_or("unfinished")?)
 }

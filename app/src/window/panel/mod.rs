@@ -209,6 +209,7 @@ impl Panel {
                 Slider::new(&mut self.settings.samples, 1..=64).logarithmic(true).text("samples"),
             )
             .on_hover_text("For each pixel, with the level of detail off");
+            choice(ui, "marcher", &mut self.settings.marcher);
         });
         ui.collapsing("Camera", |ui| camera_controls(ui, &mut stage.navigator));
         if stage.renderer.is_animated() {
