@@ -67,7 +67,7 @@ fn counts(loaded: &Loaded) -> [(&'static str, u64); 8] {
         ("assembly_atoms", counts.assembly_atoms),
         ("active_voxels", counts.active_voxels),
         ("prototypes", scene.models.len() as u64),
-        ("instances", scene.instances.len() as u64),
+        ("instances", scene.placed(|_| 1)),
         ("volumes", scene.volumes.len() as u64),
     ]
 }

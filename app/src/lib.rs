@@ -11,6 +11,7 @@ pub mod frame;
 pub mod import;
 pub mod info;
 mod profile;
+pub mod prototypes;
 pub mod render;
 pub mod scene;
 mod window;

@@ -1,6 +1,7 @@
 //! What importers and demos produce, and what the renderer is given.
 
 mod bounds;
+mod groups;
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use farhaze_smoke::VolumeData;
 use nalgebra::{Matrix3x4, Point3, Vector3};
 
 pub use bounds::Bounds;
+pub use groups::{FIRST_GROUP, Group, PerPrototype, compose, placed_total, position_of, ungroup};
 
 /// How fast a sequence plays unless its scene says otherwise.
 pub const DEFAULT_FPS: f64 = 24.0;
@@ -18,7 +20,10 @@ pub const DEFAULT_FPS: f64 = 24.0;
 pub struct Scene {
     /// Each becomes one prototype.
     pub models: Vec<Model>,
-    /// Placements of `models`.
+    /// Each becomes one prototype too, and is numbered from [`FIRST_GROUP`]. They lie at most
+    /// three deep.
+    pub groups: Vec<Group>,
+    /// Placements of `models` and `groups`.
     pub instances: Vec<Instance>,
     /// Smoke and fire.
     pub volumes: Vec<PlacedVolume>,
@@ -26,6 +31,23 @@ pub struct Scene {
     pub sun: Option<Sun>,
     /// The scene's own camera.
     pub camera: Option<Viewpoint>,
+}
+
+impl Scene {
+    /// The sum of `each` over every placement of a model, up to `u64::MAX`.
+    pub fn placed(&self, each: impl Fn(&Model) -> usize) -> u64 {
+        placed_total(self.models.iter().map(each), &self.groups, &self.instances)
+    }
+}
+
+/// The triangles of a model.
+pub fn triangle_count(model: &Model) -> usize {
+    model.meshes.iter().map(|mesh| mesh.triangles.len()).sum()
+}
+
+/// The atoms or points of a model.
+pub fn sphere_count(model: &Model) -> usize {
+    model.spheres.iter().map(|set| set.spheres.len()).sum()
 }
 
 /// Where a volume's voxels come from.

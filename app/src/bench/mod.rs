@@ -2,6 +2,7 @@
 
 mod frame;
 mod import;
+mod peers;
 mod plot;
 mod quality;
 mod scaling;
@@ -28,6 +29,8 @@ use crate::scene::Scene;
 pub enum Suite {
     /// Opening and frame times of the demos
     Frame,
+    /// Time against error, beside other ways to draw distant detail
+    Peers,
     /// The default's error against many samples a pixel of the full geometry
     Quality,
     /// Frame time as a forest grows from one tree to 16 million
@@ -42,6 +45,7 @@ impl Suite {
     fn run(self, context: &Context) -> Result<Vec<Table>> {
         match self {
             Self::Frame => frame::run(context),
+            Self::Peers => peers::run(context),
             Self::Quality => quality::run(context),
             Self::Scaling => scaling::run(context),
             Self::Smoke => smoke::run(context),
@@ -61,10 +65,10 @@ pub struct Options {
     /// Use small inputs, to see that everything runs
     #[arg(long)]
     pub quick: bool,
-    /// Measure this file or demo in place of the usual ones (frame and quality); may be repeated
+    /// Measure this file or demo in place of the usual ones (frame, peers and quality); may be repeated
     #[arg(long = "input", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
-    /// The size of pictures; quality halves it [default: 640x360]
+    /// The size of pictures; peers and quality halve it [default: 640x360]
     #[arg(long, value_name = "WxH", value_parser = crate::cli::size)]
     pub size: Option<[u32; 2]>,
     /// Write comparison pictures and plots into this folder
@@ -120,6 +124,12 @@ impl Context<'_> {
 fn load(input: &Path) -> Result<Scene> {
     log::info!("Measuring {}", input.display());
     crate::import::load(&[input], &crate::import::Options::default())
+}
+
+/// The end of an input's path, as part of a file name.
+fn label(input: &Path) -> String {
+    let name = input.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
+    name.chars().skip(name.chars().count().saturating_sub(40)).collect()
 }
 
 /// Runs suites and prints their tables.

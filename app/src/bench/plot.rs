@@ -2,7 +2,7 @@
 
 /// The corners of the axes: left and right, then bottom and top.
 const FRAME: [[f64; 2]; 2] = [[70.0, 690.0], [350.0, 40.0]];
-const COLORS: [&str; 4] = ["#1b7837", "#b2182b", "#2166ac", "#b35806"];
+const COLORS: [&str; 5] = ["#1b7837", "#b2182b", "#2166ac", "#b35806", "#762a83"];
 
 /// One curve.
 pub struct Series {
@@ -54,6 +54,10 @@ pub fn log_log(title: &str, labels: [&str; 2], curves: &[Series]) -> String {
         parts.push(format!(
             "<polyline points='{points}' fill='none' stroke='{color}' stroke-width='2'/>"
         ));
+        parts.extend(curve.points.iter().map(|[x, y]| {
+            let (x, y) = (place(0, x.log10()), place(1, y.log10()));
+            format!("<circle cx='{x}' cy='{y}' r='3' fill='{color}'/>")
+        }));
         let style = format!("fill='{color}' text-anchor='end'");
         parts.push(text([right - 10.0, top + 20.0 + 16.0 * row as f64], &style, curve.name));
     }

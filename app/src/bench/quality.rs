@@ -1,12 +1,10 @@
 //! How near the shaded default comes to many samples a pixel of the full geometry.
 
-use std::path::Path;
-
 use anyhow::Result;
 use nv_flip::{FlipImageRgb8, FlipPool};
 use serde_json::json;
 
-use super::{Context, Table};
+use super::{Context, Table, label};
 use crate::camera_path::{camera, first_viewpoint};
 use crate::frame::{Lod, Picture, Renderer, Settings, Shot, View};
 use crate::render::save_picture;
@@ -142,10 +140,4 @@ fn side_by_side(pictures: [&Picture; 3]) -> Picture {
         size: [3 * width, height],
         pixels: (0..height as usize).flat_map(row).flatten().copied().collect(),
     }
-}
-
-/// The end of an input's path, as part of a file name.
-fn label(input: &Path) -> String {
-    let name = input.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
-    name.chars().skip(name.chars().count().saturating_sub(40)).collect()
 }

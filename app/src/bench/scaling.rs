@@ -6,9 +6,9 @@ use serde_json::json;
 use super::plot::{Series, log_log};
 use super::{Context, Table, walk};
 use crate::camera_path::overview;
-use crate::demo;
+use crate::demo::{self, tree::Species};
 use crate::frame::{Lod, Settings, View};
-use crate::scene::Scene;
+use crate::scene::triangle_count;
 
 /// Full geometry is given up once a frame has taken this long, as the next would take four times it.
 const BEARABLE_MS: f64 = 2000.0;
@@ -28,8 +28,8 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
     let mut table = Table::new(&title, &columns);
     let mut curves = ["default", "full geometry"].map(|name| Series { name, points: Vec::new() });
     for trees in (0..=if context.quick { 2 } else { 12 }).map(|step| 4_u64.pow(step)) {
-        let scene = oaks(trees)?;
-        let each: usize = scene.models[0].meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+        let scene = demo::wood(&[Species::Oak], 1, trees);
+        let placed = scene.placed(triangle_count);
         let viewpoint = overview(scene.bounds(), context.size);
         let settings = Settings { view: View::Albedo, ..Settings::default() };
         let mut renderer = match context.renderer(scene, settings) {
@@ -50,7 +50,7 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         curves[1].points.extend(full_ms.map(|ms| [trees as f64, ms]));
         table.push([
             json!(trees),
-            json!(trees * each as u64),
+            json!(placed),
             json!(ms),
             json!(full_ms),
             json!(counts.triangles),
@@ -66,13 +66,4 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         )?;
     }
     Ok(vec![table])
-}
-
-/// `demo:forest` with one kind of tree and no ground.
-fn oaks(trees: u64) -> Result<Scene> {
-    let mut scene = demo::generate(&format!("forest:{trees}"), 1)?;
-    scene.models.truncate(1);
-    scene.instances.truncate(trees as usize);
-    scene.instances.iter_mut().for_each(|instance| instance.prototype = 0);
-    Ok(scene)
 }

@@ -9,6 +9,7 @@ use fastrand::Rng;
 use nalgebra::{Point3, Vector3};
 use rayon::prelude::*;
 
+use super::highlands::Highlands;
 use super::shapes::{Builder, Ends, Vec3, between, compass, direction, noise, ramp, solid, vec3};
 use super::terrain::{BAY, HEADLAND, REACH, Spot, Terrain, VENT};
 use super::tree::{self, Species};
@@ -19,6 +20,8 @@ use crate::scene::{PlacedVolume, Scene, VolumeSource};
 const PLANTS: [Species; 6] =
     [Species::Oak, Species::Birch, Species::Flame, Species::Spruce, Species::Palm, Species::Bush];
 const ROCK: u32 = PLANTS.len() as u32;
+/// So many plants are placed one by one, around the volcano. The rest grow in the highlands.
+const MOST_LONE_PLANTS: u64 = 100_000;
 /// Vertices along a side of the ground, and of the sea.
 const GROUND_SIDE: usize = 420;
 const SEA_SIDE: usize = 300;
@@ -26,25 +29,42 @@ const SEA_SIDE: usize = 300;
 const HORIZON: f32 = 60_000.0;
 
 pub fn scene(seed: u64, plants: u64) -> Scene {
-    let mut rng = Rng::with_seed(seed);
-    let (patches, mottle) = (noise(&mut rng, 240.0, 2), noise(&mut rng, 17.0, 2));
+    let (mut rng, mut far_rng) = (Rng::with_seed(seed), Rng::with_seed(!seed));
+    let far_trees = plants.checked_sub(MOST_LONE_PLANTS).filter(|&trees| trees > 0);
+    let (mut scene, highlands) = rayon::join(
+        || volcano(&mut rng, seed, plants.min(MOST_LONE_PLANTS) as usize),
+        || far_trees.map(|trees| Highlands::new(&mut far_rng, trees)),
+    );
+    if let Some(Highlands { ground, groves, instances }) = highlands {
+        scene.instances.push(place(scene.models.len() as u32, Point3::origin(), 0.0, 1.0));
+        scene.instances.extend(instances);
+        scene.models.push(Model { meshes: vec![ground], spheres: Vec::new() });
+        scene.groups = groves;
+    }
+    scene
+}
+
+/// All but the highlands.
+fn volcano(rng: &mut Rng, seed: u64, plants: usize) -> Scene {
+    let (patches, mottle) = (noise(rng, 240.0, 2), noise(rng, 17.0, 2));
     let (terrain, mut models) = rayon::join(
-        || Terrain::new(&mut rng),
+        || Terrain::new(rng),
         || PLANTS.map(|species| tree::grow(species, seed)).to_vec(),
     );
     let island = Island { terrain, patches, mottle };
-    let meshes = [rock(&mut rng), island.ground(), island.sea(&mut rng)];
+    let meshes = [rock(rng), island.ground(), island.sea(rng)];
     models.extend(meshes.map(|mesh| Model { meshes: vec![mesh], spheres: Vec::new() }));
 
-    let mut instances = island.scatter(&mut rng, plants as usize, Island::plant);
-    instances.extend(island.scatter(&mut rng, plants as usize / 40, Island::boulder));
-    instances.extend(island.scatter(&mut rng, plants as usize / 16, Island::crag));
+    let mut instances = island.scatter(rng, plants, Island::plant);
+    instances.extend(island.scatter(rng, plants / 40, Island::boulder));
+    instances.extend(island.scatter(rng, plants / 16, Island::crag));
     instances.extend([1, 2].map(|i| place(ROCK + i, Point3::origin(), 0.0, 1.0)));
     let eye = island.on_ground(HEADLAND) + Vector3::y() * 16.0;
     Scene {
         models,
+        groups: Vec::new(),
         instances,
-        volumes: island.smoke(&mut rng),
+        volumes: island.smoke(rng),
         sun: Some(daylight(-58.0, 23.0)),
         camera: viewpoint(eye.into(), [-190.0, 85.0, 0.0], 48.0),
     }

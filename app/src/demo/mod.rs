@@ -1,7 +1,9 @@
 //! Scenes that are generated from a seed, so that they need no download.
 
 mod blinds;
+mod erosion;
 mod forest;
+mod highlands;
 mod island;
 mod molecule;
 mod shapes;
@@ -16,6 +18,7 @@ use anyhow::{Context, Result, anyhow};
 use farhaze_octree::Instance;
 use nalgebra::{Matrix3x4, Point3, Similarity3, Vector3};
 
+pub use self::forest::wood;
 use crate::scene::{Scene, Sun, Viewpoint};
 
 /// One generator, and the meaning of the number after its name.
@@ -36,8 +39,8 @@ pub const DEMOS: &[Demo] = &[
     Demo {
         name: "island",
         unit: "plants",
-        default_size: 100_000,
-        sizes: 1..=4_000_000,
+        default_size: 30_000_000,
+        sizes: 1..=200_000_000,
         scene: island::scene,
     },
     Demo {

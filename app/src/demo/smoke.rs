@@ -63,7 +63,8 @@ pub fn scene(seed: u64, plumes: u64) -> Scene {
         }
     }
     let camera = viewpoint([0.0, 3.2, 0.0], [0.0, 7.5, -30.0], 48.0);
-    Scene { models, instances, volumes, sun: Some(daylight(-100.0, 24.0)), camera }
+    let sun = Some(daylight(-100.0, 24.0));
+    Scene { models, groups: Vec::new(), instances, volumes, sun, camera }
 }
 
 /// With no fire, and leaning with the wind.

@@ -1,13 +1,10 @@
 //! The island's land form: a volcano with a bay, carved by rivers. Units are metres.
-//!
-//! Valleys come from the stream power law, solved implicitly as Braun and Willett do
-//! (Geomorphology, 2013): land rises, and each cell sinks towards the cell that it drains into,
-//! faster the more land drains through it.
 
 use fastnoise_lite::FastNoiseLite;
 use fastrand::Rng;
 use nalgebra::Vector2;
 
+use super::erosion::{CELLS, erode};
 use super::shapes::{Vec3, noise, ramp, vec3};
 
 /// A place on the map: x and z.
@@ -23,7 +20,6 @@ pub const BAY: Spot = Spot::new(40.0, 720.0);
 pub const HEADLAND: Spot = Spot::new(290.0, 1040.0);
 
 const SUMMIT: f32 = 430.0;
-const CELLS: usize = 256;
 const CELL: f32 = 2.0 * REACH / CELLS as f32;
 
 /// Heights over the whole map.
@@ -74,7 +70,7 @@ impl Terrain {
         if inland < 0.0 {
             return inland * (0.04 + 0.012 * crags) - (inland / 90.0).powi(2);
         }
-        let relief = self.relief(spot) * ramp(8.0, 50.0, inland);
+        let relief = SUMMIT * self.relief(spot) * ramp(8.0, 50.0, inland);
         let knoll = 30.0 * ramp(100.0, 0.0, (spot - HEADLAND).norm()) * ramp(0.0, 45.0, inland);
         let crater = 60.0 * ramp(70.0, 15.0, (spot - VENT).norm());
         let rise = relief + knoll;
@@ -103,57 +99,4 @@ impl Terrain {
 /// The larger of two distances, with the corner between them rounded over `width`.
 fn smooth_max(a: f32, b: f32, width: f32) -> f32 {
     a.max(b) + (width - (a - b).abs()).max(0.0).powi(2) / (4.0 * width)
-}
-
-/// The heights at which `uplift` and rivers about balance, scaled to the summit's.
-fn erode(rng: &mut Rng, uplift: &[f32]) -> Vec<f32> {
-    const STEPS: usize = 50;
-    const RISE: f32 = 34.0;
-    const EROSION: f32 = 0.05;
-    const CREEP: f32 = 0.35;
-    const STEEPEST: f32 = 2.0 * CELL;
-    const ROW: isize = CELLS as isize;
-    const DIAGONAL: f32 = std::f32::consts::SQRT_2;
-    const NEIGHBOURS: [(isize, f32); 4] =
-        [(1, 1.0), (ROW, 1.0), (ROW - 1, DIAGONAL), (ROW + 1, DIAGONAL)];
-
-    let mut heights: Vec<f32> =
-        uplift.iter().map(|lift| lift.min(0.05) * 100.0 * rng.f32()).collect();
-    let inner = CELLS + 1..CELLS * (CELLS - 1) - 1;
-    let mut land: Vec<usize> = inner.filter(|&cell| uplift[cell] > 0.0).collect();
-    // Rock of uneven hardness keeps rivers from following the grid.
-    let softness: Vec<f32> = uplift.iter().map(|_| 0.6 + 0.8 * rng.f32()).collect();
-    let mut outlets = vec![(0, 1.0); uplift.len()];
-    for _ in 0..STEPS {
-        land.sort_unstable_by_key(|&cell| (heights[cell].to_bits(), cell));
-        let mut catchment = vec![1.0f32; uplift.len()];
-        for &cell in land.iter().rev() {
-            let mut steepest = 0.0;
-            outlets[cell] = (cell, 1.0);
-            for (offset, distance) in NEIGHBOURS {
-                for next in [cell.wrapping_add_signed(offset), cell.wrapping_add_signed(-offset)] {
-                    let slope = (heights[cell] - heights[next]) / distance * softness[next];
-                    if slope > steepest {
-                        (steepest, outlets[cell]) = (slope, (next, distance));
-                    }
-                }
-            }
-            catchment[outlets[cell].0] += catchment[cell];
-        }
-        for &cell in &land {
-            let (outlet, distance) = outlets[cell];
-            let power = EROSION * catchment[cell].sqrt() * 10.0 / distance;
-            let around = [cell - 1, cell + 1, cell - CELLS, cell + CELLS].map(|next| heights[next]);
-            let creep = CREEP * (around.iter().sum::<f32>() / 4.0 - heights[cell]);
-            let raised = heights[cell] + creep + RISE * uplift[cell];
-            heights[cell] = if outlet == cell {
-                raised + 1.0
-            } else {
-                let eroded = (raised + power * heights[outlet]) / (1.0 + power);
-                eroded.min(heights[outlet] + STEEPEST * distance)
-            };
-        }
-    }
-    let highest = heights.iter().copied().fold(0.0, f32::max);
-    heights.iter().map(|height| height * SUMMIT / highest).collect()
 }

@@ -1,11 +1,7 @@
 use rustc_hash::FxHashMap;
 
 use super::*;
-
-fn placed_triangles(scene: &Scene) -> usize {
-    let meshes = |instance: &Instance| &scene.models[instance.prototype as usize].meshes;
-    scene.instances.iter().flat_map(meshes).map(|mesh| mesh.triangles.len()).sum()
-}
+use crate::scene::triangle_count;
 
 #[test]
 fn every_demo_is_well_formed_at_its_least_size() {
@@ -21,16 +17,21 @@ fn every_demo_is_well_formed_at_its_least_size() {
 }
 
 #[test]
-fn the_island_has_a_billion_triangles_and_depends_on_its_seed_alone() {
+fn the_island_has_a_trillion_triangles_and_depends_on_its_seed_alone() {
     let [first, again, other] = [1, 1, 2].map(|seed| generate("island", seed).unwrap());
-    assert!(placed_triangles(&first) > 1_000_000_000);
+    assert!(first.placed(triangle_count) > 1_000_000_000_000);
     assert!(first.instances == again.instances && first.instances != other.instances);
     assert!(first.volumes.len() > 1);
 }
 
 #[test]
 fn a_forest_has_as_many_trees_as_asked_for() {
-    assert_eq!(generate("forest:1000", 1).unwrap().instances.len(), 1000 + 1);
+    for trees in [1000, 100_001, 1 << 24] {
+        let scene = generate(&format!("forest:{trees}"), 1).unwrap();
+        assert_eq!(scene.placed(|model| usize::from(triangle_count(model) > 2)), trees);
+        let (size, ground) = (scene.bounds().unwrap(), scene.instances.last().unwrap());
+        assert!(size.max.x - size.min.x < 1.1 * ground.world_from_model[(0, 0)]);
+    }
 }
 
 #[test]

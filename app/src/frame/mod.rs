@@ -8,8 +8,6 @@
 mod atmosphere;
 mod bake;
 mod compose;
-mod fingerprint;
-
 mod sample;
 mod settings;
 mod shadows;

@@ -2,7 +2,6 @@
 
 use std::f32::consts::PI;
 
-use super::smoke::Light;
 use anyhow::Result;
 use farhaze_glsl::app::{Composition, ShadowFrame};
 use farhaze_vk_core::{Camera, Gpu, Image, Recorder, Sampler};
@@ -13,10 +12,11 @@ use super::bake::Bakery;
 use super::compose::{Compose, Variant};
 use super::shadows::{LightSpace, Request};
 use super::sky::{self, Sky};
-use super::smoke::{Smoke, SmokeFrame};
+use super::smoke::{Light, Smoke, SmokeFrame};
 use super::surfaces::Purpose;
 use super::{Counts, Settings, Shot, View};
 use crate::demo::daylight;
+use crate::prototypes::Blueprints;
 use crate::scene::{Bounds, Scene, Sun};
 
 /// Shadow texels are between this many pixels wide and twice as many.
@@ -70,7 +70,10 @@ impl Stages {
             sun: scene.sun.unwrap_or_else(|| daylight(-30.0, 42.0)),
             smoke: Smoke::new(gpu, &scene.volumes)?,
             has_smoke: !scene.volumes.is_empty(),
-            bakery: Bakery::new(gpu, scene.models, scene.instances, progress),
+            bakery: Bakery::new(
+                gpu,
+                Blueprints::new(scene.models, scene.groups, scene.instances, progress),
+            ),
             sky: None,
             shadow_frame: ShadowFrame::default(),
             compose: Compose::new(gpu)?,

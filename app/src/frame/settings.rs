@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 use farhaze_vk_core::Camera;
+use nalgebra::Vector4;
 use serde::Serialize;
 
 use super::Merge;
@@ -34,6 +35,12 @@ pub enum Lod {
     Off,
     /// Color-cubes as they were published in 1996
     Classic,
+    /// For `bench peers`: simplified geometry alone
+    #[value(skip)]
+    Clusters,
+    /// For `bench peers`: opaque voxels
+    #[value(skip)]
+    Voxels,
 }
 
 /// What runs the rays through the color-cubes.
@@ -129,6 +136,20 @@ pub struct Picture {
     pub size: [u32; 2],
     /// Linear, premultiplied RGBA, top row first.
     pub pixels: Vec<[f32; 4]>,
+}
+
+impl Picture {
+    /// The mean of each square of `side` pixels. A rest at the edges is left out.
+    pub fn shrunk(&self, side: u32) -> Self {
+        let ([width, height], share) = (self.size.map(|all| all / side), (side as f32).powi(-2));
+        let mean = |index: u32| {
+            let (left, top) = (index % width * side, index / width * side);
+            let texel = |i: u32| (top + i / side) * self.size[0] + left + i % side;
+            let texels = (0..side * side).map(|i| Vector4::from(self.pixels[texel(i) as usize]));
+            (texels.sum::<Vector4<f32>>() * share).into()
+        };
+        Self { size: [width, height], pixels: (0..width * height).map(mean).collect() }
+    }
 }
 
 /// What the camera's view drew.

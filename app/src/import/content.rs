@@ -11,7 +11,9 @@ use rayon::prelude::*;
 use super::geometry::{NOT_FINITE, compose, recenter, repair, translation};
 use super::neighbours::Neighbours;
 use super::{Options, limits, points};
-use crate::scene::{Bounds, PlacedVolume, Scene, Sun, Viewpoint};
+use crate::scene::{
+    Bounds, Group, PlacedVolume, Scene, Sun, Viewpoint, sphere_count, triangle_count,
+};
 
 /// How much the inputs hold as they are written, with every instance placed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -122,6 +124,7 @@ pub struct Reading<'a> {
     pub fps: Option<f64>,
     pub neighbours: Arc<Neighbours>,
     pub models: Vec<Model>,
+    pub groups: Vec<Group>,
     pub content: Content,
     pub warnings: Vec<String>,
 }
@@ -131,9 +134,9 @@ impl<'a> Reading<'a> {
     const MOST_WARNINGS: usize = 50;
 
     pub fn new(path: &'a Path, options: &'a Options, fps: Option<f64>) -> Self {
-        let (models, content, warnings) = Default::default();
+        let (models, groups, content, warnings) = Default::default();
         let neighbours = Arc::new(Neighbours::of(path));
-        Self { path, options, fps, neighbours, models, content, warnings }
+        Self { path, options, fps, neighbours, models, groups, content, warnings }
     }
 
     /// Says something once.
@@ -200,18 +203,10 @@ impl<'a> Reading<'a> {
 
     /// Takes a generated scene as the whole content.
     pub fn add_scene(&mut self, scene: Scene) {
-        let Scene { models, instances, volumes, sun, camera } = scene;
-        let count = |model: &Model| Counts {
-            triangles: model.meshes.iter().map(|mesh| mesh.triangles.len() as u64).sum(),
-            points: model.spheres.iter().map(|set| set.spheres.len() as u64).sum(),
-            ..Counts::default()
-        };
-        let each: Vec<Counts> = models.iter().map(count).collect();
-        let mut counts = Counts::default();
-        for instance in &instances {
-            counts.add(&each[instance.prototype as usize], 1);
-        }
+        let (triangles, points) = (scene.placed(triangle_count), scene.placed(sphere_count));
+        let counts = Counts { triangles, points, ..Counts::default() };
+        let Scene { models, groups, instances, volumes, sun, camera } = scene;
         self.content = Content { instances, volumes, sun, camera, counts, undrawn: None };
-        self.models = models;
+        (self.models, self.groups) = (models, groups);
     }
 }

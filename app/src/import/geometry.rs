@@ -8,14 +8,9 @@ use nalgebra::{Matrix3x4, Vector3};
 
 use crate::scene::Bounds;
 
-pub const NOT_FINITE: &str = "triangles and points whose positions are not finite";
+pub use crate::scene::compose;
 
-/// `outer` after `inner`.
-pub fn compose(outer: &Matrix3x4<f64>, inner: &Matrix3x4<f64>) -> Matrix3x4<f64> {
-    let mut both = outer.fixed_columns::<3>(0) * inner;
-    both.set_column(3, &(both.column(3) + outer.column(3)));
-    both
-}
+pub const NOT_FINITE: &str = "triangles and points whose positions are not finite";
 
 pub fn translation(offset: Vector3<f64>) -> Matrix3x4<f64> {
     affine(nalgebra::Matrix3::identity(), offset)

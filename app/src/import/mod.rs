@@ -3,6 +3,7 @@
 mod content;
 mod geometry;
 mod gltf;
+mod grouping;
 mod las;
 mod limits;
 mod molecule;
@@ -30,7 +31,7 @@ use rustc_hash::FxHashMap;
 pub use content::Counts;
 use content::{Content, Reading};
 
-use crate::scene::{Bounds, Scene};
+use crate::scene::{Bounds, FIRST_GROUP, Group, Scene};
 
 /// How inputs are read.
 #[derive(clap::Args, Clone, Debug, Default, PartialEq)]
@@ -163,7 +164,8 @@ fn read_with(
         world.append(part).with_context(|| input.display().to_string())?;
     }
     let Content { instances, volumes, sun, camera, counts, undrawn } = world;
-    let scene = Scene { models: take(&mut loader.models), instances, volumes, sun, camera };
+    let (models, groups) = (take(&mut loader.models), take(&mut loader.groups));
+    let scene = Scene { models, groups, instances, volumes, sun, camera };
     Ok(Loaded { scene, counts, warnings: take(&mut loader.warnings), undrawn })
 }
 
@@ -211,6 +213,7 @@ impl<'a> Format<'a> {
 #[derive(Default)]
 struct Loader {
     models: Vec<Model>,
+    groups: Vec<Group>,
     warnings: Vec<String>,
     files: Vec<PathBuf>,
     known: FxHashMap<Request, Rc<Content>>,
@@ -278,14 +281,17 @@ impl Loader {
 
     /// Moves a file's models and warnings here, and renumbers its instances to match.
     fn adopt(&mut self, reading: Reading) -> Content {
-        let Reading { path, models, mut content, warnings, .. } = reading;
+        let Reading { path, models, mut groups, mut content, warnings, .. } = reading;
         // A scene's instances already refer to the loader's models; it brings none of its own.
         if !models.is_empty() && !self.models.is_empty() {
-            for instance in &mut content.instances {
-                instance.prototype += self.models.len() as u32;
+            for instance in groups.iter_mut().flatten().chain(&mut content.instances) {
+                let is_group = instance.prototype >= FIRST_GROUP;
+                instance.prototype +=
+                    if is_group { self.groups.len() } else { self.models.len() } as u32;
             }
         }
         self.models.extend(models);
+        self.groups.extend(groups);
         self.warnings.extend(warnings.iter().map(|text| format!("{}: {text}", path.display())));
         content
     }

@@ -1,14 +1,14 @@
 //! The boxes that models, volumes and scenes fill.
 
-use farhaze_octree::Model;
+use farhaze_octree::{Instance, Model};
 use farhaze_smoke::{BLOCK_SIDE, Grid};
 use nalgebra::{Matrix3x4, Point3, Vector3};
 use rayon::prelude::*;
 
-use super::{Scene, VolumeSource};
+use super::{PerPrototype, Scene, VolumeSource, sphere_count, ungroup};
 
 /// Past this many placed vertices, instances are bounded by their models' boxes.
-const MOST_EXACT_VERTICES: usize = 1 << 22;
+const MOST_EXACT_VERTICES: u64 = 1 << 22;
 
 /// An axis-aligned box.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -107,8 +107,7 @@ fn exact_bounds(model: &Model, map: &Matrix3x4<f64>) -> Option<Bounds> {
 }
 
 fn vertex_count(model: &Model) -> usize {
-    let spheres = model.spheres.iter().map(|set| set.spheres.len());
-    model.meshes.iter().map(|mesh| mesh.positions.len()).chain(spheres).sum()
+    model.meshes.iter().map(|mesh| mesh.positions.len()).sum::<usize>() + sphere_count(model)
 }
 
 impl VolumeSource {
@@ -129,17 +128,22 @@ impl Scene {
     ///
     /// This visits every model and instance: keep the result.
     pub fn bounds(&self) -> Option<Bounds> {
-        let sizes: Vec<usize> = self.models.iter().map(vertex_count).collect();
-        let placed: usize = self.instances.iter().map(|i| sizes[i.prototype as usize]).sum();
-        let boxes: Vec<_> = self.models.par_iter().map(Bounds::of_model).collect();
-        let instances = self.instances.par_iter().filter_map(|instance| {
-            let (prototype, map) = (instance.prototype as usize, &instance.world_from_model);
-            if placed <= MOST_EXACT_VERTICES {
-                exact_bounds(&self.models[prototype], map)
-            } else {
-                Some(boxes[prototype]?.transformed(map))
-            }
-        });
+        let surfaces = if self.placed(|model| vertex_count(model).max(1)) <= MOST_EXACT_VERTICES {
+            let exact = |instance: Instance| {
+                exact_bounds(&self.models[instance.prototype as usize], &instance.world_from_model)
+            };
+            let placed = ungroup(&self.groups, &self.instances);
+            placed.into_par_iter().filter_map(exact).reduce_with(Bounds::union)
+        } else {
+            let around = |boxes: &PerPrototype<Option<Bounds>>, members: &[Instance]| {
+                let placed = |member: &Instance| {
+                    Some(boxes[member.prototype]?.transformed(&member.world_from_model))
+                };
+                members.par_iter().filter_map(placed).reduce_with(Bounds::union)
+            };
+            let boxes = self.models.par_iter().map(Bounds::of_model).collect();
+            around(&PerPrototype::new(boxes, &self.groups, around), &self.instances)
+        };
 
         // Thousands of placements may share one grid.
         let mut known = rustc_hash::FxHashMap::default();
@@ -152,6 +156,6 @@ impl Scene {
             };
             Some(local?.transformed(&volume.world_from_local))
         });
-        Bounds::around(volumes.chain(instances.reduce_with(Bounds::union)))
+        Bounds::around(volumes.chain(surfaces))
     }
 }

@@ -155,5 +155,13 @@ fn cycles_and_explosions_are_refused() {
     folder.refuses("a.toml", "[[model]]\nfile = 'b.toml'", &["b.toml", "cycle"]);
     let many = "scatter = { count = 10000, area = [1, 1] }";
     let text = format!("[[group]]\n{many}\n[[group.model]]\nfile = 'post.obj'\n{many}");
-    folder.refuses("a.toml", text, &["limit", "instances"]);
+    let loaded = folder.read("0.toml", text);
+    assert_eq!((loaded.scene.instances.len(), loaded.scene.placed(|_| 1)), (10_000, 100_000_000));
+    // Groups lie three deep, and the level above them is flattened.
+    for level in 1..=3 {
+        let text = format!("[[model]]\nfile = '{}.toml'\n{many}", level - 1);
+        folder.write(&format!("{level}.toml"), text);
+    }
+    assert_eq!(folder.read("a.toml", "[[model]]\nfile = '2.toml'").scene.groups.len(), 3);
+    folder.refuses("a.toml", "[[model]]\nfile = '3.toml'", &["limit", "instances"]);
 }

@@ -33,6 +33,18 @@ pub enum Bake {
     Classic,
     /// No cubes and no simplification.
     GeometryOnly,
+    /// For benchmarks: no cubes, and clusters that are simplified all the way.
+    #[doc(hidden)]
+    Clusters,
+    /// For benchmarks: classic cubes that are opaque.
+    #[doc(hidden)]
+    Voxels,
+}
+
+impl Bake {
+    pub(crate) fn is_classic(self) -> bool {
+        matches!(self, Self::Classic | Self::Voxels)
+    }
 }
 
 /// How to build a prototype. The same model and options always give the same bytes.
@@ -68,10 +80,13 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
         return Err(Error::Invalid("a model must measure between 1e-12 and 1e12 units".into()));
     }
     let parts = Parts::new(&soup);
-    let classic = options.bake == Bake::Classic;
+    let classic = options.bake.is_classic();
     let steps = if classic { Ladder::CLASSIC } else { Ladder::FITTED };
     let mut handover = Handover::new(&soup, &parts, &bounds, steps);
-    let simplify = matches!(options.bake, Bake::Fitted | Bake::Direct);
+    if options.bake == Bake::Clusters {
+        handover.keep_geometry(&bounds);
+    }
+    let simplify = !classic && options.bake != Bake::GeometryOnly;
     let mut clusters = Clusters::new(&soup, &parts, &handover, &bounds, simplify);
     options.report(0.1)?;
 
@@ -86,7 +101,7 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
     let (geometry, baked) = rayon::join(
         || geometry::pack(&soup, &clusters, handover.of_spheres, head, bulk),
         || {
-            if options.bake == Bake::GeometryOnly {
+            if matches!(options.bake, Bake::GeometryOnly | Bake::Clusters) {
                 return Ok(None);
             }
             let error = |stage: Stage| PROXY_ERROR * handover.ladder.cell(stage.level());

@@ -36,8 +36,11 @@ type Cells = Vec<(Coordinates, Cell)>;
 /// The levels, finest first.
 pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<Vec<PackedLevel>, Error> {
     let baker = Baker::new(proxy);
-    if options.bake == Bake::Classic {
-        return Ok(baker.classic_levels());
+    if options.bake.is_classic() {
+        // Whatever a cube holds, this much of it stops a ray.
+        let gain = if options.bake == Bake::Voxels { 1e4 } else { 1.0 };
+        let levels = baker.classic_levels().into_iter();
+        return Ok(levels.map(|level| PackedLevel { gain, ..level }).collect());
     }
     let fine = || (0..baker.first_outside).into_par_iter().map(|level| baker.fine_level(level));
     let (mut levels, fitted) =

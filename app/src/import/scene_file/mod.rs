@@ -17,7 +17,7 @@ use super::content::{Content, Reading};
 use super::geometry::{affine, compose, inverse, translation};
 use super::neighbours::{Neighbours, check_local};
 use super::source::quoted;
-use super::{Format, Loader, Options, Up, limits};
+use super::{Format, Loader, Options, Up, grouping, limits};
 use crate::scene::{PlacedVolume, Sun, Viewpoint, VolumeSource};
 use messages::location;
 use schema::{Document, Entry, Finite, Numbers, Placement, Scale};
@@ -100,7 +100,7 @@ impl Builder<'_> {
 
     fn entry(&mut self, entry: Entry, terrains: &Terrains, depth: usize) -> Result<Content> {
         let placement = entry.placement();
-        let content = match entry {
+        let mut content = match entry {
             Entry::Ground(ground) => self.ground(ground)?,
             Entry::Model(model) => {
                 let color_by = model.color_by.unwrap_or(self.options.color_by);
@@ -116,7 +116,9 @@ impl Builder<'_> {
                 self.level(Entry::in_order(ground, model, volume, group), depth + 1)?
             }
         };
-        content.check_copies(placement.scatter.map_or(1, |scatter| scatter.count))?;
+        let copies = placement.scatter.map_or(1, |scatter| scatter.count);
+        grouping::share(&mut content.instances, copies, &mut self.loader.groups);
+        content.check_copies(copies)?;
         let mut placed = content.placed(&self.places(&placement, terrains)?)?;
         let volumes = placed.volumes.par_iter().map(|volume| &volume.world_from_local);
         let maps = placed.instances.par_iter().map(|instance| &instance.world_from_model);
@@ -148,7 +150,9 @@ impl Builder<'_> {
         };
         self.scatters += 1;
         let instances = scatter.over.as_deref().map(|name| terrains.find(name)).transpose()?;
-        let models = &self.loader.models;
+        let Loader { models, groups, .. } = &*self.loader;
+        let instances =
+            instances.map(|named| grouping::spell_out(models, groups, &named)).transpose()?;
         let terrain = instances.as_deref().map(|instances| scatter::Terrain { models, instances });
         let area = scatter.area.map(|area| self.level_size(area));
         let seed = scatter.seed.unwrap_or(self.scatters);

@@ -1,0 +1,148 @@
+//! Turns a scene's models and groups into prototypes: in parallel, and through the cache.
+//! Nothing here needs a device.
+
+mod fingerprint;
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use blake3::{Hash, Hasher};
+use farhaze_octree::{Bake, BuildOptions, Instance, Model, Prototype};
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use self::fingerprint::fingerprints;
+use crate::cache::Cache;
+use crate::scene::{Group, position_of, sphere_count, triangle_count};
+
+/// A quicker bake than this is not worth a file.
+const WORTH_CACHING: Duration = Duration::from_millis(20);
+
+/// What every bake of a scene starts from. Prototypes are numbered as the octree wants them: the
+/// models, then the groups.
+pub struct Blueprints {
+    /// The placements in the world.
+    pub instances: Vec<Instance>,
+    models: Vec<Model>,
+    groups: Vec<Group>,
+    /// How often each prototype is placed, in groups or not.
+    placements: Vec<u64>,
+    /// A hash of each model.
+    fingerprints: OnceLock<Vec<Hash>>,
+    progress: ProgressBar,
+    is_abandoned: AtomicBool,
+}
+
+/// A bake's result.
+pub struct Built {
+    /// One for each model, then one for each group.
+    pub prototypes: Vec<Prototype>,
+    /// Whether any is a draft.
+    pub is_draft: bool,
+}
+
+impl Blueprints {
+    /// Takes those fields of a scene. `progress` follows every bake.
+    pub fn new(
+        models: Vec<Model>,
+        mut groups: Vec<Group>,
+        mut instances: Vec<Instance>,
+        progress: &ProgressBar,
+    ) -> Self {
+        let mut placements = vec![0u64; models.len() + groups.len()];
+        // A group is only ever placed by the world or by later groups.
+        for index in (0..=groups.len()).rev() {
+            let times = placements.get(models.len() + index).copied().unwrap_or(1);
+            for member in groups.get_mut(index).unwrap_or(&mut instances) {
+                let position = position_of(member.prototype, models.len());
+                member.prototype = position as u32;
+                placements[position] = placements[position].saturating_add(times);
+            }
+        }
+        let (fingerprints, is_abandoned) = Default::default();
+        let progress = progress.clone();
+        Self { instances, models, groups, placements, fingerprints, progress, is_abandoned }
+    }
+
+    /// With `allows_drafts`, models that the cache lacks get the direct bake in place of `bake`.
+    pub fn build(&self, bake: Bake, cache: Option<&Cache>, allows_drafts: bool) -> Result<Built> {
+        // Sorting geometry is about as quick as reading it back.
+        let cache = cache.filter(|_| bake != Bake::GeometryOnly);
+        let keys = cache.map(|_| self.keys(bake)).unwrap_or_default();
+        let is_draft = AtomicBool::new(false);
+        let obtain = |index: usize, model: &Model, make: &dyn Fn() -> Result<Prototype>| {
+            let stored = cache.and_then(|cache| cache.get(&keys[index]));
+            if let Some(Ok(known)) = stored.map(|bytes| Prototype::from_bytes(&bytes, model)) {
+                return Ok(known);
+            }
+            let (start, prototype) = (Instant::now(), make()?);
+            let is_final = !is_draft.load(Ordering::Relaxed);
+            if let Some(cache) = cache.filter(|_| is_final && start.elapsed() > WORTH_CACHING) {
+                cache.put(&keys[index], &prototype.to_bytes());
+            }
+            Ok(prototype)
+        };
+
+        self.progress.reset();
+        self.progress.set_message(if allows_drafts { "Sketching models" } else { "Baking models" });
+        self.progress.set_length(self.models.iter().map(effort).sum());
+        let of_model = |(index, model): (usize, &Model)| {
+            let reported = AtomicU64::new(0);
+            let report = |share: f32| {
+                let done = (f64::from(share) * effort(model) as f64) as u64;
+                self.progress.inc(done.saturating_sub(reported.fetch_max(done, Ordering::Relaxed)));
+                !self.is_abandoned.load(Ordering::Relaxed)
+            };
+            let prototype = obtain(index, model, &|| {
+                is_draft.fetch_or(allows_drafts, Ordering::Relaxed);
+                let bake = if allows_drafts { Bake::Direct } else { bake };
+                let (placements, progress) = (self.placements[index], Some(&report as _));
+                Ok(Prototype::build(model, &BuildOptions { bake, placements, progress })?)
+            });
+            report(1.0);
+            prototype
+        };
+        let models = self.models.par_iter().enumerate().with_max_len(1);
+        let mut prototypes = models.map(of_model).collect::<Result<Vec<_>>>()?;
+        for members in &self.groups {
+            let make = || Ok(Prototype::group(&prototypes, members)?);
+            prototypes.push(obtain(prototypes.len(), &Model::default(), &make)?);
+        }
+        cache.inspect(|cache| cache.trim());
+        Ok(Built { prototypes, is_draft: is_draft.into_inner() })
+    }
+
+    /// Makes running and later bakes fail soon.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Ordering::Relaxed);
+    }
+
+    /// Each prototype's name in the cache.
+    fn keys(&self, bake: Bake) -> Vec<Hash> {
+        let version = format!("{} {} {bake:?}", env!("CARGO_PKG_VERSION"), Prototype::VERSION);
+        let mut keys = Vec::<Hash>::new();
+        let models = self.fingerprints.get_or_init(|| fingerprints(&self.models));
+        for (model, placements) in models.iter().zip(&self.placements) {
+            // A bake depends on its placements only through their order of magnitude.
+            let recipe = format!("{version} {}", placements.max(&1).ilog2() / 4);
+            keys.push(Hasher::new().update(model.as_bytes()).update(recipe.as_bytes()).finalize());
+        }
+        for members in &self.groups {
+            let mut hasher = Hasher::new();
+            for Instance { prototype, world_from_model } in members {
+                hasher.update(&prototype.to_le_bytes());
+                hasher.update(keys[*prototype as usize].as_bytes());
+                hasher.update(bytemuck::cast_slice(world_from_model.as_slice()));
+            }
+            keys.push(hasher.update(version.as_bytes()).finalize());
+        }
+        keys
+    }
+}
+
+/// A model's share of the progress bar. Even a small one takes a while to fit.
+fn effort(model: &Model) -> u64 {
+    (10_000 + triangle_count(model) + sphere_count(model)) as u64
+}
