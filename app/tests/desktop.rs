@@ -168,6 +168,10 @@ fn x11() {
     screen.folder.write_square("red.obj", "0 1 0");
     screen.wait_to_see(GREEN, [400, 500]);
 
+    screen.xdotool("key f");
+    screen.wait_for("frozen geometry to turn red", || screen.pixel([400, 500])[0] > 200);
+    screen.xdotool("key f");
+
     // A double click near the square's top turns the camera up to it.
     screen.wait_to_see(GREEN, [400, 180]);
     screen.xdotool("mousemove 400 150 click --repeat 2 --delay 1 1");

@@ -66,6 +66,9 @@ pub struct Settings {
     pub coarseness: f32,
     /// What runs the rays. It changes only the speed.
     pub marcher: Marcher,
+    /// Keeps culling and the choice of detail with this camera, and paints what it gets: green for
+    /// cubes, red for geometry and blue for what it culls.
+    pub frozen: Option<Camera>,
     /// How smoke volumes are merged.
     pub merge: Merge,
     /// The view depth at which [`View::Transmittance`] stops.
@@ -97,6 +100,7 @@ impl Default for Settings {
             samples: 1,
             coarseness: 1.0,
             marcher: Marcher::default(),
+            frozen: None,
             merge: Merge::default(),
             depth: None,
             sun: None,

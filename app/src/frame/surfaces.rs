@@ -20,6 +20,7 @@ pub struct Surfaces {
     pipelines: Pipelines,
     hierarchy: Hierarchy,
     options: ViewOptions,
+    frozen: Option<Camera>,
     views: Vec<(Purpose, View)>,
     /// What the camera's view drew in the last finished frame.
     drawn: Statistics,
@@ -33,6 +34,7 @@ impl Surfaces {
             pipelines: pipelines.clone(),
             hierarchy,
             options: ViewOptions { geometry, ..ViewOptions::default() },
+            frozen: None,
             views: Vec::new(),
             drawn: Statistics::default(),
         }
@@ -40,6 +42,7 @@ impl Surfaces {
 
     /// Makes the views that are drawn from now on follow `settings`.
     pub fn follow(&mut self, settings: &Settings) {
+        self.frozen = settings.frozen;
         let marcher = match settings.marcher {
             Marcher::Compute => farhaze_octree::Marcher::Compute,
             Marcher::Fragment => farhaze_octree::Marcher::Fragment,
@@ -66,6 +69,7 @@ impl Surfaces {
         }
         let (_, view) =
             self.views.iter_mut().find(|(kept, _)| *kept == purpose).expect("it was just made");
+        view.freeze(self.frozen.filter(|_| purpose == Purpose::Camera));
         view.record(rec, &self.hierarchy, camera, coarseness)?;
         Ok(view)
     }

@@ -27,6 +27,7 @@ pub const CONTROLS: &[(&str, &str)] = &[
     ("P", "replay it"),
     ("V L M", "next view, level of detail, merge"),
     ("C", "compare two modes"),
+    ("F", "freeze culling, to fly out and see it"),
     ("Tab", "panel"),
     ("F11", "full screen"),
     ("F12", "screenshot"),
@@ -67,6 +68,7 @@ pub enum Action {
     NextLod,
     NextMerge,
     Compare,
+    Freeze,
     Panel,
     FullScreen,
     Screenshot,
@@ -171,6 +173,7 @@ impl Input {
             ("l", KeyCode::KeyL, Action::NextLod),
             ("m", KeyCode::KeyM, Action::NextMerge),
             ("c", KeyCode::KeyC, Action::Compare),
+            ("f", KeyCode::KeyF, Action::Freeze),
             ("h", KeyCode::KeyH, Action::Help),
         ];
         match event.logical_key {

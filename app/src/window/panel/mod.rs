@@ -14,9 +14,10 @@ use super::loader::Loader;
 use super::navigator::{Mode, Navigator};
 use super::pace::Pace;
 use super::stage::{SIDES, Stage};
+use crate::camera_path::camera;
 use crate::demo::daylight;
 use crate::frame::{Lod, Merge, Settings, View};
-use crate::scene::Sun;
+use crate::scene::{Sun, Viewpoint};
 
 const NOTICE_TIME: Duration = Duration::from_secs(4);
 const WARNING_TIME: Duration = Duration::from_secs(12);
@@ -88,6 +89,15 @@ impl Panel {
         self.compared = self.compared.xor(Some(Modes { view: View::Lod, ..self.modes() }));
     }
 
+    pub fn toggle_freeze(&mut self, viewpoint: &Viewpoint) {
+        let Settings { frozen, view, .. } = &mut self.settings;
+        *frozen = frozen.xor(Some(camera(viewpoint)));
+        // These views show no base colour, which is what freezing paints.
+        if frozen.is_some() && matches!(view, View::Lod | View::Transmittance) {
+            *view = View::Albedo;
+        }
+    }
+
     pub fn tell(&mut self, text: String) {
         log::info!("{text}");
         self.notice = Some(Notice { text: text.into(), until: Instant::now() + NOTICE_TIME });
@@ -115,6 +125,10 @@ impl Panel {
         });
         if let Some(stage) = stage {
             self.scene(ui);
+            // A new egui window is hidden for one pass, and a slow device would show that for long.
+            if stage.frame_ms.is_empty() && context.current_pass_index() == 0 {
+                context.request_discard("the panel is new");
+            }
             let mut is_open = self.is_open;
             let panel = egui::Window::new("Farhaze").open(&mut is_open).default_pos([8.0, 8.0]);
             panel.resizable(false).default_width(WIDTH).show(&context, |ui| {
@@ -144,6 +158,11 @@ impl Panel {
         if is_recording {
             banner(ui, "recording", Align2::RIGHT_TOP, |ui| {
                 _ = ui.colored_label(Color32::LIGHT_RED, "Recording: R stops")
+            });
+        }
+        if self.settings.frozen.is_some() {
+            banner(ui, "frozen", Align2::CENTER_TOP, |ui| {
+                ui.label("Culling is frozen: cubes are green, geometry red, what is culled blue. F resumes.");
             });
         }
         self.notice.take_if(|notice| notice.until <= Instant::now());
@@ -192,7 +211,7 @@ impl Panel {
         ui.collapsing("Passes", |ui| passes(ui, stage));
         egui::CollapsingHeader::new("Modes")
             .default_open(true)
-            .show(ui, |ui| self.mode_switches(ui));
+            .show(ui, |ui| self.mode_switches(ui, &stage.navigator.viewpoint));
         ui.collapsing("Light", |ui| self.light(ui, stage.renderer.sun()));
         ui.collapsing("Quality", |ui| {
             ui.add(
@@ -222,11 +241,14 @@ impl Panel {
         }
     }
 
-    fn mode_switches(&mut self, ui: &mut Ui) {
+    fn mode_switches(&mut self, ui: &mut Ui, viewpoint: &Viewpoint) {
         let mut modes = self.modes();
         switches(ui, "left", &mut modes);
         (self.settings.view, self.settings.lod, self.settings.merge) =
             (modes.view, modes.lod, modes.merge);
+        if ui.checkbox(&mut self.settings.frozen.is_some(), "freeze culling (F)").changed() {
+            self.toggle_freeze(viewpoint);
+        }
         if ui.checkbox(&mut self.compared.is_some(), "compare with, on the right (C)").changed() {
             self.toggle_wipe();
         }

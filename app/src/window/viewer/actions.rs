@@ -53,6 +53,7 @@ impl Viewer {
             Action::Look(drag) => stage.navigator.look(in_heights(drag)),
             Action::Wheel(notches) => stage.navigator.wheel(notches),
             Action::Recentre(pixel) => stage.recentre(pixel)?,
+            Action::Freeze => self.panel.toggle_freeze(&look.viewpoint),
             Action::FrameAll => stage.frame_all(look.window),
             Action::Walk if stage.navigator.mode == Mode::Walk => stage.navigator.mode = Mode::Fly,
             Action::Walk if stage.find_ground()? => stage.navigator.mode = Mode::Walk,

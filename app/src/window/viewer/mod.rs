@@ -242,7 +242,10 @@ impl Viewer {
         let mut stage = Stage::new(inputs, opened, self.size().map(|side| side.max(1)));
         match self.stage.take() {
             Some(old) if is_reload => stage.navigator = old.navigator,
-            Some(_) => (self.replay, self.panel.settings.sun) = (None, None),
+            Some(_) => {
+                let settings = &mut self.panel.settings;
+                (self.replay, settings.sun, settings.frozen) = (None, None, None);
+            }
             None => {}
         }
         self.stage = Some(stage);
