@@ -82,7 +82,11 @@ impl Bakery {
             }
         }
         let source = self.source.clone();
-        let build = move || Ok(source.build(bake, cache.as_ref(), false)?.0);
+        // On the shared pool, a screenshot or the next scene would wait for the whole bake. One core
+        // is left to the window.
+        let threads = (rayon::current_num_threads() - 1).max(1);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+        let build = move || pool.install(|| Ok(source.build(bake, cache.as_ref(), false)?.0));
         self.job = Some((lod, std::thread::Builder::new().name("bake".into()).spawn(build)?));
         Ok(())
     }

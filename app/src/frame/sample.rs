@@ -22,6 +22,9 @@ use crate::scene::{Bounds, Scene, Sun};
 /// Shadow texels are between this many pixels wide and twice as many.
 const SHADOW_TEXEL_PIXELS: f64 = 1.0;
 
+/// The window draws at least one missing shadow tile for so many of a frame's pixels.
+const PIXELS_FOR_A_TILE: usize = 1 << 16;
+
 /// One of the pictures that a frame averages. Most frames have only one.
 pub struct Sample<'a> {
     settings: &'a Settings,
@@ -153,7 +156,9 @@ impl Stages {
         if let (Some(baked), Some(light), 0) = (&mut baked, light, sample.index) {
             // The reference picture's shadows are as fine as its samples.
             let fineness = f64::from(samples).sqrt() / f64::from(settings.coarseness);
-            let ration = if rec.gpu().info().is_software() { 2 } else { 32 };
+            // A larger frame is slower anyway, and needs more tiles.
+            let ration = (size[0] as usize * size[1] as usize / PIXELS_FOR_A_TILE)
+                .max(if rec.gpu().info().is_software() { 2 } else { 32 });
             let request = Request {
                 light,
                 eye: camera.eye,

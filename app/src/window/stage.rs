@@ -97,12 +97,13 @@ impl Stage {
         Ok(ground.map(|ground| self.navigator.stand_on(ground)).is_some())
     }
 
-    /// The size to draw `look` at, unless the last picture will do.
-    pub fn size_to_draw(&mut self, look: &Look, pace: &Pace) -> Option<[u32; 2]> {
+    /// The size to draw `look` at, unless the last picture will do. Only with `refines` is the same
+    /// look drawn again.
+    pub fn size_to_draw(&mut self, look: &Look, pace: &Pace, refines: bool) -> Option<[u32; 2]> {
         match &self.drawn {
             Some((drawn, size, at)) if drawn == look => {
                 let is_due = *size != look.window && at.elapsed() >= REST;
-                (is_due || self.renderer.has_news()).then_some(look.window)
+                (refines && (is_due || self.renderer.has_news())).then_some(look.window)
             }
             _ => Some(pace.size(look.window)),
         }

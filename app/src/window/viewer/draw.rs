@@ -28,7 +28,9 @@ impl Viewer {
     /// The size and look of the scene's next picture, unless the last will do.
     pub(super) fn job(&mut self) -> Option<([u32; 2], Look)> {
         let look = self.look(self.stage.as_ref()?);
-        Some((self.stage.as_mut()?.size_to_draw(&look, &self.panel.pace)?, look))
+        // A scene that is about to be replaced is not worth slowing the load for.
+        let refines = self.loader.is_none();
+        Some((self.stage.as_mut()?.size_to_draw(&look, &self.panel.pace, refines)?, look))
     }
 
     /// Moves the camera and the clock, and says whether they will go on moving.
@@ -69,6 +71,7 @@ impl Viewer {
         self.last_frame = is_moving.then_some(now);
 
         let context = self.egui.egui_ctx().clone();
+        context.set_zoom_factor((self.scale_factor / self.window.scale_factor()) as f32);
         let output = context.run_ui(self.egui.take_egui_input(&self.window), |ui| {
             self.panel.show(
                 ui,

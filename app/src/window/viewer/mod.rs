@@ -53,6 +53,8 @@ pub struct Viewer {
     next_frame: Option<Instant>,
     next_poll: Instant,
     is_occluded: bool,
+    /// The last that an event gave. Under X11, winit's window goes on reporting its first.
+    scale_factor: f64,
     egui: egui_winit::State,
     painter: Painter,
     swapchain: Swapchain,
@@ -114,6 +116,7 @@ impl Viewer {
             next_frame: Some(Instant::now()),
             next_poll: Instant::now(),
             is_occluded: false,
+            scale_factor: window.scale_factor(),
             painter: Painter::new(gpu, swapchain.format())?,
             egui,
             options,
@@ -143,6 +146,9 @@ impl Viewer {
             WindowEvent::RedrawRequested => return self.draw(),
             WindowEvent::CloseRequested | WindowEvent::Destroyed => self.is_closed = true,
             WindowEvent::Occluded(is_occluded) => self.is_occluded = *is_occluded,
+            WindowEvent::ScaleFactorChanged { scale_factor, .. } => {
+                self.scale_factor = *scale_factor
+            }
             WindowEvent::DroppedFile(file) => self.dropped.push(file.clone()),
             _ => {}
         }
