@@ -27,22 +27,20 @@ mat3 cube_matrix(uvec4 cube) {
 }
 
 // `step` is the ray's direction, scaled to cross one slice.
-Glimpse fitted_glimpse(uint address, vec3 step) {
-    uvec4 cube = prototype_texel(address);
+Glimpse fitted_glimpse(uvec4 cube, vec3 step) {
     vec3 applied = cube_matrix(cube) * step;
-    float square = dot(applied, applied) + 1e-6, inverse_length = inversesqrt(square);
+    float size = sqrt(dot(applied, applied) + 1e-6);
     float lean = dot(vec3(ivec3(cube.yzw) >> 26), 4.0 * step);
     float scale = uintBitsToFloat(CELL_SCALE_BASE + (cube.x >> 24 << 20));
     float along_axis = (cube.y & 1u << 25) != 0u ? applied.z : (cube.y & 1u << 24) != 0u ? applied.y : applied.x;
     vec3 root = vec3(ivec3(along_axis > 0.0 ? cube.w : cube.z) >> ivec3(0, 7, 14) & 127) * (1.0 / 127.0);
     vec2 shares = vec2(ivec2(cube.zw) >> 21 & 31) * (1.0 / 31.0);
-    return Glimpse(max(square * inverse_length + lean, 0.0) * scale, shares.x, root * root,
-                   applied * -inverse_length, shares.y);
+    return Glimpse(max(size + lean, 0.0) * scale, shares.x, root * root,
+                   applied * (-1.0 / size), shares.y);
 }
 
 // A ray enters a slice's cubes through each of the three faces in proportion to its slope.
-Glimpse classic_glimpse(uint address, vec3 step) {
-    uvec4 upper = prototype_texel(address), lower = prototype_texel(address + 1);
+Glimpse classic_glimpse(uvec4 upper, uvec4 lower, vec3 step) {
     uvec3 faces = mix(lower.xyz, upper.xyz, lessThan(step, vec3(0)));
     vec4 x = unpackUnorm4x8(faces.x), y = unpackUnorm4x8(faces.y), z = unpackUnorm4x8(faces.z);
     vec3 roots = vec3(x.a, y.a, z.a), opacities = roots * roots, weights = opacities * abs(step) + 1e-9;
@@ -52,9 +50,10 @@ Glimpse classic_glimpse(uint address, vec3 step) {
                    float(int(upper.w)) / 31.0);
 }
 
-Glimpse glimpse(uint address, vec3 step) {
-    if (CLASSIC) return classic_glimpse(address, step);
-    return fitted_glimpse(address, step);
+// `cube` is the texel at `address`.
+Glimpse glimpse(uvec4 cube, uint address, vec3 step) {
+    if (CLASSIC) return classic_glimpse(cube, prototype_texel(address + 1), step);
+    return fitted_glimpse(cube, step);
 }
 
 // The length of a cube's mean visible normal: 1 for a sheet, and 2/3 for normals in all directions.

@@ -99,6 +99,22 @@ struct Level {
     uint blocks;
 };
 
+/// A whole prototype as one cube. It follows the levels.
+struct Speck {
+    /// The middle of its surface.
+    vec3 center;
+    /// The root of the area that an opacity of 1 covers.
+    float side;
+    /// How far its outline reaches along each axis, as it fades.
+    vec3 reach;
+    /// The width of a pixel, in model units, from which it is used.
+    float first_pixel;
+    /// The cube of the last level.
+    uvec4 cube;
+    /// That cube's finish, and zeros.
+    uvec4 finish;
+};
+
 /// A node of a prototype's cluster tree, or a cluster.
 struct ClusterNode {
     /// A sphere around its geometry.

@@ -10,6 +10,7 @@
 #include "octree/layer_list.glsl"
 #include "octree/layers.glsl"
 #include "octree/slices.glsl"
+#include "octree/speck.glsl"
 
 // The most instances that a ray enters in one tree, and the most stretches in one instance.
 const int MOST_INSTANCES = 1024, MOST_STRETCHES = 64;
@@ -21,10 +22,25 @@ struct Progress {
     // The share of the pixel that cubes leave open, and the depth of the farthest of them.
     float open;
     float horizon;
+    // The coverage of the last few stretches, and the depth of the last.
+    float crowding;
+    float crowding_depth;
     uint cubes;
 };
 
-void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid) {
+// Layers hide each other at random. But instances that are blurred to the size of a pixel, and lie
+// at about one depth, stand side by side within it: a later one gets back what it would lose.
+float side_by_side(inout Progress progress, float coverage, float depth, float size) {
+    float nearness = max(1.0 - abs(depth - progress.crowding_depth) / (2.0 * size), 0.0);
+    float beside = progress.crowding * nearness * min(2.0 * detail_width(depth) / size, 1.0);
+    if (coverage > 0.0) {
+        progress.crowding = progress.crowding * nearness + coverage;
+        progress.crowding_depth = depth;
+    }
+    return min(coverage / (1.0 - min(beside, 0.6)), 1.0);
+}
+
+void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, float size) {
     float inverse = 1.0 / max(sum.coverage, 1e-9);
     vec3 normal = sum.normal * model_from_world;
     float spread = normal_length(sum.strongest) * length(sum.normal) * inverse;
@@ -32,9 +48,10 @@ void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, ui
     Layer layer = Layer(max(sum.depth * inverse, 0.0), sum.coverage, sum.color * inverse,
                         normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), finish.x, finish.y,
                         sum.translucency * inverse, sum.emission * inverse, finish.z, 1.0, id);
+    if (!solid && !CLASSIC) layer.coverage = side_by_side(progress, layer.coverage, layer.depth, size);
     insert_layer(progress.list, layer, solid && !CLASSIC);
     progress.cubes += sum.cubes;
-    progress.open *= 1.0 - sum.coverage;
+    progress.open *= 1.0 - layer.coverage;
     progress.horizon = max(progress.horizon, layer.depth);
     if (progress.open < 1.0 - SATURATION) progress.limit = min(progress.limit, progress.horizon);
 }
@@ -75,8 +92,8 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
     mat3 model_from_world = inverse(place.axes);
     vec3 origin = model_from_world * (ray.origin - place.origin), direction = model_from_world * ray.direction;
 
-    float farthest = dot(place.origin + place.axes * (0.5 * (header.low + header.high)), view.camera.forward)
-                     + 0.5 * place.scale * distance(header.low, header.high);
+    float size = place.scale * distance(header.low, header.high);
+    float farthest = dot(place.origin + place.axes * (0.5 * (header.low + header.high)), view.camera.forward) + 0.5 * size;
     float margin = cube_reach() * detail_width(farthest) / place.scale;
     vec3 inverse_direction = safe_inverse(direction);
     vec3 a = (header.low - margin - origin) * inverse_direction, b = (header.high + margin - origin) * inverse_direction;
@@ -85,6 +102,9 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
     vec2 depths = search_depths(vec2(max(depth_of_width(finest), 0.0), until));
     float depth = max(max(enter.x, enter.y), max(enter.z, depths.x)), end = min(exit, depths.y), overlap = 0.0;
     float frozen_span = max((end - depth) / float(MOST_STRETCHES / 2), 16.0 * detail_width(depth));
+    Stretch speck;
+    bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, ray, direction, vec2(0, min(until, progress.limit)));
+    if (is_speck) depth = 0.0;
     int stretches = 0;
     bool going;
     if (depth < min(end, progress.limit)) do {
@@ -93,9 +113,9 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
                                : choose_level(header, finest, depth, exit);
         float index = max(choice.index, 0.0), start = depth - overlap * detail_width(depth);
         float stop = min(min(end, progress.limit), min(choice.end, depth < cut ? cut : FAR));
-        if (FROZEN && (choice.index < 0.0 || header.level_count == 0u)) start = stop;
+        if (FROZEN && (choice.index < 0.0 || header.level_count == 0u) || is_speck) start = stop;
 
-        // Past the last level, its one cube grows and fades.
+        // Past the last level, a classic cube grows and fades.
         float stored = min(index, float(int(header.level_count) - 1));
         float growth = exp2((index - stored) / header.levels_per_octave);
         Level level = load_level(header.head + header.levels, uint(int(stored)));
@@ -105,8 +125,9 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
         Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
                                    direction * per_cell, vec2(start, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
+        if (is_speck) sum = speck;
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
-        add_stretch(progress, sum, model_from_world, place.id, (header.kind & 1u) != 0u);
+        add_stretch(progress, sum, model_from_world, place.id, (header.kind & 1u) != 0u, size);
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
@@ -165,7 +186,7 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
 
 // `trees` has a bit for each instance tree that the pixel's tile meets.
 void march_pixel(ivec2 pixel, uint trees) {
-    Progress progress = Progress(no_layers(), FAR, 1.0, 0.0, 0);
+    Progress progress = Progress(no_layers(), FAR, 1.0, 0.0, 0.0, 0.0, 0);
     bool more = true;
     [[unroll]] for (int i = 0; i < LAYER_COUNT; i++) {
         PackedLayer layer = PackedLayer(texelFetch(octree_surfaces, ivec3(pixel, i), 0), uvec2(0));

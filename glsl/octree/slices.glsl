@@ -1,9 +1,9 @@
 // Marches a ray through one level of one instance.
 //
 // The ray crosses the grid a slice at a time along its major axis, and in each slice takes up to
-// 2 by 2 cubes with bilinear weights. One step of the outer loop covers all of
-// the ray's slices in one brick, or skips empty space; the inner loop takes the cubes that the
-// brick's masks put around the ray. `octree/src/cubes/ray.rs` marches in the same way on the host.
+// 2 by 2 cubes with bilinear weights. One step of the search covers all of the ray's slices in one
+// brick, or skips empty space; then the cubes that the brick's masks put around the ray are read.
+// `octree/src/cubes/ray.rs` marches in the same way on the host.
 #ifndef OCTREE_SLICES
 #define OCTREE_SLICES
 
@@ -31,14 +31,87 @@ struct Stretch {
     uint cubes;
 };
 
+const Stretch NO_STRETCH = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0);
+
 uvec2 load_finish(uint half_address) {
     uvec4 texel = prototype_texel(half_address >> 1);
     return (half_address & 1u) != 0u ? texel.zw : texel.xy;
 }
 
+void add_glimpse(inout Stretch sum, Glimpse cube, float added, float depth, uint finish) {
+    sum.coverage += added;
+    sum.depth += added * depth;
+    sum.color += added * cube.color;
+    sum.normal += added * cube.normal;
+    sum.translucency += added * cube.translucency;
+    if (EMISSIVE) sum.emission += added * unpack_emission(load_finish(finish).y);
+}
+
 // A vector with the major axis last.
 vec3 major_last(vec3 v, bvec2 major) {
     return major.x ? v.yzx : major.y ? v.zxy : v;
+}
+
+// A ray's way through one brick.
+struct Crossing {
+    // In each of four slices, a byte: the ray's position in 64ths of a cell, and its first cell.
+    ivec2 places;
+    int indices;
+    // From a cell to the next across the ray.
+    ivec2 strides;
+    // The last two texels of the brick's header, and the address that they count from.
+    uvec4 ranks;
+    uvec4 tail;
+    uint first;
+    float first_slice;
+};
+
+// One cube on a ray.
+struct Visit {
+    uint address;
+    // In half texels.
+    uint finish;
+    float slice;
+    float weight;
+};
+
+// `lowest` is one bit: a byte for each slice, in which bits 0, 1, 5 and 6 are its 2 by 2 cells.
+Visit locate(Crossing crossing, int lowest) {
+    int shift = (floatBitsToInt(float(lowest)) >> 23) - 127 & 24;
+    bvec2 second = bvec2((lowest & 0x42424242) != 0, (lowest & 0x60606060) != 0);
+    vec2 shares = vec2((crossing.places >> shift ^ -ivec2(not(second))) & 63) + 0.5;
+    int index = (crossing.indices >> shift & 255) + (second.x ? crossing.strides.x : 0) + (second.y ? crossing.strides.y : 0);
+    uvec4 ranks = crossing.ranks, tail = crossing.tail;
+    uint word = index >= 128 ? tail.x : (index & 64) != 0 ? ((index & 32) != 0 ? ranks.w : ranks.z) : (index & 32) != 0 ? ranks.y : ranks.x;
+    uint rank = (word >> 25) + bitCount(word & (1u << (index & 31)) - 1u);
+    return Visit(crossing.first + tail.y + (CLASSIC ? 2 * rank : rank), 2 * (crossing.first + tail.z) + (rank & -tail.w),
+                 crossing.first_slice + float(shift >> 3), CLASSIC ? 1.0 : shares.x * shares.y / 4096.0);
+}
+
+// See `Level::response`.
+float respond(float opacity, vec2 response) {
+    opacity *= response.x;
+    return WORLD_CUBES ? opacity / (1.0 + response.y * opacity) : opacity;
+}
+
+// Cubes in neighbouring slices.
+struct Run {
+    float last_slice;
+    // The coverage before it.
+    float start;
+    // The most that any cube of the stretch has added.
+    float most;
+};
+
+void add_cube(inout Stretch sum, inout Run run, Visit visit, Glimpse cube) {
+    run.start = visit.slice - run.last_slice > RUN_GAP ? sum.coverage : run.start;
+    run.last_slice = visit.slice;
+    float open = 1.0 - run.start - cube.overlap * (sum.coverage - run.start);
+    float added = min(cube.opacity * open, 1.0 - sum.coverage);
+    add_glimpse(sum, cube, added, visit.slice, visit.finish);
+    sum.strongest = added > run.most ? visit.address : sum.strongest;
+    sum.strongest_finish = added > run.most ? visit.finish : sum.strongest_finish;
+    run.most = max(run.most, added);
 }
 
 // The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
@@ -75,78 +148,65 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
     uint masks_offset = major.x ? 0 : major.y ? 1 : 2;
     ivec2 block_counts = (counts.xy >> 4) + 1;
 
-    Stretch sum = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0);
-    float last_slice = FAR, run_start = 0.0, most = 0.0;
+    Stretch sum = NO_STRETCH;
+    Run run = Run(FAR, 0.0, 0.0);
     int steps = 0;
     bool going;
     if (slice < end) do {
-        vec3 position = clamp(start + slice * step, vec3(0), limit);
-        ivec3 cell = ivec3(position), block_place = cell >> 4;
-        uvec4 block = prototype_texel(blocks + block_place.x + block_counts.x * (block_place.y + block_counts.y * block_place.z));
-        int brick_bit = (cell.x >> 2 & 3) | (cell.y & 12) | (cell.z & 4) << 2;
-        bool upper = (cell.z & 8) != 0;
-        uint bricks = upper ? block.y : block.x;
-        bool has_brick = (bricks >> brick_bit & 1u) != 0u;
+        // Rays search until each has a brick with cubes, so that they all read cubes together.
+        int pending = 0;
+        ivec2 places = ivec2(0);
+        uint first = 0, brick = 0;
+        float base_slice = 0.0, last = min(end, run.last_slice + STRETCH_GAP);
+        do {
+            vec3 position = clamp(start + slice * step, vec3(0), limit);
+            ivec3 cell = ivec3(position), block_place = cell >> 4;
+            uvec4 block = prototype_texel(blocks + block_place.x + block_counts.x * (block_place.y + block_counts.y * block_place.z));
+            int brick_bit = (cell.x >> 2 & 3) | (cell.y & 12) | (cell.z & 4) << 2;
+            bool upper = (cell.z & 8) != 0;
+            uint bricks = upper ? block.y : block.x;
+            bool has_brick = (bricks >> brick_bit & 1u) != 0u;
 
-        // The box that this step crosses: a brick, 8 empty bricks, or a cube of empty blocks.
-        bool is_empty = (block.x | block.y) == 0u;
-        int side = is_empty ? 16 : (bricks >> (brick_bit & 10) & 0x330033u) == 0u ? 8 : 4;
-        int margin = is_empty ? 16 * int(block.w) - 16 : 0;
-        ivec3 corner = cell & -side;
-        vec3 exits = (vec3(mix(corner - margin, corner + side + margin, rising)) - start) * inverse;
-        float next = min(max(floor(min(exits.x, min(exits.y, exits.z))), slice) + 1.0, end);
+            // The box that this step crosses: a brick, 8 empty bricks, or a cube of empty blocks.
+            bool is_empty = (block.x | block.y) == 0u;
+            int side = is_empty ? 16 : (bricks >> (brick_bit & 10) & 0x330033u) == 0u ? 8 : 4;
+            int margin = is_empty ? 16 * int(block.w) - 16 : 0;
+            ivec3 corner = cell & -side;
+            vec3 exits = (vec3(mix(corner - margin, corner + side + margin, rising)) - start) * inverse;
+            float next = min(max(floor(min(exits.x, min(exits.y, exits.z))), slice) + 1.0, end);
 
-        uint first = bulk + block.z;
-        uint brick = has_brick ? first + BRICK_TEXELS * (bitCount(bricks & (1u << brick_bit) - 1u) + (upper ? block.w : 0u)) : 0u;
-        uvec4 masks = prototype_texel(brick + masks_offset);
-        masks = forwards ? masks : masks.wzyx;
-        ivec3 local = ivec3(major_last(position - vec3(corner), major) * vec3(64, 64, 1));
-        int passed = forwards ? local.z : 3 - local.z;
-        ivec2 places = (local.xy * 0x01010101 + slopes) << 8 * passed;
-        ivec2 firsts = places >> 6 & 0x03030303;
-        uvec4 around = masks >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & (CLASSIC ? 1u : 0x63u);
-        uint in_step = ~0u >> 32 - 8 * clamp(int(next - slice), 1, 4) << 8 * passed;
-        int pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & int(in_step) : 0;
+            first = bulk + block.z;
+            brick = has_brick ? first + BRICK_TEXELS * (bitCount(bricks & (1u << brick_bit) - 1u) + (upper ? block.w : 0u)) : 0u;
+            uvec4 masks = prototype_texel(brick + masks_offset);
+            masks = forwards ? masks : masks.wzyx;
+            ivec3 local = ivec3(major_last(position - vec3(corner), major) * vec3(64, 64, 1));
+            int passed = forwards ? local.z : 3 - local.z;
+            places = (local.xy * 0x01010101 + slopes) << 8 * passed;
+            ivec2 firsts = places >> 6 & 0x03030303;
+            uvec4 around = masks >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & (CLASSIC ? 1u : 0x63u);
+            uint in_step = ~0u >> 32 - 8 * clamp(int(next - slice), 1, 4) << 8 * passed;
+            pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & int(in_step) : 0;
+            base_slice = slice - float(passed);
+            slice = next;
+        } while (pending == 0 && slice < last);
 
         uvec4 ranks = prototype_texel(brick + 2), tail = prototype_texel(brick + 3);
-        int indices = firsts.x * strides.x + firsts.y * strides.y + slice_offsets;
-        float base_slice = slice - float(passed);
+        ivec2 firsts = places >> 6 & 0x03030303;
+        Crossing crossing = Crossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy, ranks, tail, first, base_slice);
+        sum.cubes += bitCount(pending);
+        // Two at a time: reading a cube is one long chain, and a processor can work on two at once.
         if (pending != 0) do {
-            int lowest = pending & -pending;
-            int bit = (floatBitsToInt(float(lowest)) >> 23) - 127, shift = bit & 24;
-            pending ^= lowest;
-            bvec2 second = bvec2((lowest & 0x42424242) != 0, (lowest & 0x60606060) != 0);
-            vec2 shares = vec2((places >> shift ^ -ivec2(not(second))) & 63) + 0.5;
-            float weight = CLASSIC ? response.x : shares.x * shares.y * (response.x / 4096.0);
-            int index = (indices >> shift & 255) + (second.x ? strides.x : 0) + (second.y ? strides.y : 0);
-            uint word = index >= 128 ? tail.x : (index & 64) != 0 ? ((index & 32) != 0 ? ranks.w : ranks.z) : (index & 32) != 0 ? ranks.y : ranks.x;
-            uint rank = (word >> 25) + bitCount(word & (1u << (index & 31)) - 1u);
-            uint address = first + tail.y + (CLASSIC ? 2 * rank : rank);
-            uint finish = 2 * (first + tail.z) + (rank & -tail.w);
-            Glimpse cube = glimpse(address, step);
-
-            float at = base_slice + float(shift >> 3);
-            if (at - last_slice > RUN_GAP) run_start = sum.coverage;
-            last_slice = at;
-            float open = 1.0 - run_start - cube.overlap * (sum.coverage - run_start);
-            float opacity = weight * cube.opacity;
-            if (WORLD_CUBES) opacity /= 1.0 + response.y * opacity;
-            float added = min(opacity * open, 1.0 - sum.coverage);
-            sum.coverage += added;
-            sum.depth += added * at;
-            sum.color += added * cube.color;
-            sum.normal += added * cube.normal;
-            sum.translucency += added * cube.translucency;
-            if (EMISSIVE) sum.emission += added * unpack_emission(load_finish(finish).y);
-            if (added > most) {
-                most = added;
-                sum.strongest = address;
-                sum.strongest_finish = finish;
-            }
-            sum.cubes++;
+            int one = pending & -pending, rest = pending ^ one, other = rest & -rest;
+            pending = rest ^ other;
+            Visit a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
+            uvec4 cube_a = prototype_texel(a.address), cube_b = prototype_texel(b.address);
+            Glimpse seen_a = glimpse(cube_a, a.address, step), seen_b = glimpse(cube_b, b.address, step);
+            seen_a.opacity = respond(seen_a.opacity * a.weight, response);
+            seen_b.opacity = respond(seen_b.opacity * (other != 0 ? b.weight : 0.0), response);
+            add_cube(sum, run, a, seen_a);
+            add_cube(sum, run, b, seen_b);
         } while (pending != 0);
-        slice = next;
-        going = slice < min(end, last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS;
+        going = slice < min(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS;
     } while (going);
     sum.depth = first_depth * sum.coverage + sum.depth * depth_step;
     sum.end = slice < end ? first_depth + (slice - 0.5) * depth_step : depths.y;

@@ -26,4 +26,20 @@ struct Triangle {
     float depth;
 };
 
+/// The layers of one pixel of a hierarchy's view, added up.
+struct FlatPixel {
+    /// Base colour times coverage.
+    vec3 color;
+    /// Their total coverage.
+    float coverage;
+    /// The normal times coverage.
+    vec3 normal;
+    /// The coverage that is drawn as cubes.
+    float cubes;
+    /// The depth of the layer that covers most.
+    float depth;
+    /// Its instance.
+    uint instance;
+};
+
 #endif

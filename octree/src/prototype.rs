@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use farhaze_glsl::octree::{Level, PrototypeHeader};
 
-use crate::bounds::Aabb;
+use crate::bounds::{Aabb, Vec3};
 use crate::build::handover::Ladder;
 use crate::build::soup::distinct_materials;
 use crate::build::{BuildOptions, build};
@@ -37,6 +37,8 @@ pub(crate) struct Cubes {
     pub ladder: Ladder,
     pub complete_level: u32,
     pub solid: bool,
+    /// The standard deviation of its surface along each axis.
+    pub spread: Vec3,
 }
 
 /// A model's color-cubes and clusters, or a group of other prototypes; all its instances share it.
@@ -65,7 +67,7 @@ struct Preamble {
 
 impl Prototype {
     /// Changes whenever the same model would give other bytes.
-    pub const VERSION: u32 = 3;
+    pub const VERSION: u32 = 4;
 
     /// Builds on every core of the current rayon pool.
     ///
@@ -112,6 +114,11 @@ impl Prototype {
     }
 
     pub(crate) fn set_cubes(&mut self, cubes: Cubes) {
+        // Solids that abut must blur to a whole surface, so they wait until they are smaller.
+        let pixels = if cubes.solid { 0.8 } else { 2.0 };
+        let size = Vec3::from(self.summary.high) - Vec3::from(self.summary.low);
+        let first_pixel = (size.max() / pixels).max(cubes.ladder.first_pixel(cubes.complete_level));
+        let speck = cubes.levels.last().map(|last| last.speck(cubes.spread, first_pixel));
         let store = |level: PackedLevel| level.store(&mut self.head, &mut self.bulk);
         let levels: Vec<Level> = cubes.levels.into_iter().map(store).collect();
         self.summary.census.cubes_from = cubes.ladder.first_pixel(0);
@@ -124,6 +131,7 @@ impl Prototype {
             kind: cubes.solid.into(),
             ..self.header()
         };
+        self.head.push(speck.as_slice());
         self.set_header(header);
     }
 

@@ -123,7 +123,9 @@ impl Handover {
         let ladder = Ladder { finest_cell, ..steps };
         let last = ladder.level_for(size.max() / OUTSIDE_CELLS);
         let is_solid = |i: usize| {
-            parts.parts.get(i).is_none_or(|part| part.cost >= SOLID_COST || part.is_closed())
+            parts.parts.get(i).is_none_or(|part| {
+                !part.is_doubled_sheet() && (part.cost >= SOLID_COST || part.is_closed())
+            })
         };
         let stage = |i: usize| Stage::new(ladder.level_for(cells[i]).min(last), is_solid(i));
         let mut of_part: Vec<Stage> = (0..items.len()).map(stage).collect();

@@ -106,7 +106,7 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
             }
             let error = |stage: Stage| PROXY_ERROR * handover.ladder.cell(stage.level());
             let proxy = Proxy::new(&soup, &clusters.cut(error), &parts, &handover, bounds);
-            cubes::bake(&proxy, options).map(Some)
+            cubes::bake(&proxy, options).map(|levels| Some((levels, proxy.spread())))
         },
     );
     prototype.set_header(PrototypeHeader { clusters: geometry.root, ..prototype.header() });
@@ -117,9 +117,15 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
     summary.census.draws = geometry.clusters;
     summary.census.cull_passes = geometry.depth;
     summary.census.geometry_until = f32::MAX;
-    if let Some(levels) = baked? {
+    if let Some((levels, spread)) = baked? {
         summary.census.geometry_until = ladder.first_pixel(complete_level);
-        prototype.set_cubes(Cubes { levels, ladder, complete_level, solid: handover.solid });
+        prototype.set_cubes(Cubes {
+            levels,
+            ladder,
+            complete_level,
+            solid: handover.solid,
+            spread,
+        });
     }
     options.report(1.0)?;
     Ok(prototype)

@@ -1,6 +1,6 @@
 //! The connected parts of a model: a leaf, a trunk, a wall.
 
-use super::soup::{Soup, area_vector, positions_of};
+use super::soup::{Soup, area_vector};
 use crate::bounds::Vec3;
 use crate::model::AlphaMode;
 
@@ -10,6 +10,8 @@ pub(crate) struct Part {
     pub area: f32,
     /// The sum of its normals times their areas: near zero for a closed surface or a tube.
     pub area_vector: Vec3,
+    /// What it encloses, if it is closed.
+    pub volume: f32,
     /// The time that it takes to draw, in plain triangles.
     pub cost: f32,
 }
@@ -18,6 +20,11 @@ impl Part {
     pub fn is_closed(&self) -> bool {
         self.area_vector.norm() < 0.1 * self.area
     }
+
+    /// Whether it is two sheets back to back, as a leaf with a one-sided material is.
+    pub fn is_doubled_sheet(&self) -> bool {
+        self.is_closed() && self.volume.abs() < 1e-4 * self.area.powf(1.5)
+    }
 }
 
 /// An alpha-tested card stands for many leaves, and is dear to draw over and over.
@@ -25,16 +32,13 @@ const MASKED_COST: f32 = 24.0;
 
 pub(crate) struct Parts {
     pub parts: Vec<Part>,
-    /// For each vertex, the first one at the same position.
-    pub welded: Vec<u32>,
     /// For each vertex, its part.
     pub of_vertex: Vec<u32>,
 }
 
 impl Parts {
     pub fn new(soup: &Soup) -> Self {
-        let welded = meshopt::generate_position_remap(&positions_of(&soup.vertices));
-        let mut leader = welded.clone();
+        let mut leader = soup.welded.clone();
         for triangle in &soup.triangles {
             let roots = triangle.map(|vertex| find(&mut leader, vertex));
             let first = roots[0].min(roots[1]).min(roots[2]);
@@ -53,19 +57,28 @@ impl Parts {
             };
         }
         // Millions of small terms need double precision.
-        let mut sums = vec![(0.0, nalgebra::Vector3::zeros(), 0.0); parts.len()];
+        let mut sums = vec![(0.0, nalgebra::Vector3::zeros(), 0.0, 0.0); parts.len()];
+        let mut anchors = vec![None; parts.len()];
         for &triangle in &soup.triangles {
-            let (area, vector, cost) = &mut sums[of_vertex[triangle[0] as usize] as usize];
+            let (part, corner) =
+                (of_vertex[triangle[0] as usize] as usize, soup.position(triangle[0]));
+            let (area, vector, volume, cost) = &mut sums[part];
             let own = area_vector(soup.corners(triangle)).cast::<f64>();
             let masked = matches!(soup.material(triangle).alpha_mode, AlphaMode::Mask(_));
             *area += own.norm();
             *vector += own;
+            *volume += own.dot(&(corner - *anchors[part].get_or_insert(corner)).cast()) / 3.0;
             *cost += f64::from(if masked { MASKED_COST } else { 1.0 });
         }
-        for (part, (area, vector, cost)) in parts.iter_mut().zip(sums) {
-            *part = Part { area: area as f32, area_vector: vector.cast(), cost: cost as f32 };
+        for (part, (area, vector, volume, cost)) in parts.iter_mut().zip(sums) {
+            *part = Part {
+                area: area as f32,
+                area_vector: vector.cast(),
+                volume: volume as f32,
+                cost: cost as f32,
+            };
         }
-        Self { parts, welded, of_vertex }
+        Self { parts, of_vertex }
     }
 
     pub fn of_triangle(&self, triangle: [u32; 3]) -> usize {

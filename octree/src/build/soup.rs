@@ -1,9 +1,10 @@
 //! A model as one checked list of vertices, triangles and spheres.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use farhaze_glsl::octree::{FLAT_NORMAL, Vertex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::pack_normal;
@@ -17,6 +18,8 @@ pub(crate) const MATERIAL_BITS: u32 = 24;
 #[derive(Default)]
 pub(crate) struct Soup {
     pub vertices: Vec<Vertex>,
+    /// For each vertex, the first one at the same position.
+    pub welded: Vec<u32>,
     pub triangles: Vec<[u32; 3]>,
     pub spheres: Vec<Vertex>,
     pub materials: Vec<Arc<Material>>,
@@ -48,6 +51,8 @@ impl Soup {
             return Err(Error::Invalid("a sphere is not finite, or has no radius".into()));
         }
         soup.merge_equal_vertices();
+        soup.welded = meshopt::generate_position_remap(&positions_of(&soup.vertices));
+        soup.drop_twins();
         Ok(soup)
     }
 
@@ -86,6 +91,25 @@ impl Soup {
         let (count, remap) = meshopt::generate_vertex_remap(&self.vertices, Some(indices));
         self.vertices = meshopt::remap_vertex_buffer(&self.vertices, count, &remap);
         indices.iter_mut().for_each(|index| *index = remap[*index as usize]);
+    }
+
+    /// Exporters often give a two-sided card a twin for its back. It adds nothing to a picture, but
+    /// would double the card's cubes.
+    fn drop_twins(&mut self) {
+        let mut seen = FxHashSet::default();
+        self.triangles.retain(|triangle| {
+            let material = &self.materials[self.vertices[triangle[0] as usize].tag as usize];
+            if !material.double_sided || material.alpha_mode == AlphaMode::Blend {
+                return true;
+            }
+            let corner = |index: u32| {
+                let Vertex { tag, uv, color, .. } = self.vertices[index as usize];
+                FxBuildHasher.hash_one((tag, uv.map(f32::to_bits), color)) as u32
+            };
+            let mut places = triangle.map(|index| self.welded[index as usize]);
+            places.sort_unstable();
+            seen.insert((places, triangle.map(corner).into_iter().fold(0, u32::wrapping_add)))
+        });
     }
 
     pub fn position(&self, vertex: u32) -> Vec3 {

@@ -80,11 +80,12 @@ impl<'a> Baker<'a> {
     }
 
     fn direct(&self, level: u32) -> (Grid, Cells) {
-        let grid = Grid::new(&self.proxy.bounds, self.ladder.cell(level));
+        let grid = Grid::around(&self.proxy.bounds, self.ladder.cell(level), &self.proxy.samples);
         let mut deposits = self.gatherer(level, grid).gather();
         if level >= self.first_outside {
             interior::fill(&mut deposits, &grid, &self.visibility.silhouettes);
         }
+        deposits.absorb_slivers();
         let cells =
             deposits.cells.par_iter().filter_map(|(place, sums)| Some((*place, sums.cell()?)));
         (grid, cells.collect())

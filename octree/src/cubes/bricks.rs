@@ -4,7 +4,7 @@
 //! a ray in any of its slices are all in it. Its header has a 5 by 5 mask for each slice along each
 //! axis; a ray finds its cells in those with a shift, and their addresses with a bit count.
 
-use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS, Level};
+use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS, Level, Speck};
 use half::f16;
 use nalgebra::Vector3;
 use rayon::prelude::*;
@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, PackedCell, Shape};
 use super::grid::{Coordinates, Grid};
+use crate::bounds::Vec3;
 use crate::encoding::noise;
 use crate::pool::{Pool, Texel};
 
@@ -31,6 +32,23 @@ pub(crate) struct PackedLevel {
 impl PackedLevel {
     pub(super) fn view(&self) -> LevelView<'_> {
         LevelView { grid: self.grid, blocks: &self.blocks, bulk: &self.bulk.0, gain: self.gain }
+    }
+
+    /// A level of one cube, for a surface with the standard deviations `spread`.
+    pub fn speck(&self, spread: Vec3, first_pixel: f32) -> Speck {
+        let cube = self.view().brick([1; 3]).and_then(|brick| brick.packed([1; 3]));
+        let (cube, [finish, emission]) =
+            cube.map_or_else(Default::default, |c| (c.texels[0], c.finish));
+        let dimming = 1.0 + self.softness * self.gain * Shape::unpack(cube).mean_opacity();
+        Speck {
+            center: self.grid.center([1; 3]).into(),
+            side: self.grid.cell * (self.gain / dimming).sqrt(),
+            // The slope of a smooth step has a fifth of its reach squared as its variance.
+            reach: (spread * 5_f32.sqrt()).into(),
+            first_pixel,
+            cube,
+            finish: [finish, emission, 0, 0],
+        }
     }
 
     /// Appends it to a prototype's pools, and returns its record.
@@ -90,8 +108,9 @@ impl<'a> LevelView<'a> {
         let [x, y, z]: [u32; 3] = self.grid.cells.into();
         (0..x * y * z).filter_map(move |i| {
             let place = [i % x + 1, i / x % y + 1, i / x / y + 1];
-            let cell = self.brick(place.map(|c| c as i32))?.cell(place.map(|c| c % BRICK_SIDE))?;
-            Some((place.map(|c| c as u16), cell))
+            let cell =
+                self.brick(place.map(|c| c as i32))?.packed(place.map(|c| c % BRICK_SIDE))?;
+            Some((place.map(|c| c as u16), Cell::unpack(cell)))
         })
     }
 }
@@ -107,11 +126,11 @@ impl BrickView<'_> {
         Some(Shape::unpack(self.block[self.header[3][1] as usize + self.rank(local)?]))
     }
 
-    fn cell(&self, local: [u32; 3]) -> Option<Cell> {
+    fn packed(&self, local: [u32; 3]) -> Option<PackedCell<1>> {
         let ([_, cells, finishes, varied], rank) = (self.header[3], self.rank(local)?);
         let finish = &self.block[finishes as usize..].as_flattened()[2 * rank * varied as usize..];
         let texels = [self.block[cells as usize + rank]];
-        Some(Cell::unpack(PackedCell { texels, finish: [finish[0], finish[1]] }))
+        Some(PackedCell { texels, finish: [finish[0], finish[1]] })
     }
 }
 

@@ -50,6 +50,11 @@ impl Shape {
         (self.apply(d).norm() + self.vector(Self::LEAN).dot(&d)).max(0.0)
     }
 
+    /// Its opacity over all directions, roughly.
+    pub fn mean_opacity(&self) -> f32 {
+        ((self.vector(0).norm_squared() + 2.0 * self.vector(3).norm_squared()) / 3.0).sqrt()
+    }
+
     /// The largest of the numbers that make up its opacity.
     pub fn magnitude(&self) -> f32 {
         self.0.fixed_rows::<9>(0).amax()

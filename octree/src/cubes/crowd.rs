@@ -55,7 +55,7 @@ impl<'a> Source<'a> {
         let views: Vec<_> =
             views.take_while(|view| view.grid.cells.max() <= SOURCE_CELLS).collect();
         let area = |cubes: &[(Vec3, Cell)]| {
-            cubes.iter().map(|(_, cube)| mean_opacity(&cube.shape)).sum::<f32>()
+            cubes.iter().map(|(_, cube)| cube.shape.mean_opacity()).sum::<f32>()
         };
         let mut outline = None;
         let level = |view: &LevelView| {
@@ -76,12 +76,6 @@ impl<'a> Source<'a> {
         let index = self.levels.iter().position(|(cell, _)| *cell <= size);
         &self.levels[index.unwrap_or(self.levels.len() - 1)].1
     }
-}
-
-/// A cube's opacity over all directions, roughly.
-fn mean_opacity(shape: &Shape) -> f32 {
-    let (diagonal, rest) = (shape.vector(0), shape.vector(3));
-    ((diagonal.norm_squared() + 2.0 * rest.norm_squared()) / 3.0).sqrt()
 }
 
 pub(crate) struct Crowd<'a> {
@@ -181,7 +175,7 @@ impl Crowd<'_> {
         for (center, cube) in member.source.cubes(SOURCE_SHARE * grid.cell / scale) {
             let matrix = inverse.tr_mul(&cube.shape.matrix()) * inverse * (scale * per_face);
             let lean = inverse.tr_mul(&cube.shape.vector(Shape::LEAN)) * per_face;
-            let weight = (mean_opacity(&cube.shape) * per_face / scale).max(1e-12);
+            let weight = (cube.shape.mean_opacity() * per_face / scale).max(1e-12);
             // How far the world's up is on the cube's first side.
             let upward = 0.5 + 0.5 * (inverse[(cube.axis as usize, 1)] * scale).clamp(-1.0, 1.0);
             let [first, second] =

@@ -7,7 +7,10 @@ use crate::bounds::{Aabb, Vec3};
 /// A cell's coordinates, each from 1 to the grid's count.
 pub(crate) type Coordinates = [u16; 3];
 
-/// A grid centred on a model. Cell `c` is centred at `origin + c * cell`.
+/// Shifts of a grid that are tried along each axis.
+const SHIFTS: u8 = 8;
+
+/// A grid over a model. Cell `c` is centred at `origin + c * cell`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grid {
     pub origin: Vec3,
@@ -16,10 +19,38 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
+    /// One that is centred on `bounds`.
     pub fn new(bounds: &Aabb, cell: f32) -> Self {
         let cells = bounds.size().map(|side| (side / cell - 1e-3).ceil().max(1.0));
         let origin = bounds.center() - cells.add_scalar(1.0) * (cell / 2.0);
         Self { origin, cell, cells: cells.map(|count| count as u32) }
+    }
+
+    /// One that is shifted so that `samples` of the surface lie near its cells' centres, where rays
+    /// will find them. That sharpens walls, and models that are only a few cells wide.
+    pub fn around(bounds: &Aabb, cell: f32, samples: &[Vec3]) -> Self {
+        let mut grid = Self::new(bounds, cell);
+        let mean =
+            samples.iter().map(|sample| sample - bounds.low).sum::<Vec3>() / samples.len() as f32;
+        for axis in 0..3 {
+            let own = || samples.iter().map(|sample| (sample[axis] - bounds.low[axis]) / cell);
+            let scatter =
+                |first: f32| own().map(|x| (x - first - (x - first).round()).powi(2)).sum::<f32>();
+            let mut first = mean[axis] / cell;
+            if grid.cells[axis] > 1 {
+                // A shift may cost a row of cells, so it must be clearly better than the centred grid.
+                let centred = (grid.origin[axis] - bounds.low[axis]) / cell + 1.0;
+                let shifted = (0..SHIFTS).map(|i| first + f32::from(i) / f32::from(SHIFTS));
+                let scored = shifted
+                    .map(|first| (scatter(first), first))
+                    .chain([(0.9 * scatter(centred), centred)]);
+                first = scored.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(centred, |best| best.1);
+                first -= (first - 0.501).ceil();
+                grid.cells[axis] = (bounds.size()[axis] / cell - first + 0.499).ceil() as u32;
+            }
+            grid.origin[axis] = bounds.low[axis] + (first - 1.0) * cell;
+        }
+        grid
     }
 
     /// A point of the model, scaled so that cell `c` spans `c` to `c + 1`.

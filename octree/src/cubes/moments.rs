@@ -26,6 +26,9 @@ const TEXELS_PER_CELL: f32 = 24.0;
 /// The cubes along a ray through a sheet add up to 1 only on average, so a sheet gets a margin.
 const SHEET_MARGIN: f32 = 1.25;
 
+/// A cell with less area than this, in cell faces, may join its neighbour.
+const SLIVER: f32 = 0.05;
+
 /// Sums over one cell. Areas are in units of the cell's face.
 #[derive(Clone, Default)]
 pub(super) struct Moments {
@@ -39,6 +42,8 @@ pub(super) struct Moments {
     finish_weight: f32,
     /// The part of `spread`'s trace that is from scraps too small to continue into the next cell.
     loose: f32,
+    /// The sum of those scraps' offsets from the cell's centre.
+    loose_offset: Vec3,
 }
 
 /// How a flat piece of surface counts.
@@ -50,15 +55,18 @@ struct Patch {
     finish: Finish,
     /// 1 if its part is much smaller than a cell, 0 if it is much larger.
     looseness: f32,
+    /// From the cell's centre to the piece's, in cells.
+    offset: Vec3,
 }
 
 impl Moments {
     fn add(&mut self, area: f32, patch: &Patch) {
-        let &Patch { normal, sides, color, ref finish, looseness } = patch;
+        let &Patch { normal, sides, color, ref finish, looseness, offset } = patch;
         let [front, back] = sides.map(|side| f32::from(side.blocks) * area / 2.0);
         self.spread += normal * ((front + back) * normal.transpose());
         self.lean += (back - front) * normal;
         self.loose += (front + back) * looseness;
+        self.loose_offset += offset * ((front + back) * looseness);
         let color = color.push(1.0) * area;
         for axis in 0..3 {
             let facing = usize::from(normal[axis] < 0.0);
@@ -130,6 +138,35 @@ pub(super) struct Deposits {
 impl Deposits {
     pub fn contains(&self, cell: Coordinates) -> bool {
         self.index.contains_key(&cell)
+    }
+
+    /// Moves slivers of scraps into the cell that they border on, if that holds more. They are then
+    /// hardly farther from their cube's centre, and rays read far fewer cubes.
+    pub fn absorb_slivers(&mut self) {
+        let is_sliver = |sums: &Moments| sums.area() < SLIVER && sums.loose > 0.5 * sums.area();
+        let mut order: Vec<usize> =
+            (0..self.cells.len()).filter(|&i| is_sliver(&self.cells[i].1)).collect();
+        order.sort_by(|&a, &b| self.cells[a].1.area().total_cmp(&self.cells[b].1.area()));
+        for index in order {
+            let (place, sums) = &self.cells[index];
+            let offset = sums.loose_offset / sums.loose;
+            let neighbour = |axes: u32| {
+                let moves = Vec3::from_fn(|axis, _| (axes >> axis & 1) as f32);
+                let step = offset.map(f32::signum).component_mul(&moves);
+                let other =
+                    std::array::from_fn(|axis| (f32::from(place[axis]) + step[axis]) as u16);
+                let other = *self.index.get(&other)? as usize;
+                let farther = (offset - step).norm_squared() - offset.norm_squared();
+                (farther < 0.5 && self.cells[other].1.area() > sums.area())
+                    .then_some((farther, other, step))
+            };
+            let nearest = (1..8).filter_map(neighbour).min_by(|a, b| a.0.total_cmp(&b.0));
+            if let Some((_, other, step)) = nearest.filter(|_| is_sliver(sums)) {
+                let sliver = std::mem::take(&mut self.cells[index].1);
+                self.cells[other].1.add_scaled(&sliver, 1.0);
+                self.cells[other].1.loose_offset += sliver.loose_offset - step * sliver.loose;
+            }
+        }
     }
 
     pub fn at(&mut self, cell: Coordinates) -> &mut Moments {
@@ -208,8 +245,14 @@ impl Gatherer<'_> {
             let (covered, color, at) = self.mean_of(facet, piece, density, &mut rng);
             if covered > 0.0 {
                 let (normal, finish) = (facet.normal, self.proxy.finish(facet, at));
-                let patch = Patch { normal, sides, color: color / covered, finish, looseness };
-                deposits.at(self.grid.cell_at(cell)).add(covered * area, &patch);
+                let point = corners[0]
+                    + (corners[1] - corners[0]) * at[0]
+                    + (corners[2] - corners[0]) * at[1];
+                let place = self.grid.cell_at(cell);
+                let offset = point - Vec3::from(place.map(|c| f32::from(c) + 0.5));
+                let patch =
+                    Patch { normal, sides, color: color / covered, finish, looseness, offset };
+                deposits.at(place).add(covered * area, &patch);
             }
         });
     }
@@ -248,7 +291,14 @@ impl Gatherer<'_> {
         let finish = plain_finish(self.proxy.sphere_material(sphere));
         let (center, radius) =
             (self.grid.place(sphere.position.into()), sphere.uv[0] / self.grid.cell);
-        let patch = |normal, sides| Patch { normal, sides, color, finish, looseness: 0.0 };
+        let patch = |normal, sides| Patch {
+            normal,
+            sides,
+            color,
+            finish,
+            looseness: 0.0,
+            offset: Vec3::zeros(),
+        };
         if radius < 0.35 {
             // A whole sphere has the moments of three crossed two-sided discs.
             let moments = deposits.at(self.grid.cell_at(center));

@@ -1,5 +1,6 @@
 //! The geometry that cubes stand for, and how it looks at any point.
 
+use std::f32::consts::PI;
 use std::sync::Arc;
 
 use farhaze_glsl::octree::Vertex;
@@ -77,6 +78,8 @@ pub(crate) struct Proxy<'a> {
     pub(super) parts: &'a Parts,
     pub(super) handover: &'a Handover,
     pub(super) bounds: Aabb,
+    /// Points that are spread evenly over its surface.
+    pub(super) samples: Vec<Vec3>,
 }
 
 impl<'a> Proxy<'a> {
@@ -111,12 +114,52 @@ impl<'a> Proxy<'a> {
         });
         let facets = facets.collect();
         let (spheres, materials) = (&soup.spheres[..], &soup.materials[..]);
-        Self { corners, facets, spheres, materials, parts, handover, bounds }
+        let proxy = Self {
+            corners,
+            facets,
+            spheres,
+            materials,
+            parts,
+            handover,
+            bounds,
+            samples: Vec::new(),
+        };
+        Self { samples: proxy.scatter(2048), ..proxy }
     }
 
     /// Facets, then spheres.
     pub(super) fn primitive_count(&self) -> usize {
         self.facets.len() + self.spheres.len()
+    }
+
+    /// The standard deviation of its surface along each axis.
+    pub fn spread(&self) -> Vec3 {
+        let count = self.samples.len().max(1) as f32;
+        let offsets = || self.samples.iter().map(|sample| sample - self.bounds.center());
+        let mean = offsets().sum::<Vec3>() / count;
+        (offsets().map(|offset| (offset - mean).map(|x| x * x)).sum::<Vec3>() / count)
+            .map(f32::sqrt)
+    }
+
+    /// About `count` points of its surface, evenly by area.
+    fn scatter(&self, count: usize) -> Vec<Vec3> {
+        let sphere_areas = self.spheres.iter().map(|sphere| 4.0 * PI * sphere.uv[0].powi(2));
+        let areas = self.facets.iter().map(|facet| facet.area).chain(sphere_areas).map(f64::from);
+        let share = areas.clone().sum::<f64>() / count as f64;
+        let (mut points, mut reached, mut rng) = (Vec::new(), 0.0, fastrand::Rng::with_seed(0));
+        for (index, area) in areas.enumerate() {
+            reached += area;
+            while (points.len() as f64 + 0.5) * share < reached {
+                let (root, across) = (rng.f32().sqrt(), rng.f32());
+                points.push(match self.facets.get(index) {
+                    Some(facet) => {
+                        self.mix(facet, [root * across, root - root * across], |c| c.position)
+                    }
+                    None => self.spheres[index - self.facets.len()].position.into(),
+                });
+            }
+        }
+        points
     }
 
     pub(super) fn material(&self, facet: &Facet) -> &Material {

@@ -71,7 +71,7 @@ impl Clusters {
             let round: Vec<(Batch, Vec<Cluster>)> = std::mem::take(&mut pending)
                 .into_par_iter()
                 .flat_map_iter(|(batch, clusters)| {
-                    partition(soup, parts, clusters).into_iter().map(move |group| (batch, group))
+                    partition(soup, clusters).into_iter().map(move |group| (batch, group))
                 })
                 .collect();
             locks.hold_shared(round.iter().map(|(_, clusters)| corners(clusters)));
@@ -155,11 +155,11 @@ pub(super) fn triangle_bounds(soup: &Soup, triangles: &[[u32; 3]]) -> Ball {
     Ball::around(corners.map(|&vertex| Ball { center: soup.position(vertex), radius: 0.0 }))
 }
 
-fn partition(soup: &Soup, parts: &Parts, clusters: Vec<Cluster>) -> Vec<Vec<Cluster>> {
+fn partition(soup: &Soup, clusters: Vec<Cluster>) -> Vec<Vec<Cluster>> {
     if clusters.len() <= GROUP_CLUSTERS * 4 / 3 {
         return vec![clusters];
     }
-    let indices: Vec<u32> = corners(&clusters).map(|v| parts.welded[v as usize]).collect();
+    let indices: Vec<u32> = corners(&clusters).map(|v| soup.welded[v as usize]).collect();
     let counts: Vec<u32> = clusters.iter().map(|c| 3 * c.triangles.len() as u32).collect();
     let mut group_of = vec![0; clusters.len()];
     let positions = positions_of(&soup.vertices);

@@ -19,6 +19,7 @@ const MOST_SHRINKAGE: f32 = 0.03;
 
 /// What may not change, for each welded position.
 pub(super) struct Locks<'a> {
+    welded: &'a [u32],
     parts: &'a Parts,
     lasting: Vec<SimplifyVertex>,
     /// The group that uses each position in this round, or `SHARED`.
@@ -29,8 +30,8 @@ const UNUSED: u32 = u32::MAX;
 const SHARED: u32 = u32::MAX - 1;
 
 impl<'a> Locks<'a> {
-    pub fn new(soup: &Soup, parts: &'a Parts, bounds: &Aabb, simplify: bool) -> Self {
-        let welded = &parts.welded[..];
+    pub fn new(soup: &'a Soup, parts: &'a Parts, bounds: &Aabb, simplify: bool) -> Self {
+        let welded = &soup.welded[..];
         let mut lasting = vec![SimplifyVertex::None; welded.len()];
         for (vertex, &first) in soup.vertices.iter().zip(welded) {
             let other = &soup.vertices[first as usize];
@@ -43,7 +44,7 @@ impl<'a> Locks<'a> {
                 lasting[vertex as usize] |= SimplifyVertex::Lock;
             }
         }
-        Self { parts, lasting, user: vec![UNUSED; welded.len()] }
+        Self { welded, parts, lasting, user: vec![UNUSED; welded.len()] }
     }
 
     /// Holds, for this round, the positions that two of `groups` share.
@@ -51,7 +52,7 @@ impl<'a> Locks<'a> {
         self.user.fill(UNUSED);
         for (group, vertices) in (0..).zip(groups) {
             for vertex in vertices {
-                let user = &mut self.user[self.parts.welded[vertex as usize] as usize];
+                let user = &mut self.user[self.welded[vertex as usize] as usize];
                 *user = if *user == UNUSED || *user == group { group } else { SHARED };
             }
         }
@@ -60,12 +61,12 @@ impl<'a> Locks<'a> {
     /// Holds the positions of triangles that will never be simplified.
     pub fn hold_for_good(&mut self, vertices: impl Iterator<Item = u32>) {
         for vertex in vertices {
-            self.lasting[self.parts.welded[vertex as usize] as usize] |= SimplifyVertex::Lock;
+            self.lasting[self.welded[vertex as usize] as usize] |= SimplifyVertex::Lock;
         }
     }
 
     fn of(&self, vertex: u32) -> SimplifyVertex {
-        let position = self.parts.welded[vertex as usize] as usize;
+        let position = self.welded[vertex as usize] as usize;
         let mut flags = self.lasting[position];
         if self.user[position] == SHARED {
             flags |= SimplifyVertex::Lock;

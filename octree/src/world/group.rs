@@ -13,8 +13,8 @@ use crate::pool::texels_of;
 use crate::prototype::{Cubes, Prototype};
 
 /// The finest cubes of a crowd are this share of a typical member's size. Until then, a ray meets
-/// few enough members.
-const CELL_SHARE: f32 = 0.45;
+/// few enough members, and each is sharper as a speck.
+const CELL_SHARE: f32 = 0.9;
 /// The most cubes in the finest level, which bounds the time and memory of a bake.
 const MOST_CUBES: f32 = 3e6;
 
@@ -42,8 +42,13 @@ pub(super) fn crowd_cubes(tree: &Tree, sources: &[Option<Source>]) -> Option<Pro
         cell *= 1.05;
     }
     let ladder = Ladder { finest_cell: cell, ..Ladder::FITTED };
-    let cubes =
-        Cubes { levels: crowd.bake(ladder), ladder, complete_level: 0, solid: crowd.is_solid() };
+    let cubes = Cubes {
+        levels: crowd.bake(ladder),
+        ladder,
+        complete_level: 0,
+        solid: crowd.is_solid(),
+        spread: bounds.size() / 12_f32.sqrt(),
+    };
     let mut prototype = Prototype::new(&bounds, Vec::new());
     prototype.set_cubes(cubes);
     prototype.summary.census.has_crowds = 1;
