@@ -3,6 +3,7 @@
 #ifndef OCTREE_ATLAS
 #define OCTREE_ATLAS
 
+#include "octree/pages.glsl"
 #include "octree/records.glsl"
 
 // The most samples along a pixel's long axis.
@@ -21,11 +22,33 @@ vec2 wrap(vec2 at, uint sampling) {
     return mix(mix(fract(at), clamp(at, 0.0, 1.0), equal(mode, uvec2(1))), mirrored, equal(mode, uvec2(2)));
 }
 
+vec2 texel_in(uvec4 mip, vec2 at) {
+    vec2 size = vec2(ivec2(mip.xy));
+    return min(at * size, size - 0.01);
+}
+
+// Moves on from `level` to the first whose page at a point is resident, and returns a record of
+// it by which `sample_mip` finds that page's slot.
+uvec4 resident_mip(uint address, inout int level, uint last_mip, vec2 at) {
+    uvec4 mip = uvec4(1, 1, 1, 0);
+    bool seeking = address != 0u;
+    for (int tries = 0; seeking && tries < 16; tries++) {
+        mip = prototype_texel(address + 2 + min(uint(level), last_mip));
+        uvec2 place = uvec2(ivec2(texel_in(mip, at) / float(ATLAS_PAGE_SIDE)));
+        uint page = mip.z + place.y * mip.w + place.x, entry = find_page(page);
+        request_page(page, entry, PIXEL_URGENCY);
+        mip.zw = uvec2(entry - 1u - place.x, 0);
+        seeking = entry == 0u;
+        level += int(seeking);
+    }
+    return mip;
+}
+
 // `mip` is a level's width, height, first page and pages in a row.
 vec4 sample_mip(sampler2DArray atlas, uvec4 mip, vec2 at, bool unfiltered) {
     const float side = float(ATLAS_PAGE_SIDE), across = float(ATLAS_PAGES_ACROSS);
     vec4 shape = vec4(ivec4(mip));
-    vec2 texel = min(at * shape.xy, shape.xy - 0.01);
+    vec2 texel = texel_in(mip, at);
     if (unfiltered) texel = floor(texel) + 0.5;
     vec2 page = floor(texel / side);
     float slot = shape.z + page.y * shape.w + page.x;
@@ -59,8 +82,11 @@ vec4 sample_texture(sampler2DArray atlas, uint address, Footprint mesh, float cu
     float tap = 0.0;
     do {
         vec2 at = wrap(center + (tap + 0.5 - 0.5 * taps) * stride, record.sampling);
-        vec4 value = sample_mip(atlas, fine_mip, at, unfiltered && fine == 0);
-        if (cutoff > 0.0 && fine == 0) {
+        int found = fine, coarse = fine + 1;
+        if (PAGED) fine_mip = resident_mip(address, found, record.last_mip, at);
+        if (PAGED && !FULL_GEOMETRY) coarse_mip = resident_mip(address, coarse, record.last_mip, at);
+        vec4 value = sample_mip(atlas, fine_mip, at, unfiltered && found == 0);
+        if (cutoff > 0.0 && found == 0) {
             value = vec4(value.rgb, 1) * clamp((value.a - cutoff) * sharpness + 0.5, 0.0, 1.0);
         }
         if (!FULL_GEOMETRY) value = mix(value, sample_mip(atlas, coarse_mip, at, false), level - float(fine));

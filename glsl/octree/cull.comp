@@ -9,6 +9,7 @@
 #version 460
 
 #include "octree/counters.glsl"
+#include "octree/paged_clusters.glsl"
 #include "octree/pyramid.glsl"
 #include "octree/records.glsl"
 
@@ -116,10 +117,13 @@ Children visit_cluster_node(uint address, uint instance) {
     float tolerance = SIMPLIFICATION_PIXELS * detail_width(error_depth - node.error_bounds.w * stretch);
     bool too_coarse = node.error > (FULL_GEOMETRY ? 0.0 : tolerance / stretch);
     bool is_cluster = (node.tag >> 23 & 1u) != 0u;
-    if (too_coarse == is_cluster) return NO_CHILDREN;
+    float excess = too_coarse ? node.error * stretch / tolerance : 0.0;
+    bool stands_in = PAGED && is_cluster && too_coarse && !use_finer_page(node, header, excess);
+    if (too_coarse == is_cluster && !stands_in) return NO_CHILDREN;
     if (is_hidden(center, mat3(0), radius)) return HIDDEN;
     if (is_cluster) {
-        draw_cluster(node, header.bulk, place, instance);
+        if (PAGED && !use_own_page(node, header, place, excess, nearest)) return NO_CHILDREN;
+        draw_cluster(node, PAGED ? 0u : header.bulk, place, instance);
         return NO_CHILDREN;
     }
     return Children(uvec2(header.head + node.first, instance | IN_MODEL), CLUSTER_NODE_TEXELS, node.tag & 0xffffu);

@@ -5,6 +5,7 @@
 #ifndef OCTREE_INSTANCE_WALK
 #define OCTREE_INSTANCE_WALK
 
+#include "octree/gaps.glsl"
 #include "octree/records.glsl"
 
 // How far a cube can reach beyond its geometry, in pixels.
@@ -59,7 +60,8 @@ const Walk NEW_WALK = Walk(1, 0);
 // The depths between which a tree has cubes.
 vec2 cube_depths(InstanceTree tree, float scale) {
     vec2 widths = min(vec2(tree.cubes_from, tree.until) * scale, FAR);
-    return vec2(max(depth_of_width(widths.x), 0.0), depth_of_width(widths.y));
+    float gap = PAGED ? gap_depth(counters.nearest_gap) : FAR;
+    return vec2(clamp(depth_of_width(widths.x), 0.0, gap), depth_of_width(widths.y));
 }
 
 // The depths to search, given those of the cubes. Frozen ones are measured from the other eye.

@@ -56,6 +56,17 @@ const uint MOST_NESTING = 3;
 /// The address of the table of prototypes' headers, after the indices that spheres share.
 const uint FIRST_HEADER = CLUSTER_SPHERES * 6 / 4;
 
+/// In a streamed hierarchy, an address in a prototype's bulk is a page and this many bits of offset.
+/// The header's `bulk` is then its first page, and a cluster's `first` names the page that it
+/// replaces, or its own, in place of the page of its indices.
+const uint PAGE_OFFSET_BITS = 14;
+/// Marks the `vertices` of a streamed cluster that no coarser one replaces.
+const uint ROOT_CLUSTER = 0x80000000;
+/// A ray that misses a page of cubes goes on this many levels up.
+const uint FALLBACK_LEVELS = 2;
+/// Prototypes whose indices differ by this share a note of missing geometry.
+const uint GAP_COUNT = 256;
+
 /// What is known of a prototype as a whole.
 struct PrototypeHeader {
     /// The lowest corner of its bounds.
@@ -289,6 +300,12 @@ struct ViewCounters {
     uvec2 triangles;
     /// Cubes read by rays.
     uint cubes;
+    /// 1 if a page was missing.
+    uint lacked_pages;
+    /// The inverted bits of the nearest depth at which geometry is missing, or 0: for any prototype,
+    uint nearest_gap;
+    /// and for each.
+    uint gaps[GAP_COUNT];
 };
 
 #endif

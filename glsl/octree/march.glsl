@@ -87,6 +87,12 @@ Choice choose_frozen(PrototypeHeader header, float finest, Ray ray, float depth,
     return Choice(judged < until ? index : -1.0, depth + span);
 }
 
+// How far along a ray the cubes of a level reach beyond their geometry, when they stand in for
+// missing pages and so are wider than a pixel.
+float coarse_reach(PrototypeHeader header, float level, vec3 direction) {
+    return 1.8 * header.finest_pixel * exp2(level / header.levels_per_octave) / length(direction);
+}
+
 // `cut` is a depth at which stretches must end, because geometry lies there.
 void march_instance(inout Progress progress, Placement place, PrototypeHeader header, Ray ray, float until, float cut) {
     mat3 model_from_world = inverse(place.axes);
@@ -102,6 +108,14 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
     vec2 depths = search_depths(vec2(max(depth_of_width(finest), 0.0), until));
     float depth = max(max(enter.x, enter.y), max(enter.z, depths.x)), end = min(exit, depths.y), overlap = 0.0;
     float frozen_span = max((end - depth) / float(MOST_STRETCHES / 2), 16.0 * detail_width(depth));
+    // Cubes that hold every part stand in for geometry whose pages are missing.
+    float finest_level = 0.0, gap = PAGED ? gap_depth(counters.gaps[place.prototype % GAP_COUNT]) : FAR;
+    if (PAGED && gap < exit && header.level_count > 0u) {
+        finest_level = float(int(header.complete_level));
+        float reach = coarse_reach(header, finest_level, direction), entry = max(max(enter.x, enter.y), enter.z);
+        depth = entry > exit ? FAR : max(min(depth, max(entry, gap)) - reach, 0.0);
+        end = min(exit + reach, depths.y);
+    }
     Stretch speck;
     bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, ray, direction, vec2(0, min(until, progress.limit)));
     if (is_speck) depth = 0.0;
@@ -111,6 +125,9 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
         bool culled;
         Choice choice = FROZEN ? choose_frozen(header, finest, ray, depth, frozen_span, until, culled)
                                : choose_level(header, finest, depth, exit);
+        if (PAGED && !FROZEN && choice.index < finest_level) {
+            choice = Choice(finest_level, depth_of_width(finest * exp2((finest_level + 1.0) / header.levels_per_octave)));
+        }
         float index = max(choice.index, 0.0), start = depth - overlap * detail_width(depth);
         float stop = min(min(end, progress.limit), min(choice.end, depth < cut ? cut : FAR));
         if (FROZEN && (choice.index < 0.0 || header.level_count == 0u) || is_speck) start = stop;
@@ -131,6 +148,12 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
+        if (PAGED && sum.lacks_page) {
+            finest_level = min(stored + float(FALLBACK_LEVELS), float(int(header.level_count) - 1));
+            float reach = coarse_reach(header, finest_level, direction);
+            depth = max(depth - reach, 0.0);
+            end = min(exit + reach, depths.y);
+        }
         going = depth < min(end, progress.limit) && ++stretches < MOST_STRETCHES;
     } while (going);
 }

@@ -54,6 +54,7 @@ const uint TREE_TEXELS = 2;
 InstanceTree load_tree(uint address) {
     uvec4 a = world_texel(address);
     vec4 b = uintBitsToFloat(world_texel(address + 1));
+    if (PAGED) a.z = min(a.z, uint(textureSize(world)) / 4u);
     return InstanceTree(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
 }
 

@@ -9,6 +9,7 @@
 
 #include "octree/cell.glsl"
 #include "octree/encoding.glsl"
+#include "octree/pages.glsl"
 
 // A gap of this many slices ends a stretch, so that what lies beyond it gets a layer of its own.
 const float STRETCH_GAP = 64.0;
@@ -29,9 +30,11 @@ struct Stretch {
     // The depth at which it ended.
     float end;
     uint cubes;
+    // Whether it ended because a page is missing.
+    bool lacks_page;
 };
 
-const Stretch NO_STRETCH = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0);
+const Stretch NO_STRETCH = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0, false);
 
 uvec2 load_finish(uint half_address) {
     uvec4 texel = prototype_texel(half_address >> 1);
@@ -150,6 +153,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
 
     Stretch sum = NO_STRETCH;
     Run run = Run(FAR, 0.0, 0.0);
+    uint last_page = ~0u;
     int steps = 0;
     bool going;
     if (slice < end) do {
@@ -176,6 +180,15 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             float next = min(max(floor(min(exits.x, min(exits.y, exits.z))), slice) + 1.0, end);
 
             first = bulk + block.z;
+            if (PAGED) {
+                uint page = page_of(bulk, block.z), page_start = find_page(page);
+                if (has_brick && page != last_page) request_page(page, page_start, PIXEL_URGENCY);
+                last_page = has_brick ? page : last_page;
+                first = page_start + offset_in_page(block.z);
+                sum.lacks_page = has_brick && page_start == 0u;
+                has_brick = has_brick && page_start != 0u;
+                next = sum.lacks_page ? slice : next;
+            }
             brick = has_brick ? first + BRICK_TEXELS * (bitCount(bricks & (1u << brick_bit) - 1u) + (upper ? block.w : 0u)) : 0u;
             uvec4 masks = prototype_texel(brick + masks_offset);
             masks = forwards ? masks : masks.wzyx;
@@ -188,7 +201,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & int(in_step) : 0;
             base_slice = slice - float(passed);
             slice = next;
-        } while (pending == 0 && slice < last);
+        } while (pending == 0 && slice < last && (!PAGED || !sum.lacks_page && ++steps < MOST_STEPS));
 
         uvec4 ranks = prototype_texel(brick + 2), tail = prototype_texel(brick + 3);
         ivec2 firsts = places >> 6 & 0x03030303;
@@ -206,7 +219,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             add_cube(sum, run, a, seen_a);
             add_cube(sum, run, b, seen_b);
         } while (pending != 0);
-        going = slice < min(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS;
+        going = slice < min(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS && !sum.lacks_page;
     } while (going);
     sum.depth = first_depth * sum.coverage + sum.depth * depth_step;
     sum.end = slice < end ? first_depth + (slice - 0.5) * depth_step : depths.y;

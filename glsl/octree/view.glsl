@@ -30,6 +30,8 @@ layout(constant_id = 9) const bool FROZEN = false;
 
 layout(scalar) readonly buffer Other { OtherCamera other; };
 
+// Whether the hierarchy is streamed. It may then come from a file, so no address in it is trusted.
+layout(constant_id = 30) const bool PAGED = false;
 const float FAR = 1e30;
 
 // Prototypes and their materials.
@@ -38,11 +40,11 @@ uniform usamplerBuffer prototypes;
 uniform usamplerBuffer world;
 
 uvec4 prototype_texel(uint address) {
-    return texelFetch(prototypes, int(address));
+    return texelFetch(prototypes, int(PAGED ? min(address, uint(textureSize(prototypes)) - 1u) : address));
 }
 
 uvec4 world_texel(uint address) {
-    return texelFetch(world, int(address));
+    return texelFetch(world, int(PAGED ? min(address, uint(textureSize(world)) - 1u) : address));
 }
 
 // The width of a pixel at a depth, as the choice of detail sees it.

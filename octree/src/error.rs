@@ -20,6 +20,17 @@ pub enum Error {
         /// How many there may be.
         limit: u64,
     },
+    /// What a streamed scene must always have on the device is more than its budget.
+    #[error("the scene needs at least {} MiB of device memory, and has {}", needed.div_ceil(1 << 20), budget >> 20)]
+    OverBudget {
+        /// The least budget, in bytes.
+        needed: u64,
+        /// The budget that was given.
+        budget: u64,
+    },
+    /// An `.fhz` file could not be read or written.
+    #[error(transparent)]
+    File(#[from] crate::fhz::Error),
     /// The progress callback returned false.
     #[error("the build was cancelled")]
     Cancelled,

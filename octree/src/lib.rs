@@ -35,12 +35,14 @@ mod build;
 mod cubes;
 mod encoding;
 mod error;
+pub mod fhz;
 mod geometry;
 mod hierarchy;
 mod materials;
 mod model;
 mod pool;
 mod prototype;
+mod stream;
 mod view;
 mod world;
 
@@ -51,4 +53,5 @@ pub use model::{
     AlphaMode, Image, Instance, Material, Mesh, Model, Sphere, Spheres, Texture, Wrap,
 };
 pub use prototype::Prototype;
+pub use stream::{Archiver, Need};
 pub use view::{Geometry, Marcher, Pipelines, Statistics, View, ViewOptions};

@@ -32,6 +32,9 @@ pub struct Mesh {
     pub triangles: Vec<[u32; 3]>,
     /// Meshes that share one `Arc` share its storage on the device.
     pub material: Arc<Material>,
+    /// Whether other models continue it. Its model's open edges are then never simplified, so that
+    /// no crack opens between them.
+    pub is_piece: bool,
 }
 
 /// Opaque spheres that share a material. Its textures are not used.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use farhaze_glsl::octree::{Level, PrototypeHeader};
+use farhaze_glsl::octree::{BLOCK_SIDE, Level, PrototypeHeader};
+use nalgebra::Vector3;
 
 use crate::bounds::{Aabb, Vec3};
 use crate::build::handover::Ladder;
@@ -14,6 +15,18 @@ use crate::error::Error;
 use crate::model::{Instance, Material, Model};
 use crate::pool::{Pool, Texel, texels_of};
 use crate::world::{Census, build_group};
+
+/// An outline keeps the levels of up to this many cells along a side.
+const OUTLINE_CELLS: u32 = 24;
+
+fn level_cells(level: &Level) -> Vector3<u32> {
+    Vector3::new(level.cells[0] & 0xffff, level.cells[0] >> 16, level.cells[1])
+}
+
+/// The size of a level's grid of blocks.
+pub(crate) fn block_counts(level: &Level) -> Vector3<u32> {
+    level_cells(level).map(|count| count / BLOCK_SIDE + 1)
+}
 
 /// What the host needs to know of a prototype to place it.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -66,7 +79,8 @@ struct Preamble {
 }
 
 impl Prototype {
-    /// Changes whenever the same model would give other bytes.
+    /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
+    /// Caches and `.fhz` files of another version are baked again.
     pub const VERSION: u32 = 4;
 
     /// Builds on every core of the current rayon pool.
@@ -148,6 +162,30 @@ impl Prototype {
         let header = self.header();
         (0..header.level_count)
             .map(move |i| self.head.read(header.levels + i * texels_of::<Level>()))
+    }
+
+    /// A small copy that places as this one does, and has the cubes that world cubes are baked from.
+    pub(crate) fn outline(&self) -> Self {
+        let mut outline = Self { summary: self.summary, ..Self::empty(Vec::new()) };
+        let is_coarse = |level: &Level| level_cells(level).max() <= OUTLINE_CELLS;
+        let mut levels: Vec<Level> = self.levels().rev().take_while(is_coarse).collect();
+        levels.reverse();
+        let has_bricks = |block: &Texel| block[0] | block[1] != 0;
+        let blocks = |level: &Level| {
+            &self.head.0[level.blocks as usize..][..block_counts(level).product() as usize]
+        };
+        // Levels end the bulk, and the coarsest comes last.
+        let starts = levels.iter().flat_map(blocks).filter(|block| has_bricks(block));
+        let start = starts.map(|block| block[2]).min().unwrap_or(self.bulk.end());
+        outline.bulk.push(&self.bulk.0[start as usize..]);
+        for level in &mut levels {
+            let mut blocks = blocks(level).to_vec();
+            blocks.iter_mut().filter(|block| has_bricks(block)).for_each(|block| block[2] -= start);
+            level.blocks = outline.head.push(&blocks);
+        }
+        let (level_count, levels) = (levels.len() as u32, outline.head.push(&levels));
+        outline.set_header(PrototypeHeader { levels, level_count, clusters: 0, ..self.header() });
+        outline
     }
 
     fn pools(&self) -> [&[u8]; 3] {

@@ -41,8 +41,18 @@ impl Buffer {
 
     /// A copy of `data`, which may be empty.
     pub fn with_data<T: NoUninit>(gpu: &Gpu, name: &str, data: &[T]) -> Result<Self> {
+        Self::starting_with(gpu, name, data, 0)
+    }
+
+    /// At least `size` bytes, which begin with a copy of `data`. The rest has no defined contents.
+    pub fn starting_with<T: NoUninit>(
+        gpu: &Gpu,
+        name: &str,
+        data: &[T],
+        size: u64,
+    ) -> Result<Self> {
         let bytes: &[u8] = bytemuck::cast_slice(data);
-        let buffer = Self::new(gpu, name, bytes.len() as u64)?;
+        let buffer = Self::new(gpu, name, size.max(bytes.len() as u64))?;
         if bytes.is_empty() {
             return Ok(buffer);
         }
@@ -52,7 +62,7 @@ impl Buffer {
             return Ok(buffer);
         }
         let staging = Self::staging(gpu, bytes)?;
-        // SAFETY: both buffers have this size.
+        // SAFETY: both buffers have at least this size.
         Ok(buffer.with_upload(move |device, commands, raw| unsafe {
             let copy = vk::BufferCopy::default().size(staging.size());
             device.cmd_copy_buffer(commands, staging.raw(), raw, &[copy]);

@@ -12,13 +12,14 @@ pub fn fingerprints(models: &[Model]) -> Vec<Hash> {
     let mut state = State::default();
     let fingerprint = |Model { meshes, spheres }: &Model| {
         state.add(&[meshes.len(), spheres.len()]);
-        for Mesh { positions, normals, uvs, colors, triangles, material } in meshes {
+        for Mesh { positions, normals, uvs, colors, triangles, material, is_piece } in meshes {
             state
                 .add(positions)
                 .add(normals)
                 .add(uvs)
                 .add(colors)
                 .add(triangles)
+                .add(&[*is_piece])
                 .material(material);
         }
         for Spheres { spheres, material } in spheres {

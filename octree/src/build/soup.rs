@@ -23,6 +23,8 @@ pub(crate) struct Soup {
     pub triangles: Vec<[u32; 3]>,
     pub spheres: Vec<Vertex>,
     pub materials: Vec<Arc<Material>>,
+    /// Whether its open edges must stay as they are.
+    pub is_piece: bool,
 }
 
 impl Soup {
@@ -33,7 +35,8 @@ impl Soup {
         let vertex_count = model.meshes.iter().map(|mesh| mesh.positions.len() as u64).sum();
         within("vertices in one model", vertex_count, 1 << 31)?;
         materials.iter().try_for_each(|material| check_material(material))?;
-        let mut soup = Self { materials, ..Self::default() };
+        let is_piece = model.meshes.iter().any(|mesh| mesh.is_piece);
+        let mut soup = Self { materials, is_piece, ..Self::default() };
         for (mesh, &material) in model.meshes.iter().zip(&indices) {
             soup.add_mesh(mesh, material)?;
         }

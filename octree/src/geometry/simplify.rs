@@ -24,6 +24,7 @@ pub(super) struct Locks<'a> {
     lasting: Vec<SimplifyVertex>,
     /// The group that uses each position in this round, or `SHARED`.
     user: Vec<u32>,
+    options: SimplifyOptions,
 }
 
 const UNUSED: u32 = u32::MAX;
@@ -44,7 +45,9 @@ impl<'a> Locks<'a> {
                 lasting[vertex as usize] |= SimplifyVertex::Lock;
             }
         }
-        Self { welded, parts, lasting, user: vec![UNUSED; welded.len()] }
+        let options =
+            if soup.is_piece { SimplifyOptions::LockBorder } else { SimplifyOptions::None };
+        Self { options, welded, parts, lasting, user: vec![UNUSED; welded.len()] }
     }
 
     /// Holds, for this round, the positions that two of `groups` share.
@@ -150,7 +153,8 @@ impl Patch {
                 limit,
                 SimplifyOptions::ErrorAbsolute
                     | SimplifyOptions::Permissive
-                    | SimplifyOptions::PreserveFolds,
+                    | SimplifyOptions::PreserveFolds
+                    | locks.options,
                 Some(&mut error),
             );
             (indices.len() * 100 <= self.indices.len() * 85).then_some((indices, error))

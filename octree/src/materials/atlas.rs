@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use farhaze_glsl::octree::{ATLAS_PAGE_SIDE, ATLAS_PAGES_ACROSS};
-use farhaze_vk_core::{Gpu, ImageDesc, vk};
+use farhaze_vk_core::{Gpu, ImageDesc, Region, vk};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -14,35 +14,115 @@ use crate::pool::Texel;
 
 /// A page's side with its border.
 const STRIDE: u32 = ATLAS_PAGE_SIDE + 2;
+/// The bytes of a page.
+pub(crate) const PAGE_BYTES: u64 = 4 * (STRIDE * STRIDE) as u64;
 /// The shader counts pages in floats, and no image of this many would fit a device.
 const MOST_PAGES: u64 = 1 << 20;
+const ROW_PAGES: u64 = ATLAS_PAGES_ACROSS as u64;
+const LAYER_PAGES: u64 = ROW_PAGES * ROW_PAGES;
+
+/// An image of whole layers of pages, or else of whole rows, or else of one short row.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AtlasShape(u64);
+
+impl AtlasShape {
+    fn step(pages: u64) -> u64 {
+        [LAYER_PAGES, ROW_PAGES].into_iter().find(|&step| pages >= step).unwrap_or(1)
+    }
+
+    /// The smallest with at least this many pages.
+    pub fn holding(pages: u64) -> Self {
+        Self(pages.max(1).next_multiple_of(Self::step(pages)))
+    }
+
+    /// The largest with at most this many, or one.
+    pub fn within(pages: u64) -> Self {
+        Self::holding(pages - pages % Self::step(pages))
+    }
+
+    pub fn pages(self) -> u64 {
+        self.0
+    }
+
+    pub fn most_pages(gpu: &Gpu) -> u64 {
+        let layers = u64::from(gpu.info().limits.max_image_array_layers);
+        let limit = (layers * LAYER_PAGES).min(gpu.info().max_allocation / PAGE_BYTES * 7 / 8);
+        Self::within(limit.min(MOST_PAGES)).0
+    }
+
+    pub fn desc(self, format: vk::Format) -> ImageDesc {
+        let pages = [self.0, self.0.div_ceil(ROW_PAGES)].map(|count| count.min(ROW_PAGES) as u32);
+        ImageDesc::array(
+            format,
+            pages.map(|count| count * STRIDE),
+            self.0.div_ceil(LAYER_PAGES) as u32,
+        )
+    }
+
+    /// Where a page is in any of them.
+    pub fn region(slot: u32) -> Region {
+        let (column, row) = (slot % ATLAS_PAGES_ACROSS, slot / ATLAS_PAGES_ACROSS);
+        let offset = [column * STRIDE, row % ATLAS_PAGES_ACROSS * STRIDE, row / ATLAS_PAGES_ACROSS];
+        Region { mip: 0, offset, size: [STRIDE, STRIDE, 1] }
+    }
+}
+
+/// A square of one mip level, with its border.
+pub(crate) struct AtlasPage {
+    pub texels: Vec<[u8; 4]>,
+    /// The page of the next level that covers it.
+    pub coarser: Option<u32>,
+}
 
 struct Entry {
     image: Arc<Image>,
     wrap: [Wrap; 2],
     role: Role,
-    /// For each level: width, height, first page and pages in a row.
+    /// For each level: width, height, first page and pages in a row. The coarsest has the first page.
     mips: Vec<Texel>,
+}
+
+impl Entry {
+    fn first_page(&self) -> u32 {
+        self.mips[self.mips.len() - 1][2]
+    }
+
+    /// In the order of their numbers.
+    fn pages(&self) -> Vec<AtlasPage> {
+        let coarser = mips::coarser_levels(&self.image, self.role);
+        let levels: Vec<&Image> = [&*self.image].into_iter().chain(&coarser).collect();
+        let mut pages = Vec::new();
+        for (index, &[_, height, _, across]) in self.mips.iter().enumerate().rev() {
+            let cut = |page: u32| {
+                let [x, y] = [page % across, page / across];
+                let coarser = self.mips.get(index + 1).map(|mip| mip[2] + y / 2 * mip[3] + x / 2);
+                AtlasPage { texels: cut_page(levels[index], self.wrap, [x, y]), coarser }
+            };
+            pages.par_extend(
+                (0..across * height.div_ceil(ATLAS_PAGE_SIDE)).into_par_iter().map(cut),
+            );
+        }
+        pages
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Atlas {
     entries: Vec<Entry>,
     index: FxHashMap<(usize, [Wrap; 2], Role), usize>,
-    pages: u32,
 }
 
 impl Atlas {
-    /// Finds room for a texture, and returns where each of its levels will be.
-    pub fn add(&mut self, texture: &Texture, role: Role) -> &[Texel] {
+    /// Numbers a new texture's pages from `next_page`, and returns the record of each level.
+    pub fn add(&mut self, texture: &Texture, role: Role, next_page: &mut u32) -> &[Texel] {
         let key = (Arc::as_ptr(&texture.image).addr(), texture.wrap, role);
         let index = *self.index.entry(key).or_insert_with(|| {
-            let place = |[width, height]: [u32; 2]| {
-                let (first, across) = (self.pages, width.div_ceil(ATLAS_PAGE_SIDE));
-                self.pages = first.saturating_add(across * height.div_ceil(ATLAS_PAGE_SIDE));
-                [width, height, first, across]
-            };
-            let mips = mips::sizes(&texture.image).map(place).collect();
+            let mut mips: Vec<Texel> =
+                mips::sizes(&texture.image).map(|[x, y]| [x, y, 0, 0]).collect();
+            for [width, height, first, across] in mips.iter_mut().rev() {
+                (*first, *across) = (*next_page, width.div_ceil(ATLAS_PAGE_SIDE));
+                *next_page = first.saturating_add(*across * height.div_ceil(ATLAS_PAGE_SIDE));
+            }
             self.entries.push(Entry {
                 image: texture.image.clone(),
                 wrap: texture.wrap,
@@ -54,40 +134,27 @@ impl Atlas {
         &self.entries[index].mips
     }
 
+    /// Each texture's first page, and a way to cut all of them.
+    pub fn textures(&self) -> impl Iterator<Item = (u32, impl FnOnce() -> Vec<AtlasPage>)> {
+        self.entries.iter().map(|entry| (entry.first_page(), || entry.pages()))
+    }
+
+    /// An image with each of its `pages` in the slot of that number.
     pub fn upload(
         &self,
         gpu: &Gpu,
         name: &str,
         format: vk::Format,
+        pages: u32,
     ) -> Result<farhaze_vk_core::Image, Error> {
-        let per_layer = ATLAS_PAGES_ACROSS * ATLAS_PAGES_ACROSS;
-        let most = u64::from(gpu.info().limits.max_image_array_layers) * u64::from(per_layer);
-        within("pages of texture", self.pages.into(), most.min(MOST_PAGES))?;
-        let columns = self.pages.clamp(1, ATLAS_PAGES_ACROSS);
-        let rows = self.pages.div_ceil(ATLAS_PAGES_ACROSS).clamp(1, ATLAS_PAGES_ACROSS);
-        let desc = ImageDesc::array(
-            format,
-            [columns, rows].map(|n| n * STRIDE),
-            self.pages.div_ceil(per_layer).max(1),
-        );
-        let mut texels = vec![[0_u8; 4]; desc.size.iter().map(|&side| side as usize).product()];
-        for entry in &self.entries {
-            let coarser = mips::coarser_levels(&entry.image, entry.role);
-            for (level, &[_, height, first, across]) in
-                [&*entry.image].into_iter().chain(&coarser).zip(&entry.mips)
-            {
-                let count = across * height.div_ceil(ATLAS_PAGE_SIDE);
-                let cut = |page: u32| cut_page(level, entry.wrap, [page % across, page / across]);
-                for (slot, page) in
-                    (first..).zip((0..count).into_par_iter().map(cut).collect::<Vec<_>>())
-                {
-                    let [column, row] = [slot % ATLAS_PAGES_ACROSS, slot / ATLAS_PAGES_ACROSS]
-                        .map(|n| (n * STRIDE) as usize);
-                    for (y, line) in page.chunks(STRIDE as usize).enumerate() {
-                        texels[(row + y) * desc.size[0] as usize + column..][..line.len()]
-                            .copy_from_slice(line);
-                    }
-                }
+        within("pages of texture", pages.into(), AtlasShape::most_pages(gpu))?;
+        let desc = AtlasShape::holding(pages.into()).desc(format);
+        let [width, height, layers] = desc.size.map(|side| side as usize);
+        let mut texels = vec![[0_u8; 4]; width * height * layers];
+        for (slot, page) in self.textures().flat_map(|(first, cut)| (first..).zip(cut())) {
+            let [x, y, layer] = AtlasShape::region(slot).offset.map(|offset| offset as usize);
+            for (row, line) in (layer * height + y..).zip(page.texels.chunks(STRIDE as usize)) {
+                texels[row * width + x..][..line.len()].copy_from_slice(line);
             }
         }
         Ok(farhaze_vk_core::Image::with_data(gpu, name, desc, &texels)?)

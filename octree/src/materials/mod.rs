@@ -11,6 +11,7 @@ use farhaze_glsl::octree::{
 use farhaze_vk_core::{Gpu, Image, vk};
 
 use self::atlas::Atlas;
+pub(crate) use self::atlas::{AtlasPage, AtlasShape, PAGE_BYTES};
 use self::mips::Role;
 use crate::error::Error;
 use crate::model::{AlphaMode, Material, Texture};
@@ -34,14 +35,27 @@ pub(crate) struct MaterialFeatures {
     pub textures: [u32; 5],
 }
 
+/// The atlas of sRGB textures, and that of the others.
+pub(crate) const ATLASES: [(&str, vk::Format); 2] = [
+    ("octree/color atlas", vk::Format::R8G8B8A8_SRGB),
+    ("octree/data atlas", vk::Format::R8G8B8A8_UNORM),
+];
+
 #[derive(Default)]
 pub(crate) struct MaterialTable {
-    colors: Atlas,
-    data: Atlas,
+    atlases: [Atlas; 2],
+    /// The number of each atlas's next page. If they are streamed, the first serves both.
+    next_pages: [u32; 2],
+    is_paged: bool,
     pub features: MaterialFeatures,
 }
 
 impl MaterialTable {
+    /// A table whose pages are numbered from `first_page`, and found through the page table.
+    pub fn paged_from(first_page: u32) -> Self {
+        Self { next_pages: [first_page, 0], is_paged: true, ..Self::default() }
+    }
+
     /// Stores `materials` in a row, and returns their address.
     pub fn store(&mut self, materials: &[Arc<Material>], pool: &mut Pool) -> u32 {
         let records: Vec<_> =
@@ -79,8 +93,9 @@ impl MaterialTable {
     }
 
     fn store_texture(&mut self, texture: &Texture, role: Role, pool: &mut Pool) -> u32 {
-        let atlas = if role == Role::Data { &mut self.data } else { &mut self.colors };
-        let mips = atlas.add(texture, role);
+        let atlas = usize::from(role == Role::Data);
+        let next_page = &mut self.next_pages[if self.is_paged { 0 } else { atlas }];
+        let mips = self.atlases[atlas].add(texture, role, next_page);
         let [u, v] = texture.wrap.map(|wrap| wrap as u32);
         let address = pool.push(&[TextureRecord {
             u_from_mesh: texture.image_from_mesh[0],
@@ -92,11 +107,25 @@ impl MaterialTable {
         address
     }
 
-    /// The atlas of sRGB textures, and that of the others.
+    /// Each texture's atlas and pages, in the order of their numbers.
+    pub fn pages(&self) -> impl Iterator<Item = (usize, Vec<AtlasPage>)> {
+        let of_atlas =
+            |atlas: usize| self.atlases[atlas].textures().map(move |texture| (atlas, texture));
+        let mut textures: Vec<_> = (0..ATLASES.len()).flat_map(of_atlas).collect();
+        textures.sort_by_key(|(_, (first_page, _))| *first_page);
+        textures.into_iter().map(|(atlas, (_, cut))| (atlas, cut()))
+    }
+
+    /// What [`Self::upload`] would take, with room for a driver's padding.
+    pub fn estimate_bytes(&self) -> u64 {
+        let pages = self.next_pages.map(|pages| AtlasShape::holding(pages.into()).pages());
+        pages.iter().map(|pages| (pages + pages / 16 + 4) * PAGE_BYTES).sum()
+    }
+
+    /// The images of [`ATLASES`], with every page.
     pub fn upload(&self, gpu: &Gpu) -> Result<[Image; 2], Error> {
-        Ok([
-            self.colors.upload(gpu, "octree/color atlas", vk::Format::R8G8B8A8_SRGB)?,
-            self.data.upload(gpu, "octree/data atlas", vk::Format::R8G8B8A8_UNORM)?,
-        ])
+        let upload =
+            |i: usize| self.atlases[i].upload(gpu, ATLASES[i].0, ATLASES[i].1, self.next_pages[i]);
+        Ok([upload(0)?, upload(1)?])
     }
 }

@@ -65,6 +65,7 @@ pub(super) struct Lists {
     pub room: Room,
     pub counters: Buffer,
     pub draws: Buffer,
+    pub lacks: Buffer,
     pub other_camera: Buffer,
     queues: Buffer,
     placements: TexelBuffer,
@@ -89,6 +90,7 @@ impl Lists {
                 vk::Format::R32G32B32A32_UINT,
             )?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
+            lacks: Buffer::zeroed(gpu, "octree/lacks", 4)?,
             draws: list("draws", "clusters in one view", room.draws.iter().sum(), command)?,
             queues: list("queues", "clusters in one view", room.queue, 3 * QUEUE_ENTRY_BYTES)?,
             other_camera: Buffer::new(gpu, "octree/other camera", size_of::<OtherCamera>() as u64)?,
@@ -136,12 +138,13 @@ impl Lists {
         self.draws.slice(start..end)
     }
 
-    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 8] {
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 9] {
         [
             ("other", (&self.other_camera).into()),
             ("placements", (&self.placements).into()),
             ("placements_out", self.placements.buffer().into()),
             ("counters", (&self.counters).into()),
+            ("lacked_pages", (&self.lacks).into()),
             ("draws", (&self.draws).into()),
             ("queues", (&self.queues).into()),
             ("tiles", (&self.tiles).into()),

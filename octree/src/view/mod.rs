@@ -64,6 +64,8 @@ pub struct Statistics {
     /// Whether a list on the device was too short, so that geometry is missing from a picture.
     /// The lists grow by themselves: record again for the whole picture.
     pub overflowed: bool,
+    /// Whether pages of a streamed hierarchy were missing, so that a picture is coarser.
+    pub lacked_pages: bool,
 }
 
 /// The targets and lists for pictures of one size. The result of a recording is up to four layers a
@@ -143,6 +145,23 @@ impl View {
         self.march(rec, hierarchy)
     }
 
+    /// Asks for the pages of a streamed hierarchy that [`Self::record`] would, but draws no
+    /// geometry. To look ahead cheaply, use a small view and a `coarseness` below 1.
+    ///
+    /// # Errors
+    /// As [`Self::record`].
+    pub fn scout(
+        &mut self,
+        rec: &mut Recorder,
+        hierarchy: &Hierarchy,
+        camera: &Camera,
+        coarseness: f32,
+    ) -> Result<(), Error> {
+        self.cull(rec, hierarchy, camera, coarseness)?;
+        rec.clear_image(&self.targets.surfaces, farhaze_vk_core::Clear::Uint([0; 4]));
+        self.march(rec, hierarchy)
+    }
+
     /// Makes culling and the choice of detail stay with a camera, so that another can fly out and
     /// look at them. Base colours then show what that camera gets: green for cubes, red for
     /// geometry, and blue for what it culls. `None` ends it.
@@ -160,12 +179,12 @@ impl View {
         &self.targets.opaque_depth
     }
 
-    /// The counts of the last recording that the device has finished. `overflowed` covers every
+    /// The counts of the last recording that the device has finished. The flags cover every
     /// recording that has finished since this was last called.
     pub fn statistics(&mut self) -> Statistics {
         self.read_counters();
         let statistics = self.statistics;
-        self.statistics.overflowed = false;
+        (self.statistics.overflowed, self.statistics.lacked_pages) = (false, false);
         statistics
     }
 
@@ -182,6 +201,7 @@ impl View {
                 triangles: high << 32 | low,
                 cubes: counters.cubes.into(),
                 overflowed,
+                lacked_pages: self.statistics.lacked_pages || counters.lacked_pages != 0,
             };
             self.wanted_room = self
                 .wanted_room

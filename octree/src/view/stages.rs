@@ -21,7 +21,7 @@ const BLENDED_BINS: Range<usize> = OPAQUE_BINS.end..BIN_COUNT as usize;
 const NOT_BUILT: u32 = u32::MAX;
 
 impl View {
-    /// Chooses the clusters to draw and the tiles to march. Detail is chosen as if pixels were
+    /// Chooses the clusters to draw. Detail is chosen as if pixels were
     /// `coarseness` times as wide: 1 is right, and more is faster and blurrier.
     ///
     /// # Errors
@@ -54,10 +54,6 @@ impl View {
                 }
             });
             self.cull_round(rec, &bindings, culling, 0..extent.cull_passes);
-            if let Some((tiles, _)) = &self.set.cubes {
-                let count = size.map(|side| side.div_ceil(TILE_SIDE));
-                rec.dispatch_pixels(tiles, &bindings, &self.constants, count);
-            }
         });
         Ok(())
     }
@@ -109,7 +105,12 @@ impl View {
     /// If there is no memory for the statistics.
     pub fn march(&mut self, rec: &mut Recorder, hierarchy: &Hierarchy) -> Result<(), Error> {
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
-        if let Some((_, marcher)) = &self.set.cubes {
+        if let Some((tiles, marcher)) = &self.set.cubes {
+            // Only now is it known where cubes must stand in for missing pages.
+            let count = self.size().map(|side| side.div_ceil(TILE_SIDE));
+            rec.pass("octree/tiles", |rec| {
+                rec.dispatch_pixels(tiles, &bindings, &self.constants, count)
+            });
             rec.pass("octree/march", |rec| match marcher {
                 MarchPipeline::Compute(pipeline) => {
                     let groups = lists.counter::<WorkList>(offset_of!(ViewCounters, tiles), 0);
@@ -124,6 +125,13 @@ impl View {
                     });
                 }
             });
+        }
+        if hierarchy.is_paged() {
+            rec.copy_buffer(
+                &lists.lacks,
+                lists.counter::<u32>(offset_of!(ViewCounters, lacked_pages), 0),
+            );
+            rec.fill_buffer(&lists.lacks, 0);
         }
         self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
         Ok(())

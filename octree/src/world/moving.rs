@@ -10,7 +10,7 @@ use crate::bounds::Vec3;
 use crate::error::Error;
 use crate::model::Instance;
 use crate::pool::{Pool, Texel};
-use crate::prototype::Prototype;
+use crate::prototype::Summary;
 
 /// The tree is sorted afresh once its boxes have this many times the area that sorting gave them.
 const SPRAWL: f32 = 2.0;
@@ -27,8 +27,13 @@ pub(crate) struct Moving {
 }
 
 impl Moving {
-    pub fn new(prototypes: &[Prototype], fixed: Extent, first_id: u32, address: u32) -> Self {
-        let kinds = prototypes.iter().map(Kind::new).collect();
+    pub fn new(
+        summaries: impl IntoIterator<Item = Summary>,
+        fixed: Extent,
+        first_id: u32,
+        address: u32,
+    ) -> Self {
+        let kinds = summaries.into_iter().map(Kind::of).collect();
         Self { kinds, fixed, first_id, address, order: Vec::new(), sorted_area: 0.0 }
     }
 

@@ -26,7 +26,10 @@ pub(crate) struct Kind {
 impl Kind {
     /// Nothing, if the prototype has nothing to draw.
     pub fn new(prototype: &Prototype) -> Option<Self> {
-        let summary = prototype.summary;
+        Self::of(prototype.summary)
+    }
+
+    pub fn of(summary: Summary) -> Option<Self> {
         let bounds = Aabb { low: summary.low.into(), high: summary.high.into() };
         (summary.radius > 0.0).then_some(Self { bounds, summary })
     }

@@ -1,0 +1,66 @@
+//! Writes a container from front to back.
+
+use std::io::{Seek, Write};
+
+use bytemuck::Zeroable;
+use rayon::prelude::*;
+
+use super::{Error, Header, Item, MAGIC, Section, Span, VERSION, chunk, padded};
+
+/// Bytes that are compressed at once, on every core.
+const BATCH_BYTES: usize = 64 * chunk::MOST_BYTES;
+
+/// Writes an `.fhz` file. The same calls always give the same bytes.
+pub struct Writer<W> {
+    out: W,
+    length: u64,
+    sections: Vec<Section>,
+}
+
+impl<W: Write + Seek> Writer<W> {
+    /// Starts a file in `out`, which must be empty. It is no `.fhz` file until [`Self::finish`].
+    ///
+    /// # Errors
+    /// Here and in every method, those of `out`.
+    pub fn new(out: W) -> Result<Self, Error> {
+        let mut writer = Self { out, length: 0, sections: Vec::new() };
+        writer.append(bytemuck::bytes_of(&Header::zeroed()))?;
+        Ok(writer)
+    }
+
+    /// Appends an array.
+    pub fn write<T: Item>(&mut self, items: &[T]) -> Result<Span, Error> {
+        let span = Span { offset: self.length, items: items.len() as u64 };
+        for batch in items.chunks(BATCH_BYTES / size_of::<T>()) {
+            let chunks = batch.par_chunks(chunk::MOST_BYTES / size_of::<T>()).map(chunk::pack);
+            for chunk in chunks.collect::<Vec<_>>() {
+                self.append(&chunk)?;
+            }
+        }
+        Ok(span)
+    }
+
+    /// Appends bytes as they are, and returns their offset.
+    pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<u64, Error> {
+        self.out.write_all(bytes)?;
+        self.length += bytes.len() as u64;
+        Ok(self.length - bytes.len() as u64)
+    }
+
+    /// Lets [`Reader::section`](super::Reader::section) find an array by a name of up to 32 bytes.
+    pub fn name(&mut self, name: &str, span: Span) {
+        self.sections.push(Section { name: padded(name), span });
+    }
+
+    /// Completes and flushes the file.
+    pub fn finish(mut self) -> Result<W, Error> {
+        let sections = std::mem::take(&mut self.sections);
+        let (sections, length) = (self.write(&sections)?, self.length);
+        let mut header = Header { magic: MAGIC, version: VERSION, checksum: 0, length, sections };
+        header.checksum = header.true_checksum();
+        self.out.rewind()?;
+        self.out.write_all(bytemuck::bytes_of(&header))?;
+        self.out.flush()?;
+        Ok(self.out)
+    }
+}

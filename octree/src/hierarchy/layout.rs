@@ -1,0 +1,79 @@
+//! Puts prototypes side by side in the pools that shaders read.
+
+use farhaze_glsl::octree::{CLUSTER_SPHERES, FIRST_HEADER, PrototypeHeader, Vertex};
+
+use crate::error::{Error, within};
+use crate::materials::MaterialTable;
+use crate::pool::{Pool, Texel, texels_of};
+use crate::prototype::Prototype;
+use crate::world::{World, moved_by};
+
+/// A draw counts four sphere corners for each two texels, in a signed word.
+pub(super) const MOST_TEXELS: u64 = 1 << 29;
+
+/// A hierarchy's pools, on the host.
+pub(crate) struct Layout {
+    pub pool: Pool,
+    pub world: Pool,
+    pub materials: MaterialTable,
+    pub classic: bool,
+}
+
+impl Layout {
+    /// The trees of groups are appended to `world`. A prototype with no bulk keeps the address of
+    /// it that its header has.
+    pub fn new(
+        prototypes: Vec<&Prototype>,
+        mut world: Pool,
+        mut materials: MaterialTable,
+    ) -> Result<Self, Error> {
+        let is_classic = |prototype: &&Prototype| prototype.summary.classic != 0;
+        let with_cubes = || prototypes.iter().filter(|p| p.header().level_count > 0);
+        let classic = with_cubes().any(is_classic);
+        if with_cubes().any(|prototype| is_classic(prototype) != classic) {
+            return Err(Error::Invalid(
+                "classic cubes cannot be drawn together with others".into(),
+            ));
+        }
+        if (0..).zip(&prototypes).any(|(index, prototype)| prototype.summary.first_free > index) {
+            return Err(Error::Invalid("a group must come after its members' prototypes".into()));
+        }
+        let bytes = prototypes.iter().map(|prototype| prototype.size_in_bytes()).sum();
+        within("bytes in one pool", bytes, MOST_TEXELS * size_of::<Texel>() as u64)?;
+
+        let mut pool = Pool::default();
+        let corners = (0..CLUSTER_SPHERES).map(|sphere| [0, 1, 2, 2, 1, 3].map(|i| 4 * sphere + i));
+        pool.push(&corners.collect::<Vec<_>>());
+        pool.reserve(texels_of::<PrototypeHeader>() * prototypes.len() as u32);
+        let addresses = (FIRST_HEADER..).step_by(texels_of::<PrototypeHeader>() as usize);
+        for (address, prototype) in addresses.zip(prototypes) {
+            let mut header = prototype.header();
+            header.materials = materials.store(&prototype.materials, &mut pool);
+            header.head = pool.push(&prototype.head.0);
+            if !prototype.bulk.0.is_empty() {
+                pool.align(texels_of::<Vertex>());
+                header.bulk = pool.push(&prototype.bulk.0);
+            }
+            if !prototype.members.0.is_empty() {
+                let start = world.push(&prototype.members.0);
+                world.write(start, &[moved_by(world.read(start), start)]);
+                header.kind |= start << 1;
+            }
+            pool.write(address, &[header]);
+        }
+        Ok(Self { pool, world, materials, classic })
+    }
+
+    /// A little more than the prototypes' pool, and than the whole scene, would take on a device.
+    pub fn estimate_bytes(prototypes: &[Prototype], world: &World) -> [u64; 2] {
+        let (mut records, mut materials, mut pool) = (Pool::default(), MaterialTable::default(), 0);
+        records.reserve(FIRST_HEADER);
+        for prototype in prototypes.iter().chain(&world.crowds) {
+            materials.store(&prototype.materials, &mut records);
+            records.reserve(texels_of::<PrototypeHeader>() + texels_of::<Vertex>());
+            pool += prototype.size_in_bytes();
+        }
+        pool += size_of_val(&records.0[..]) as u64;
+        [pool, pool + size_of_val(&world.pool.0[..]) as u64 + materials.estimate_bytes()]
+    }
+}

@@ -1,0 +1,130 @@
+//! Hierarchies that keep on the device only what their views need.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use farhaze_vk_core::{Gpu, Recorder};
+
+use super::{Hierarchy, Layout, most_texels, upload};
+use crate::error::Error;
+use crate::fhz::{self, Reader, Writer};
+use crate::model::Instance;
+use crate::pool::Texel;
+use crate::prototype::Prototype;
+use crate::stream::{Archive, Archiver, Need, PageTable, Stream, Targets};
+use crate::world::{Moving, World};
+
+/// A streamed hierarchy needs two calls in each frame, which do nothing on any other:
+/// [`Self::upload_pages`] before its views are recorded, and [`Self::request_pages`] after them.
+impl Hierarchy {
+    /// A budget that leaves half of the device's memory to everything else.
+    pub fn default_budget(gpu: &Gpu) -> u64 {
+        gpu.info().memory / 2
+    }
+
+    /// Whether a file holds a hierarchy that [`Self::open`] can draw.
+    pub fn is_in(reader: &Reader) -> bool {
+        Archive::is_in(reader)
+    }
+
+    /// Streams what an [`Archiver`] wrote, in at most `budget` bytes of device memory. It reads
+    /// the trees, the instances and the coarsest pages now, and other pages as views ask for them.
+    ///
+    /// # Errors
+    /// If the file is damaged or was baked by another release, or what is always resident exceeds
+    /// the budget or the device.
+    pub fn open(gpu: &Gpu, reader: Arc<Reader>, budget: u64) -> Result<Self, Error> {
+        let mut archive = Archive::read(&reader)?;
+        let (stream, atlases) = Stream::new(gpu, reader, &mut archive, budget)?;
+        let Archive { pool, world, extent, summaries, instance_count, .. } = archive;
+        Ok(Self {
+            moving: Moving::new(summaries, extent, instance_count, world.end()),
+            prototypes: upload(gpu, "octree/prototypes", &pool, stream.pool_texels)?,
+            world: upload(gpu, "octree/world", &world, world.end())?,
+            atlases,
+            pages: PageTable::new(gpu, stream.page_count)?,
+            stream: Some(stream),
+            materials: archive.materials,
+            extent,
+            classic: archive.classic,
+        })
+    }
+
+    /// As [`Self::new`] if the scene fits in `budget` bytes and in the device's pools. Otherwise it
+    /// is streamed from a compressed copy in the host's memory.
+    ///
+    /// # Errors
+    /// As [`Self::new`] and [`Self::open`].
+    pub fn within(
+        gpu: &Gpu,
+        prototypes: &[Prototype],
+        instances: &[Instance],
+        budget: u64,
+    ) -> Result<Self, Error> {
+        let (world, instance_count) = (World::new(prototypes, instances)?, instances.len() as u32);
+        let [pool, total] = Layout::estimate_bytes(prototypes, &world);
+        if total <= budget && pool <= most_texels(gpu) * size_of::<Texel>() as u64 {
+            return Self::whole(gpu, prototypes, world, instance_count);
+        }
+        let (mut writer, mut archiver) =
+            (Writer::new(Cursor::new(Vec::new()))?, Archiver::default());
+        prototypes.iter().try_for_each(|prototype| archiver.add(&mut writer, prototype))?;
+        archiver.finish_with(&mut writer, world, instance_count)?;
+        Self::open(gpu, Arc::new(Reader::new(writer.finish()?)?), budget)
+    }
+
+    fn streaming(&mut self) -> Option<(&mut Stream, Targets<'_>)> {
+        let (pool, atlases, table) = (self.prototypes.buffer(), &self.atlases, &self.pages);
+        Some((self.stream.as_mut()?, Targets { pool, atlases, table }))
+    }
+
+    /// Uploads up to 8 MiB of the pages that have been read, and starts to read more. It never
+    /// waits. Call it outside a rendering scope.
+    ///
+    /// # Errors
+    /// If the device has no memory for the transfer.
+    pub fn upload_pages(&mut self, rec: &mut Recorder) -> Result<(), Error> {
+        self.streaming().map_or(Ok(()), |(stream, targets)| stream.advance(rec, &targets))
+    }
+
+    /// Asks for the pages that the views recorded since the last call would have liked. Call it
+    /// outside a rendering scope.
+    ///
+    /// # Errors
+    /// If the device has no memory for the transfer.
+    pub fn request_pages(&mut self, rec: &mut Recorder, need: Need) -> Result<(), Error> {
+        self.streaming().map_or(Ok(()), |(stream, targets)| stream.report(rec, targets.table, need))
+    }
+
+    /// Reads and uploads every page that finished frames have lacked, as far as the budget allows.
+    /// Recording them again may then ask for more. This submits and waits, so keep it for pictures
+    /// that must be complete.
+    ///
+    /// # Errors
+    /// If the device fails.
+    pub fn wait_for_pages(&mut self, gpu: &Gpu) -> Result<(), Error> {
+        self.streaming().map_or(Ok(()), |(stream, targets)| stream.catch_up(gpu, &targets))
+    }
+
+    /// Starts to read what finished frames have asked for, and says whether any page is on its
+    /// way. If so, another frame will show more.
+    pub fn poll_pages(&mut self) -> bool {
+        self.stream.as_mut().is_some_and(Stream::is_busy)
+    }
+
+    /// Whether some of its pages are not on the device.
+    pub fn is_partial(&self) -> bool {
+        self.stream.as_ref().is_some_and(Stream::is_partial)
+    }
+
+    /// How many pages have been uploaded so far.
+    pub fn uploaded_pages(&self) -> u64 {
+        self.stream.as_ref().map_or(0, |stream| stream.arrivals)
+    }
+
+    /// Why a page could not be read. Coarser pages stand in for it from then on. Only the first
+    /// failure is reported, once.
+    pub fn take_read_error(&mut self) -> Option<fhz::Error> {
+        self.stream.as_mut()?.failure.take()
+    }
+}

@@ -1,0 +1,243 @@
+//! A hierarchy as a section of an `.fhz` file: what is always on the device, and a list of pages.
+
+use std::io::{Seek, Write};
+
+use bytemuck::{Pod, Zeroable};
+use farhaze_glsl::octree::{CULL_PASSES, InstanceTree, MOST_NESTING, MOST_TREES, PrototypeHeader};
+use rayon::prelude::*;
+
+use super::paginate::paginate;
+use super::residency::Page;
+use super::{ARENAS, BULK};
+use crate::error::{Error, within};
+use crate::fhz::{self, Reader, Span, Writer, check, chunk};
+use crate::hierarchy::Layout;
+use crate::materials::{MaterialFeatures, MaterialTable};
+use crate::model::Instance;
+use crate::pool::{Pool, Texel, texels_of};
+use crate::prototype::{Prototype, Summary};
+use crate::world::{Extent, World};
+
+/// Changes with the meaning of anything that this module stores, prototypes apart.
+const VERSION: u32 = 1;
+/// The shaders count pages of texture in floats.
+const MOST_PAGES: u64 = 1 << 24;
+
+/// A page of bulk is compressed in items of a vertex's size.
+pub(super) type BulkItem = [Texel; 2];
+
+/// The section's name says how it is encoded, so a release finds only what it can draw.
+fn section_name() -> String {
+    format!("baked {VERSION}.{}.{}", Prototype::VERSION, size_of::<Directory>())
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Directory {
+    extent: Extent,
+    pool: Span,
+    world: Span,
+    summaries: Span,
+    pages: Span,
+    /// The pages that each page needs, one list after another.
+    needs: Span,
+    instance_count: u32,
+    classic: u32,
+    emissive: u32,
+    textures: [u32; 5],
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct PageRecord {
+    offset: u64,
+    /// Texels of bulk, or 1 for a page of an atlas.
+    size: u32,
+    arena: u32,
+    pinned: u32,
+    need_count: u32,
+}
+
+/// Writes a hierarchy for [`Hierarchy::open`](crate::Hierarchy::open), a prototype at a time. It
+/// keeps about a hundredth of each, so the whole may be far larger than memory.
+#[derive(Default)]
+pub struct Archiver {
+    /// Each prototype without its bulk, and with only the cubes that world cubes are baked from.
+    heads: Vec<Prototype>,
+    outlines: Vec<Prototype>,
+    pages: Vec<PageRecord>,
+    needs: Vec<u32>,
+}
+
+impl Archiver {
+    /// Writes the next prototype's pages. Instances name prototypes in the order of these calls.
+    ///
+    /// # Errors
+    /// If writing fails.
+    pub fn add(
+        &mut self,
+        writer: &mut Writer<impl Write + Seek>,
+        prototype: &Prototype,
+    ) -> Result<(), Error> {
+        let ((head, drafts), first) = (paginate(prototype)?, self.pages.len() as u32);
+        let pack = |texels: &Pool| chunk::pack::<BulkItem>(bytemuck::cast_slice(&texels.0));
+        let chunks: Vec<_> = drafts.par_iter().map(|draft| pack(&draft.texels)).collect();
+        for (draft, chunk) in drafts.iter().zip(chunks) {
+            let needs = draft.needs.iter().map(|need| first + need).collect();
+            let page = Page { arena: BULK, size: draft.texels.end(), pinned: draft.pinned, needs };
+            self.note(page, writer.append(&chunk)?);
+        }
+        let (members, materials) = (prototype.members.clone(), prototype.materials.clone());
+        let mut paged = Prototype {
+            summary: prototype.summary,
+            head,
+            bulk: Pool::default(),
+            members,
+            materials,
+        };
+        paged.set_header(PrototypeHeader { bulk: first, ..prototype.header() });
+        self.heads.push(paged);
+        self.outlines.push(prototype.outline());
+        Ok(())
+    }
+
+    /// As [`Self::add`], for a [group](Prototype::group) of the prototypes so far.
+    ///
+    /// # Errors
+    /// As those two.
+    pub fn add_group(
+        &mut self,
+        writer: &mut Writer<impl Write + Seek>,
+        members: &[Instance],
+    ) -> Result<(), Error> {
+        self.add(writer, &Prototype::group(&self.outlines, members)?)
+    }
+
+    fn note(&mut self, Page { arena, size, pinned, needs }: Page, offset: u64) {
+        let (arena, pinned, need_count) = (arena as u32, pinned.into(), needs.len() as u32);
+        self.pages.push(PageRecord { offset, size, arena, pinned, need_count });
+        self.needs.extend(needs);
+    }
+
+    /// Bakes the world cubes, and writes them, the textures and the instances.
+    ///
+    /// # Errors
+    /// If writing fails, or as [`Hierarchy::new`](crate::Hierarchy::new) does.
+    pub fn finish(
+        self,
+        writer: &mut Writer<impl Write + Seek>,
+        instances: &[Instance],
+    ) -> Result<(), Error> {
+        let world = World::new(&self.outlines, instances)?;
+        self.finish_with(writer, world, instances.len() as u32)
+    }
+
+    pub(crate) fn finish_with(
+        mut self,
+        writer: &mut Writer<impl Write + Seek>,
+        world: World,
+        instance_count: u32,
+    ) -> Result<(), Error> {
+        world.extent.check()?;
+        let summaries: Vec<Summary> = self.heads.iter().map(|head| head.summary).collect();
+        for crowd in &world.crowds {
+            self.add(writer, crowd)?;
+        }
+        let materials = MaterialTable::paged_from(self.pages.len() as u32);
+        let layout = Layout::new(self.heads.iter().collect(), world.pool, materials)?;
+        for (atlas, pages) in layout.materials.pages() {
+            let chunks: Vec<_> = pages.par_iter().map(|page| chunk::pack(&page.texels)).collect();
+            for (page, chunk) in pages.iter().zip(chunks) {
+                let (pinned, needs) = (page.coarser.is_none(), page.coarser.into_iter().collect());
+                self.note(Page { arena: atlas, size: 1, pinned, needs }, writer.append(&chunk)?);
+            }
+        }
+        within("pages", self.pages.len() as u64, MOST_PAGES)?;
+        let directory = Directory {
+            extent: world.extent,
+            pool: writer.write(&layout.pool.0)?,
+            world: writer.write(&layout.world.0)?,
+            summaries: writer.write::<u8>(bytemuck::cast_slice(&summaries))?,
+            pages: writer.write(&self.pages)?,
+            needs: writer.write(&self.needs)?,
+            instance_count,
+            classic: layout.classic.into(),
+            emissive: layout.materials.features.emissive.into(),
+            textures: layout.materials.features.textures,
+        };
+        let span = writer.write(bytemuck::bytes_of(&directory))?;
+        writer.name(&section_name(), span);
+        Ok(())
+    }
+}
+
+/// What an archiver wrote, with every value checked that the host relies on. The shaders bound
+/// each address that they find in the pools.
+pub(crate) struct Archive {
+    pub pool: Pool,
+    pub world: Pool,
+    pub extent: Extent,
+    pub summaries: Vec<Summary>,
+    pub instance_count: u32,
+    pub classic: bool,
+    pub materials: MaterialFeatures,
+    pub(super) pages: Vec<Page>,
+    pub(super) offsets: Vec<u64>,
+}
+
+impl Archive {
+    pub fn is_in(reader: &Reader) -> bool {
+        reader.section(&section_name()).is_some()
+    }
+
+    pub fn read(reader: &Reader) -> Result<Self, fhz::Error> {
+        let span = reader.section(&section_name()).ok_or(fhz::Error::OtherBake)?;
+        let [directory] = reader.read_structs::<Directory>(span)?[..] else {
+            return Err(fhz::Error::Damaged("its hierarchy has no directory".into()));
+        };
+        let records: Vec<PageRecord> = reader.read(directory.pages)?;
+        let Directory { extent, emissive, textures, .. } = directory;
+        let archive = Self {
+            pool: Pool(reader.read(directory.pool)?),
+            world: Pool(reader.read(directory.world)?),
+            extent,
+            summaries: reader.read_structs(directory.summaries)?,
+            instance_count: directory.instance_count,
+            classic: directory.classic != 0,
+            materials: MaterialFeatures { emissive: emissive != 0, textures },
+            pages: pages(&records, &reader.read(directory.needs)?)?,
+            offsets: records.iter().map(|record| record.offset).collect(),
+        };
+        let depths = archive.summaries.iter().map(|s| (s.census.cull_passes, s.census.nesting));
+        let mut depths = depths.chain([(extent.cull_passes, extent.nesting)]);
+        let is_shallow =
+            depths.all(|(passes, nesting)| passes < CULL_PASSES && nesting <= MOST_NESTING);
+        check(is_shallow && extent.tree_count < MOST_TREES, "its hierarchy is too deep")?;
+        let has_trees = archive.world.end() >= MOST_TREES * texels_of::<InstanceTree>();
+        check(has_trees && archive.pool.end() > 0, "its hierarchy is cut short")?;
+        Ok(archive)
+    }
+}
+
+fn pages(records: &[PageRecord], mut all_needs: &[u32]) -> Result<Vec<Page>, fhz::Error> {
+    check(records.len() as u64 <= MOST_PAGES, "it has too many pages")?;
+    let page = |(index, record): (usize, &PageRecord)| {
+        let (arena, size, pinned) = (record.arena as usize, record.size, record.pinned != 0);
+        let most = (chunk::MOST_BYTES / size_of::<Texel>()) as u32;
+        let is_sized =
+            if arena == BULK { (1..=most).contains(&size) && size % 2 == 0 } else { size == 1 };
+        let is_earlier = |&need: &u32| {
+            records[..index].get(need as usize).is_some_and(|need| need.arena == record.arena)
+        };
+        let needs = all_needs.split_off(..record.need_count as usize)?;
+        let is_sound = arena < ARENAS && is_sized && needs.iter().all(is_earlier);
+        (is_sound && (needs.is_empty() || !pinned)).then(|| Page {
+            arena,
+            size,
+            pinned,
+            needs: needs.to_vec(),
+        })
+    };
+    let pages: Option<_> = records.iter().enumerate().map(page).collect();
+    pages.ok_or_else(|| fhz::Error::Damaged("its list of pages makes no sense".into()))
+}

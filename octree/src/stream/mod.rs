@@ -1,0 +1,271 @@
+//! Keeps the pages that views need on the device, within a budget.
+//!
+//! Shaders look each page up in a table, note how urgently they want it, and make do with coarser
+//! pages if it is missing (`glsl/octree/pages.glsl`). The host reads those notes back, chooses what
+//! fits, has it read in the background, and uploads a bounded amount each frame.
+
+mod archive;
+mod budget;
+mod loader;
+mod paginate;
+mod residency;
+mod upload;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use farhaze_glsl::octree::Vertex;
+use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder, Resource, TexelBuffer, vk};
+
+pub(crate) use self::archive::Archive;
+pub use self::archive::Archiver;
+use self::loader::Loader;
+use self::residency::{NEEDED, Residency};
+use self::upload::Upload;
+use crate::error::Error;
+use crate::fhz::{self, Reader};
+use crate::materials::PAGE_BYTES;
+use crate::pool::{Texel, texels_of};
+
+/// Pages go in the two atlases, or in the prototypes' pool.
+const ARENAS: usize = 3;
+const BULK: usize = 2;
+/// The most that a frame uploads, and that is read ahead of the uploads.
+const FRAME_BYTES: u64 = 8 << 20;
+const READING_BYTES: u64 = 32 << 20;
+/// A scene that fits its budget, and has no more pages than this, is read whole when it is opened.
+const SMALL_BYTES: u64 = 96 << 20;
+
+fn unit_bytes(arena: usize) -> u64 {
+    if arena == BULK { size_of::<Texel>() as u64 } else { PAGE_BYTES }
+}
+
+/// What some views were recorded for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// To be seen.
+    Now,
+    /// To find the pages that later frames may need. Those are read only if there is room to spare.
+    Soon,
+}
+
+/// The table of pages that shaders read, and the requests that they write.
+pub(crate) struct PageTable {
+    starts: TexelBuffer,
+    requests: Buffer,
+}
+
+impl PageTable {
+    pub fn new(gpu: &Gpu, pages: usize) -> Result<Self, Error> {
+        let words = |name| Buffer::zeroed(gpu, name, 4 * pages.max(1) as u64);
+        let name = "octree/page table";
+        let starts = TexelBuffer::new(name, &words(name)?, vk::Format::R32_UINT)?;
+        Ok(Self { starts, requests: words("octree/page requests")? })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        2 * self.requests.size()
+    }
+
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 2] {
+        [("page_table", (&self.starts).into()), ("page_requests", (&self.requests).into())]
+    }
+}
+
+/// Where pages go.
+pub(crate) struct Targets<'a> {
+    pub pool: &'a Buffer,
+    pub atlases: &'a [Image; 2],
+    pub table: &'a PageTable,
+}
+
+struct Report {
+    urgencies: Readback,
+    need: Need,
+    frame: u64,
+}
+
+pub(crate) struct Stream {
+    residency: Residency,
+    loader: Loader,
+    /// The texels of the pool, and the address at which its arena begins.
+    pub pool_texels: u32,
+    bulk_start: u32,
+    pub page_count: usize,
+    reports: VecDeque<Report>,
+    /// Frames begun, and the last one that has been heard from.
+    frame: u64,
+    heard_frame: u64,
+    /// Pages that have been placed so far.
+    pub arrivals: u64,
+    /// The first failure, until it is taken.
+    pub failure: Option<fhz::Error>,
+    has_failed: bool,
+}
+
+impl Stream {
+    /// Takes the archive's list of pages, reads those that are always resident, and makes the atlases.
+    pub fn new(
+        gpu: &Gpu,
+        reader: Arc<Reader>,
+        archive: &mut Archive,
+        budget: u64,
+    ) -> Result<(Self, [Image; 2]), Error> {
+        let mut pages = std::mem::take(&mut archive.pages);
+        let bulk_start = archive.pool.end().next_multiple_of(texels_of::<Vertex>());
+        let texels = u64::from(bulk_start) + u64::from(archive.world.end());
+        let fixed = texels * unit_bytes(BULK) + 8 * (pages.len() as u64 + 1);
+        let (atlases, capacities) = budget::share(gpu, &pages, bulk_start, fixed, budget)?;
+        let total =
+            |arena| pages.iter().filter(|p| p.arena == arena).map(|p| u64::from(p.size)).sum();
+        let totals: [u64; ARENAS] = std::array::from_fn(total);
+        let fits = (0..ARENAS).all(|arena| totals[arena] <= capacities[arena].into());
+        if fits && (0..ARENAS).map(|i| totals[i] * unit_bytes(i)).sum::<u64>() <= SMALL_BYTES {
+            pages.iter_mut().for_each(|page| (page.pinned, page.needs) = (true, Vec::new()));
+        }
+
+        let mut loader = Loader::new(reader, std::mem::take(&mut archive.offsets))?;
+        (0..)
+            .zip(&pages)
+            .filter(|(_, page)| page.pinned)
+            .for_each(|(i, page)| loader.start(i, page));
+        let (page_count, mut residency) = (pages.len(), Residency::new(pages, &capacities));
+        for read in &loader.reads {
+            residency.begin(read.page);
+            read.wait().as_ref().map_err(copy_of)?;
+        }
+        let stream = Self {
+            residency,
+            loader,
+            pool_texels: bulk_start + capacities[BULK],
+            bulk_start,
+            page_count,
+            reports: VecDeque::new(),
+            frame: 0,
+            heard_frame: 0,
+            arrivals: 0,
+            failure: None,
+            has_failed: false,
+        };
+        Ok((stream, atlases))
+    }
+
+    /// Begins a frame.
+    pub fn advance(&mut self, rec: &mut Recorder, targets: &Targets) -> Result<(), Error> {
+        self.frame += 1;
+        self.start_reads(0.0);
+        self.upload(rec, targets, false)
+    }
+
+    /// Sends home what views have asked for since the last call.
+    pub fn report(
+        &mut self,
+        rec: &mut Recorder,
+        table: &PageTable,
+        need: Need,
+    ) -> Result<(), Error> {
+        if !self.residency.is_complete() {
+            let urgencies = rec.read_buffer(&table.requests)?;
+            self.reports.push_back(Report { urgencies, need, frame: self.frame });
+            rec.fill_buffer(&table.requests, 0);
+        }
+        Ok(())
+    }
+
+    /// Reads and uploads all that finished frames needed, as far as it fits.
+    pub fn catch_up(&mut self, gpu: &Gpu, targets: &Targets) -> Result<(), Error> {
+        while self.start_reads(NEEDED) {
+            gpu.run(|rec| self.upload(rec, targets, true))??;
+        }
+        Ok(())
+    }
+
+    pub fn is_partial(&self) -> bool {
+        !self.residency.is_complete()
+    }
+
+    /// Whether pages are on their way.
+    pub fn is_busy(&mut self) -> bool {
+        self.start_reads(0.0)
+    }
+
+    /// Starts to read the chosen pages of at least this urgency. Says if any read is under way.
+    fn start_reads(&mut self, least_urgency: f32) -> bool {
+        self.hear();
+        if self.residency.is_complete() {
+            return false;
+        }
+        let mut bytes: u64 = self.loader.reads.iter().map(|read| read.bytes).sum();
+        for (page, urgency) in self.residency.plan() {
+            if urgency < least_urgency || bytes >= READING_BYTES {
+                break;
+            }
+            if self.residency.begin(page) {
+                self.loader.start(page, self.residency.page(page));
+                bytes += self.loader.reads.back().map_or(0, |read| read.bytes);
+            }
+        }
+        bytes > 0
+    }
+
+    fn hear(&mut self) {
+        while let Some(urgencies) =
+            self.reports.front().and_then(|first| first.urgencies.get::<f32>())
+        {
+            let Report { need, frame, .. } = self.reports.pop_front().expect("it was just read");
+            if std::mem::replace(&mut self.heard_frame, frame) != frame {
+                self.residency.fade();
+            }
+            let weigh = |urgency: f32| match need {
+                Need::Now => urgency,
+                Need::Soon => 0.9 * urgency / (urgency + NEEDED),
+            };
+            self.residency.hear(urgencies.into_iter().map(weigh));
+        }
+    }
+
+    /// Uploads a frame's share of what has been read, or `waits` for all that is being read.
+    fn upload(&mut self, rec: &mut Recorder, targets: &Targets, waits: bool) -> Result<(), Error> {
+        let before = self.arrivals;
+        let mut upload = Upload::new(targets, self.bulk_start);
+        while let Some(read) = self.loader.reads.pop_front_if(|read| {
+            let is_due = read.is_done() && upload.bytes + read.bytes <= FRAME_BYTES;
+            waits || is_due || self.residency.page(read.page).pinned
+        }) {
+            let mut moves = Vec::new();
+            match read.wait() {
+                Ok(words) => {
+                    let Some(start) = self.residency.place(read.page, &mut moves) else { continue };
+                    upload.slide(rec, &moves)?;
+                    upload.write(rec, self.residency.page(read.page).arena, start, words);
+                    self.arrivals += 1;
+                }
+                Err(error) => {
+                    self.residency.fail(read.page);
+                    if !std::mem::replace(&mut self.has_failed, true) {
+                        self.failure = Some(copy_of(error));
+                    }
+                }
+            }
+        }
+        if self.arrivals > before {
+            upload.flush(rec);
+            let entry = |page: u32| {
+                let first =
+                    if self.residency.page(page).arena == BULK { self.bulk_start } else { 1 };
+                self.residency.start(page).map_or(0, |start| first + start)
+            };
+            let entries: Vec<u32> = (0..self.page_count as u32).map(entry).collect();
+            rec.write_buffer(targets.table.starts.buffer(), 0, &entries);
+        }
+        Ok(())
+    }
+}
+
+/// Reading a page fails only in these two ways, and an `io::Error` cannot be cloned.
+fn copy_of(error: &fhz::Error) -> fhz::Error {
+    match error {
+        fhz::Error::Damaged(fault) => fhz::Error::Damaged(fault.clone()),
+        other => std::io::Error::other(other.to_string()).into(),
+    }
+}
