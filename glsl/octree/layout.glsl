@@ -49,6 +49,8 @@ const uint CLUSTER_SPHERES = 256;
 const uint CULL_PASSES = 48;
 /// Pixels along the side of a texel of the depth pyramid's first level.
 const uint PYRAMID_SIDE = 4;
+/// Enough levels for a picture of 65,536 pixels a side.
+const uint PYRAMID_LEVELS = 14;
 /// The most trees over the world's instances. Their records start the world's pool.
 const uint MOST_TREES = 32;
 /// The most levels of groups under the world.

@@ -10,7 +10,7 @@ uniform sampler2DMS geometry_depths;
 
 void main() {
     uvec2 texel = gl_GlobalInvocationID.xy;
-    if (any(greaterThanEqual(texel, pyramid_size(0)))) return;
+    if (any(greaterThanEqual(texel, pyramid_size()))) return;
     float z = 1.0;
     for (uint i = 0; i < PYRAMID_SIDE * PYRAMID_SIDE; i++) {
         ivec2 pixel = ivec2(min(texel * PYRAMID_SIDE + uvec2(i % PYRAMID_SIDE, i / PYRAMID_SIDE), view.camera.size - 1u));
@@ -19,9 +19,7 @@ void main() {
     }
     // A few units in the last place of z allow for the rasteriser's rounding.
     uint inverted = ~floatBitsToUint(z > 0.0 ? max(depth_from_z(z * 0.999999), 1e-30) : FAR);
-    for (uint level = 0, start = 0; level < 32; level++, texel >>= 1) {
-        uvec2 size = pyramid_size(level);
-        if (atomicMin(pyramid[start + texel.y * size.x + texel.x], inverted) <= inverted || size == uvec2(1)) break;
-        start += size.x * size.y;
+    for (uint level = 0; level < PYRAMID_LEVELS; level++) {
+        if (atomicMin(pyramid[pyramid_index(texel >> level, level)], inverted) <= inverted) break;
     }
 }

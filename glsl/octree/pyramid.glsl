@@ -3,16 +3,24 @@
 #ifndef OCTREE_PYRAMID
 #define OCTREE_PYRAMID
 
+#extension GL_EXT_control_flow_attributes : require
+
 #include "octree/view.glsl"
 
 // Each texel holds the bits of a depth, inverted, so that all ones can mean both "not built" and
-// the start of a search for the farthest. Levels follow one another, each in rows.
+// the start of a search for the farthest. Levels follow one another, in rows of the first's length.
 layout(scalar) buffer Pyramid { uint pyramid[]; };
 
 const uint NOT_BUILT = ~0u;
 
-uvec2 pyramid_size(uint level) {
-    return (view.camera.size - 1u) / (PYRAMID_SIDE << level) + 1u;
+uvec2 pyramid_size() {
+    return (view.camera.size - 1u) / PYRAMID_SIDE + 1u;
+}
+
+// Each level has at most one row more than half of the last one's.
+uint pyramid_index(uvec2 texel, uint level) {
+    uvec2 size = pyramid_size();
+    return (2 * (size.y - (size.y >> level) + level) + texel.y) * size.x + texel.x;
 }
 
 // Whether geometry lies in front of all of a box, widened by `radius`.
@@ -24,14 +32,11 @@ bool pyramid_hides(CameraRays camera, vec3 center, mat3 half_axes, float radius)
     if (!(near > 0.0) || pyramid[0] == NOT_BUILT) return false;
     vec4 pixels = box_pixels(camera, middle.xy, extent.xy, near, middle.z + extent.z);
     uvec4 box = uvec4(clamp(pixels + vec4(-0.1, -0.1, 0.1, 0.1), vec4(0), vec2(camera.size - 1u).xyxy)) / PYRAMID_SIDE;
-    // The first level in which the box meets at most 4 by 4 texels.
-    uint start = 0, level = 0;
-    for (; any(greaterThan(box.zw - box.xy, uvec2(3))); level++, box >>= 1) {
-        start += pyramid_size(level).x * pyramid_size(level).y;
-    }
-    uint row = pyramid_size(level).x, farthest = 0;
-    for (uint y = box.y; y <= box.w; y++) {
-        for (uint x = box.x; x <= box.z; x++) farthest = max(farthest, ~pyramid[start + y * row + x]);
+    // In this level the box meets at most 4 by 4 texels.
+    uint level = findMSB(max(box.z - box.x, box.w - box.y) / 3) + 1, farthest = 0;
+    box >>= level;
+    [[unroll]] for (uint i = 0; i < 16; i++) {
+        farthest = max(farthest, ~pyramid[pyramid_index(min(box.xy + uvec2(i % 4, i / 4), box.zw), level)]);
     }
     return uintBitsToFloat(farthest) < near;
 }

@@ -117,9 +117,12 @@ impl View {
                     rec.dispatch_indirect(pipeline, &bindings, &self.constants, groups);
                 }
                 MarchPipeline::Fragment(pipeline) => {
-                    let commands =
-                        lists.counter::<[u32; 4]>(offset_of!(ViewCounters, tile_draw), 0);
-                    let draw = Draw::Indirect { commands, indices: None, count: None };
+                    let offset = offset_of!(ViewCounters, tile_draw);
+                    let commands = lists.counter::<[u32; 4]>(offset, 0);
+                    // Without a count, lavapipe reuses the last draw's. The instance count is a 1.
+                    let has_count = rec.gpu().info().optional.indirect_count;
+                    let count = has_count.then(|| lists.counter::<u32>(offset, 1));
+                    let draw = Draw::Indirect { commands, indices: None, count };
                     rec.render(self.size(), &[], None, |rec| {
                         rec.draw(pipeline, &bindings, &self.constants, draw)
                     });

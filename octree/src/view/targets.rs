@@ -1,6 +1,6 @@
 //! The images of a view.
 
-use farhaze_glsl::octree::{LAYER_COUNT, PYRAMID_SIDE};
+use farhaze_glsl::octree::{LAYER_COUNT, PYRAMID_LEVELS, PYRAMID_SIDE};
 use farhaze_vk_core::{Buffer, Gpu, Image, ImageDesc, Resource, Result, vk};
 
 use super::pipelines::Variant;
@@ -33,8 +33,8 @@ impl Targets {
             ),
         };
         let heads_size = if variant.has_blending() { size } else { [1, 1] };
-        let level = |level: u32| size.map(|side| side.div_ceil(PYRAMID_SIDE << level));
-        let pyramid_texels = (0..16).map(|i| level(i).map(u64::from).iter().product::<u64>()).sum();
+        let [columns, rows] = size.map(|side| u64::from(side.div_ceil(PYRAMID_SIDE)));
+        let pyramid_texels = 2 * (rows + u64::from(PYRAMID_LEVELS)) * columns;
         let pyramid_texels = if variant.has_occlusion() { pyramid_texels } else { 1 };
         Ok(Self {
             pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,

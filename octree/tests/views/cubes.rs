@@ -1,0 +1,202 @@
+//! Color-cubes look like what they stand for.
+
+use std::f32::consts::PI;
+use std::sync::Arc;
+
+use farhaze_octree::*;
+use farhaze_vk_core::Camera;
+use nalgebra::{Matrix3, Rotation3, Vector3};
+
+use crate::models::*;
+use crate::picture::*;
+
+#[test]
+fn foliage_keeps_its_coverage_and_colour_at_every_distance_however_it_is_placed() {
+    in_studio(|studio| {
+        let fitted = [bake(&bush(), Bake::Fitted)];
+        let mut rng = fastrand::Rng::with_seed(3);
+        for pixel in [0.006_f64, 0.03, 0.1, 0.4, 1.5] {
+            let place = |instance: Instance| {
+                let turn = Rotation3::new(Vector3::from_fn(|_, _| 3.0 * rng.f64()));
+                let scales = Vector3::new(if rng.bool() { -1.0 } else { 1.0 }, 0.7, 1.2);
+                let position = instance.world_from_model.column(3).map(|x| x + 0.3 * rng.f64());
+                turned(0, position.into(), turn.matrix() * Matrix3::from_diagonal(&scales))
+            };
+            let side = (pixel * 8.0).ceil() as u32;
+            let instances: Vec<_> = grid(0, side.min(5), 4.0).into_iter().map(place).collect();
+            let (scene, camera) =
+                (studio.place(&fitted, &instances), camera([0.3, 0.2, 1.0], pixel));
+            let (ours, truth) = (
+                studio.draw(&scene, &camera),
+                studio.sampled(&scene, &camera, if pixel < 1.0 { 6 } else { 9 }),
+            );
+            let plain = studio.sampled(&scene, &camera, 1);
+            let error = ours.distance(&truth) / plain.distance(&truth);
+            assert!(error < 0.5, "at {pixel}, the error is {error} of one sample's");
+            let change = (ours.total() - truth.total()).amax() / truth.total().w;
+            assert!(change < 0.05, "at {pixel}, {} became {}", truth.total(), ours.total());
+            assert_eq!(ours.statistics.triangles == 0, pixel > 0.05, "at {pixel}");
+        }
+    });
+}
+
+#[test]
+fn classic_cubes_show_the_model_but_less_exactly() {
+    in_studio(|studio| {
+        let scene = |kind| studio.place(&[bake(&bush(), kind)], &[at(0, [0.0; 3])]);
+        let (classic, direct, camera) =
+            (scene(Bake::Classic), scene(Bake::Direct), camera([1.0, 0.6, 0.8], 0.1));
+        let truth = studio.sampled(&direct, &camera, 6);
+        let [classic, direct] = [classic, direct].map(|scene| studio.draw(&scene, &camera));
+        assert_near(classic.total().w, truth.total().w, 0.4);
+        assert!(classic.statistics.cubes > 0);
+        assert!(direct.distance(&truth) < 0.7 * classic.distance(&truth));
+    });
+}
+
+#[test]
+fn both_marchers_draw_the_same_picture() {
+    in_studio(|studio| {
+        let scene = studio.place(&[bake(&bush(), Bake::Direct)], &grid(0, 4, 1.5));
+        let [compute, fragment] = [Marcher::Compute, Marcher::Fragment].map(|marcher| {
+            let mut view = studio.view(&scene, ViewOptions { marcher, ..ViewOptions::default() });
+            studio.draw_in(&mut view, &scene, &camera([1.0, 0.3, 0.5], 0.1))
+        });
+        assert!(compute.total().w > 300.0);
+        assert!(compute.distance(&fragment) < 0.02);
+    });
+}
+
+#[test]
+fn a_solid_lets_no_light_through_and_hides_what_it_holds() {
+    in_studio(|studio| {
+        let shells = model([ball(1.0, 48, GREEN), ball(0.96, 48, RED)]);
+        let scene = studio.place(&[bake(&shells, Bake::Fitted)], &[at(0, [0.0; 3])]);
+        for pixel in [0.05, 0.1, 0.2] {
+            let camera = camera([0.5, 0.7, -0.4], pixel);
+            let picture = studio.draw(&scene, &camera);
+            assert!(picture.statistics.cubes > 0);
+            // From a distance d, a unit ball looks as large as a disc of radius d / sqrt(d² - 1).
+            let squared = camera.eye.coords.norm_squared();
+            assert_near(
+                picture.total().w,
+                PI * (squared / (squared - 1.0) / (pixel * pixel)) as f32,
+                0.03,
+            );
+            assert_eq!(picture.middle().coverage, 1.0);
+            assert!(picture.total().x < 0.005 * picture.total().y);
+        }
+    });
+}
+
+#[test]
+fn a_sheet_keeps_the_colour_of_each_side() {
+    in_studio(|studio| {
+        let side = |color, facing: f32| {
+            let scrap = |i: u32| {
+                let center = Vec3::new((i % 50) as f32 - 24.5, (i / 50) as f32 - 24.5, 0.0) * 0.04;
+                [center, Vec3::x() * 0.016 * facing, Vec3::y() * 0.016]
+            };
+            quads(Material { double_sided: false, ..painted(color) }, (0..2500).map(scrap))
+        };
+        let sheet = bake(&model([side(GREEN, 1.0), side(RED, -1.0)]), Bake::Fitted);
+        let mirror = Matrix3::from_diagonal(&Vector3::new(-1.0, 1.0, 1.0));
+        for instance in [at(0, [0.0; 3]), turned(0, [0.0; 3], mirror)] {
+            let scene = studio.place(std::slice::from_ref(&sheet), &[instance]);
+            for pixel in [0.005, 0.2] {
+                let [front, back] =
+                    [1.0, -1.0].map(|z| studio.draw(&scene, &camera([0.2, 0.3, z], pixel)).total());
+                assert!(front.x < 0.05 * front.y && back.y < 0.05 * back.x, "{front} and {back}");
+            }
+        }
+    });
+}
+
+#[test]
+fn cut_out_cards_keep_their_coverage_and_colour() {
+    in_studio(|studio| {
+        let texel = |i: u32| {
+            if (i % 32 / 4 + i / 128).is_multiple_of(4) { [0, 255, 0, 255] } else { [255, 0, 0, 0] }
+        };
+        let image =
+            Arc::new(Image { width: 32, height: 32, texels: (0..1024).map(texel).collect() });
+        let material = Material {
+            base_color_texture: Some(Texture::new(image)),
+            alpha_mode: AlphaMode::Mask(0.5),
+            ..Material::default()
+        };
+        let mut cards = leaves(4, 150, 0.15, material);
+        // Each gets a twin for its back, as exporters write them.
+        cards.triangles.extend(cards.triangles.clone().into_iter().map(|[a, b, c]| [a, c, b]));
+        let scene = studio.place(&[bake(&model([cards]), Bake::Fitted)], &[at(0, [0.0; 3])]);
+        for pixel in [0.03, 0.07, 0.3] {
+            let camera = camera([0.4, 0.2, 1.0], pixel);
+            let (ours, truth) =
+                (studio.draw(&scene, &camera).total(), studio.sampled(&scene, &camera, 7).total());
+            assert_near(ours.w, truth.w, 0.07);
+            assert!(ours.x < truth.x + 0.03 * ours.y, "at {pixel}, the gaps' colour shows: {ours}");
+        }
+    });
+}
+
+#[test]
+fn thin_slats_outlast_simplification() {
+    in_studio(|studio| {
+        let slat = |i: u32| {
+            let center = Vec3::y() * (i as f32 - 19.5) * 0.05;
+            [1.0, -1.0].map(|facing| [center, Vec3::x() * facing, Vec3::y() * 0.005])
+        };
+        let slats =
+            quads(Material { double_sided: false, ..painted(GREEN) }, (0..40).flat_map(slat));
+        let scene = studio.place(&[bake(&model([slats]), Bake::Direct)], &[at(0, [0.0; 3])]);
+        let picture = studio.draw(&scene, &flat_camera(0.047));
+        assert_near(picture.total().w * 0.047 * 0.047, 40.0 * 2.0 * 0.01, 0.1);
+    });
+}
+
+#[test]
+fn a_sphere_is_round_nearby_and_keeps_its_area_afar() {
+    in_studio(|studio| {
+        let spheres = vec![Sphere { center: [0.0; 3], radius: 1.0, color: [255; 3] }];
+        let model =
+            Model { spheres: vec![Spheres { spheres, ..Spheres::default() }], ..Model::default() };
+        let scene = studio.place(&[bake(&model, Bake::Fitted)], &[at(0, [0.0; 3])]);
+        for (pixel, share) in [(0.05, 0.005), (0.9, 0.1), (5.0, 0.1)] {
+            let shifted =
+                |jitter| studio.draw(&scene, &Camera { jitter, ..flat_camera(pixel) }).total().w;
+            let areas = [[0.0, 0.0], [0.0, 0.5], [0.5, 0.0], [0.5, 0.5]].map(shifted);
+            assert_near(areas.iter().sum::<f32>() / 4.0, PI / (pixel * pixel) as f32, share);
+        }
+        let (camera, middle) =
+            (flat_camera(0.05), studio.draw(&scene, &flat_camera(0.05)).middle());
+        assert_near(middle.depth, camera.eye.z as f32 - 1.0, 1e-5);
+        assert_near(middle.normal[2], 1.0, 0.01);
+    });
+}
+
+#[test]
+fn blended_sheets_mix_in_depth_order() {
+    in_studio(|studio| {
+        let pane = |z: f32, [r, g, b, _]: [f32; 4], alpha| {
+            let material = Material { alpha_mode: AlphaMode::Blend, ..painted([r, g, b, alpha]) };
+            quads(material, [[Vec3::new(0.1, 0.0, z), Vec3::x(), Vec3::y()]])
+        };
+        let panes = model([pane(1.0, GREEN, 0.25), pane(-1.0, RED, 0.5)]);
+        let scene = studio.place(&[bake(&panes, Bake::Direct)], &[at(0, [0.0; 3])]);
+        let pixel = studio.draw(&scene, &flat_camera(0.02)).middle();
+        assert_near(pixel.color[1], 0.8 * 0.25, 0.01);
+        assert_near(pixel.color[0], 0.8 * 0.5 * 0.75, 0.01);
+        assert_near(pixel.coverage, 1.0 - 0.75 * 0.5, 0.01);
+    });
+}
+
+#[test]
+fn a_build_gives_the_same_bytes_on_any_number_of_threads() {
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| bake(&bush(), Bake::Direct).to_bytes())
+    });
+    assert!(one == three);
+    assert!(Prototype::from_bytes(&one, &bush()).unwrap().to_bytes() == one);
+    assert!(Prototype::from_bytes(&one[..one.len() - 1], &bush()).is_err());
+}

@@ -1,0 +1,76 @@
+//! Culling leaves out only what cannot be seen.
+
+use farhaze_octree::*;
+use farhaze_vk_core::Camera;
+use nalgebra::Matrix3;
+
+use crate::models::*;
+use crate::picture::*;
+
+#[test]
+fn occlusion_culling_saves_triangles_and_changes_no_pixel_even_after_a_cut() {
+    in_studio(|studio| {
+        let wall = quads(painted(RED), [[Vec3::zeros(), Vec3::x() * 1.3, Vec3::y() * 1.1]]);
+        let prototypes =
+            [wall, ball(0.1, 12, GREEN)].map(|mesh| bake(&model([mesh]), Bake::GeometryOnly));
+        let mut instances = grid(1, 9, 0.3);
+        instances.push(at(0, [0.0, 0.0, 0.5]));
+        let scene = studio.place(&prototypes, &instances);
+        let [mut culled, mut whole] = [false, true].map(|draw_hidden| {
+            studio.view(&scene, ViewOptions { draw_hidden, ..ViewOptions::default() })
+        });
+        let mut rng = fastrand::Rng::with_seed(8);
+        let cuts =
+            (0..12).map(|_| camera([0; 3].map(|_| rng.f64() - 0.5), 0.02 + 0.06 * rng.f64()));
+        let mut triangles = [0; 2];
+        for camera in cuts.chain([camera([0.0, 0.0, 1.0], 0.06); 2]) {
+            let pictures =
+                [&mut culled, &mut whole].map(|view| studio.draw_in(view, &scene, &camera));
+            assert_eq!(
+                pictures[0].distance(&pictures[1]),
+                0.0,
+                "{:?}",
+                pictures.map(|picture| picture.statistics)
+            );
+            triangles = pictures.map(|picture| picture.statistics.triangles);
+        }
+        assert!(2 * triangles[0] < triangles[1], "{triangles:?}");
+    });
+}
+
+#[test]
+fn lists_that_overflow_say_so_and_grow() {
+    in_studio(|studio| {
+        let tile = quads(painted(GREEN), [[Vec3::zeros(), Vec3::x() * 0.5, Vec3::y() * 0.5]]);
+        let scene = studio.place(&[bake(&model([tile]), Bake::GeometryOnly)], &grid(0, 200, 1.0));
+        let mut view = studio.view(&scene, ViewOptions::default());
+        let mut draw = || studio.draw_in(&mut view, &scene, &flat_camera(5.0));
+        assert!(draw().statistics.overflowed);
+        let whole = (0..4).map(|_| draw()).find(|picture| !picture.statistics.overflowed).unwrap();
+        assert_eq!(whole.statistics.triangles, 2 * 200 * 200);
+        assert_near(whole.total().w, 40.0 * 40.0, 1e-3);
+    });
+}
+
+#[test]
+fn a_frozen_view_shows_geometry_cubes_and_what_is_culled() {
+    in_studio(|studio| {
+        let large = Matrix3::identity() * 2.0;
+        // Seen from the frozen eye: near, far, and off to one side.
+        let places = [[0.0, 0.0, 8.0], [0.0, 0.0, -8.0], [0.0, 7.0, 8.0]];
+        let bush = [bake(&bush(), Bake::Direct)];
+        let frozen = Camera { eye: [0.0, 0.0, 10.5].into(), ..camera([0.0, 0.0, 1.0], 1.0) };
+        for (place, channel) in places.into_iter().zip([0, 1, 2]) {
+            let scene = studio.place(&bush, &[turned(0, place, large)]);
+            let mut view = studio.view(&scene, ViewOptions::default());
+            view.freeze(Some(frozen));
+            let total = studio.draw_in(&mut view, &scene, &camera([1.0, 0.0, 0.0], 0.5)).total();
+            if channel == 0 {
+                // Most of the near bush is outside the frustum too.
+                assert!(total.x > 0.1 * total.w, "{total}");
+            } else {
+                assert!(total[channel] > 0.6 * total.w && total.w > 5.0, "{total}");
+            }
+        }
+    });
+}

@@ -1,0 +1,7 @@
+//! Pictures of hierarchies, against closed forms and against many samples of every triangle.
+
+mod cubes;
+mod culling;
+mod models;
+mod picture;
+mod world;

@@ -1,0 +1,115 @@
+//! Instances: crowds, groups, far places and motion.
+
+use std::f32::consts::PI;
+
+use farhaze_octree::*;
+use farhaze_vk_core::Camera;
+use nalgebra::{Matrix3, Vector3};
+
+use crate::models::*;
+use crate::picture::*;
+
+#[test]
+fn a_crowd_keeps_its_coverage_and_costs_no_more_as_it_recedes() {
+    in_studio(|studio| {
+        let bush = [bake(&bush(), Bake::Fitted)];
+        let one = studio.place(&bush, &[at(0, [0.0; 3])]);
+        let area = studio.sampled(&one, &flat_camera(0.05), 4).total().w * 0.05 * 0.05;
+        let crowd = studio.place(&bush, &grid(0, 400, 2.3));
+        for pixel in [0.5, 1.7, 4.0, 12.0] {
+            let picture = studio.draw(&crowd, &flat_camera(pixel));
+            assert_near(picture.total().w / picture.pixels.len() as f32, area / (2.3 * 2.3), 0.08);
+            assert!(picture.statistics.cubes < 20 * picture.pixels.len() as u64);
+        }
+    });
+}
+
+#[test]
+fn nested_groups_look_like_their_members() {
+    in_studio(|studio| {
+        let mut prototypes = vec![bake(&bush(), Bake::Direct)];
+        for (level, spacing) in (0..).zip([2.5, 5.0, 10.0]) {
+            prototypes.push(Prototype::group(&prototypes, &grid(level, 2, spacing)).unwrap());
+        }
+        let too_deep = Prototype::group(&prototypes, &grid(3, 2, 20.0)).unwrap_err();
+        assert!(too_deep.to_string().contains("groups within groups"));
+        let nested = studio.place(&prototypes, &[at(3, [0.0; 3])]);
+        let flat = studio.place(&prototypes[..1], &grid(0, 8, 2.5));
+        for pixel in [0.02, 0.3, 3.0, 20.0] {
+            let camera = camera([0.4, 0.3, 1.0], pixel);
+            let [nested, flat] = [&nested, &flat].map(|scene| studio.draw(scene, &camera));
+            assert_near(nested.total().w, flat.total().w, if pixel < 1.0 { 0.005 } else { 0.12 });
+            assert!(pixel > 1.0 || nested.distance(&flat) < 0.1, "at {pixel}");
+        }
+    });
+}
+
+#[test]
+fn a_scene_5000_km_away_looks_as_it_does_at_the_origin() {
+    in_studio(|studio| {
+        let bush = [bake(&bush(), Bake::Direct)];
+        for pixel in [0.01, 0.1] {
+            let [home, away] = [0.0, 5e6 + 0.123].map(|distance| {
+                let (offset, camera) =
+                    (Vector3::new(0.8, 0.0, -0.6) * distance, camera([0.1, 0.2, 1.0], pixel));
+                // The second instance keeps the hierarchy's own origin from moving along.
+                let scene = studio.place(&bush, &[at(0, offset.into()), at(0, [0.0, 1e3, 0.0])]);
+                studio.draw(&scene, &Camera { eye: camera.eye + offset, ..camera })
+            });
+            assert!(home.total().w > 50.0);
+            assert!(
+                home.distance(&away) < 0.01 * home.total().w.sqrt() + 0.6,
+                "{}",
+                home.distance(&away)
+            );
+        }
+    });
+}
+
+#[test]
+fn instances_appear_move_and_go() {
+    in_studio(|studio| {
+        let mut scene = studio.place(
+            &[bake(&model([ball(1.0, 32, GREEN)]), Bake::Fitted)],
+            &[at(0, [0.0, 0.0, -3.0])],
+        );
+        let mut view = studio.view(&scene, ViewOptions { ids: true, ..ViewOptions::default() });
+        let beside = |count: u32| (0..count).map(|i| at(0, [100.0 + 3.0 * f64::from(i), 0.0, 0.0]));
+        let steps = [
+            (vec![at(0, [0.0; 3])], 1, 1.0),
+            (beside(500).chain([at(0, [0.0; 3]), at(0, [0.0, 2.5, 0.0])]).collect(), 501, 2.0),
+            (vec![at(0, [2.5, 0.0, 0.0])], 0, 2.0),
+            (Vec::new(), 0, 1.0),
+        ];
+        for (moving, in_the_middle, discs) in steps {
+            studio.gpu.run(|rec| scene.set_moving(rec, &moving)).unwrap().unwrap();
+            let picture = studio.draw_in(&mut view, &scene, &flat_camera(0.16));
+            assert_eq!(picture.middle().instance, in_the_middle);
+            assert_near(picture.total().w * 0.16 * 0.16, discs * PI, 0.06);
+        }
+    });
+}
+
+#[test]
+fn bad_models_and_instances_are_refused_with_their_cause() {
+    in_studio(|studio| {
+        let refusal = |change: fn(&mut Mesh)| {
+            let mut mesh = ball(1.0, 4, GREEN);
+            change(&mut mesh);
+            Prototype::build(&model([mesh]), &BuildOptions::default()).unwrap_err().to_string()
+        };
+        assert!(refusal(|mesh| mesh.triangles[0][0] = 999).contains("vertex"));
+        assert!(refusal(|mesh| mesh.positions[3][1] = f32::NAN).contains("not finite"));
+        assert!(refusal(|mesh| mesh.normals.push([0.0; 3])).contains("length"));
+
+        let ball = [bake(&model([ball(1.0, 4, GREEN)]), Bake::GeometryOnly)];
+        let refusal =
+            |instance| Hierarchy::new(&studio.gpu, &ball, &[instance]).err().unwrap().to_string();
+        assert!(refusal(at(1, [0.0; 3])).contains("no prototype"));
+        assert!(refusal(at(0, [f64::INFINITY, 0.0, 0.0])).contains("not finite"));
+        assert!(refusal(turned(0, [0.0; 3], Matrix3::zeros())).contains("inverted"));
+
+        let empty = studio.place(&[bake(&Model::default(), Bake::Fitted)], &[at(0, [0.0; 3])]);
+        assert_eq!(studio.draw(&empty, &flat_camera(1.0)).total().w, 0.0);
+    });
+}
