@@ -42,14 +42,14 @@ vec3 shade(Layer layer, Ray ray, vec3 to_eye, vec3 horizon) {
 }
 
 // What something of this colour and alpha, at this depth, looks like from the eye.
-vec4 through_smoke(vec4 color, vec2 pixel, float depth) {
+vec4 through_smoke(vec4 color, vec2 pixel, float depth, bool is_sky) {
     if (!HAS_SMOKE) {
         return VIEW == VIEW_TRANSMITTANCE ? vec4(1) : color;
     }
     if (VIEW == VIEW_TRANSMITTANCE) {
         return vec4(smoke_up_to(pixel, min(depth, composition.stop_depth)).aaa, 1);
     }
-    vec4 smoke = smoke_up_to(pixel, depth);
+    vec4 smoke = is_sky ? smoke_up_to_infinity(pixel) : smoke_up_to(pixel, depth);
     return vec4(smoke.rgb, 1.0 - smoke.a) + smoke.a * color;
 }
 
@@ -92,11 +92,11 @@ void main() {
                 } else if (VIEW == VIEW_LOD) {
                     color = vec3(1.0 - layer.cubes, layer.cubes, 0);
                 }
-                sum += layer.coverage * through_smoke(vec4(color, 1), pixel, layer.depth);
+                sum += layer.coverage * through_smoke(vec4(color, 1), pixel, layer.depth, false);
             }
         } while (subgroupAny(cursor.more));
     }
-    sum += cursor.uncovered * through_smoke(background, pixel, uintBitsToFloat(INFINITY_BITS));
+    sum += cursor.uncovered * through_smoke(background, pixel, uintBitsToFloat(INFINITY_BITS), true);
 
     if (VIEW == VIEW_SHADED) {
         sum.rgb *= composition.exposure;

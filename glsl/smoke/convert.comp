@@ -23,5 +23,5 @@ void main() {
         }
         write_knot(i - 1u, pack_point(point, entry));
     } while (++i < THRESHOLDS);
-    write_summary(entry, point);
+    write_summary(entry, point, 0u);
 }

@@ -18,7 +18,7 @@ void main() {
             bool admit;
             do {
                 admit = waiting < tile.end && load_entry(waiting).near < slab.ends.w;
-                if (admit) waiting++;
+                if (admit) admit_entry();
             } while (admit);
             fill_slab(slab);
         }
@@ -29,5 +29,5 @@ void main() {
     } while (slice < pane.format.knot_count);
 
     point.depth = exit;
-    write_summary(pane.near, point);
+    write_summary(pane.near, point, 0u);
 }

@@ -6,6 +6,8 @@
 
 uniform sampler3D source;
 
+void begin_row(float height) {}
+
 vec2 voxel_value(vec3 center, vec3 extent, uint level) {
     int side = 1 << level, i = 0;
     ivec3 corner = ivec3(round((center - 0.5 * extent) * vec3(fill.size)));

@@ -7,6 +7,8 @@
 
 const float SMOKE_OPTICAL_SCALE = 1024.0;
 const uint SMOKE_SLOT_MASK = (1u << 20) - 1u;
+// The lowest bits of a span's entry depth count the knots that its curve leaves unused.
+const uint SMOKE_SPARE_MASK = 31u;
 
 // A logarithmic 16-bit code for 0 to 65,535: four bits of the exponent of 1 + x, and twelve more.
 uvec4 smoke_encode(vec4 x) {

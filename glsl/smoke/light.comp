@@ -12,28 +12,24 @@ layout(local_size_x = LIGHT_BLOCK, local_size_y = LIGHT_BLOCK, local_size_z = LI
 layout(push_constant, scalar) uniform Blocks { Run blocks; };
 layout(rg16f) uniform writeonly image3D light_grids;
 
-float density_at(Level level, float width, vec3 voxel) {
-    Cell cell = find_cell(level, voxel / width + 0.5);
+float density_at(Level level, vec3 at) {
+    Cell cell = find_cell(level, at + 0.5);
     return filter_brick(densities, density_texel, load_page(cell.page), cell).r;
 }
 
-// Estimates the optical depth along each axis from a near and a far sample of coarse levels.
+// Estimates the optical depth along each axis, both ways, from one sample of a coarse level.
 float openness(uint record, Record volume, vec3 voxel, mat3 world_from_voxel) {
     vec3 size = volume.high - volume.low;
     float stride = (size.x + size.y + size.z) / 24.0;
-    uint near_index = level_of(stride * 0.5, volume.level_count - 1u);
-    uint far_index = level_of(stride * 1.5, volume.level_count - 1u);
-    Level near = load_level(record, near_index), far = load_level(record, far_index);
-
-    vec3 axis = vec3(stride, 0.0, 0.0);
-    float open = 0.0;
-    uint i = 0u;
-    do {
-        float density = density_at(near, voxel_width(near_index), voxel + 0.5 * axis)
-            + 2.0 * density_at(far, voxel_width(far_index), voxel + 2.0 * axis);
-        open += 1.0 / (1.0 + density * volume.extinction * length(world_from_voxel * axis));
-        axis = -axis.zxy;
-    } while (++i < 6u);
+    uint level_index = level_of(stride * 0.5, volume.level_count - 1u);
+    Level level = load_level(record, level_index);
+    float shrink = 1.0 / voxel_width(level_index), open = 0.0;
+    for (int axis = 0; axis < 3; axis++) {
+        float through = 3.0 * stride * length(world_from_voxel[axis]) * volume.extinction;
+        vec3 offset = 0.6 * stride * mat3(1.0)[axis];
+        open += 1.0 / (1.0 + through * density_at(level, (voxel + offset) * shrink));
+        open += 1.0 / (1.0 + through * density_at(level, (voxel - offset) * shrink));
+    }
     return open / 6.0;
 }
 

@@ -9,8 +9,9 @@
 
 #include "smoke/output.glsl"
 
-// A slab may emit five knots past the limit, and a refit one more.
-shared uvec2 fitted[(STORED_KNOTS + 5u) * TILE_CURVES];
+// A slab may emit four knots past the limit, and a refit one more.
+const uint ROOM = STORED_KNOTS + 4u;
+shared uvec2 fitted[ROOM * TILE_CURVES];
 uint knot_count = 0u;
 
 float entry = FAR_AWAY;
@@ -22,6 +23,11 @@ vec4 least_slope, most_slope;
 
 uint fitted_index(uint knot) {
     return knot * TILE_CURVES + gl_LocalInvocationIndex;
+}
+
+uvec2 fitted_knot(uint knot) {
+    uint index = fitted_index(min(knot, ROOM - 1u));
+    return uvec2(fitted[index].x, COLORLESS ? 0u : fitted[index].y);
 }
 
 void anchor_at(Point point) {
@@ -36,7 +42,10 @@ void restart_fit() {
 }
 
 void emit(Point point) {
-    fitted[fitted_index(knot_count++)] = pack_point(point, entry);
+    uvec2 knot = pack_point(point, entry);
+    uint index = fitted_index(knot_count++);
+    fitted[index].x = knot.x;
+    if (!COLORLESS) fitted[index].y = knot.y;
 }
 
 vec4 rise_to(Point point) {
@@ -52,7 +61,8 @@ vec2 run_to(Point point) {
 void fit(Point point) {
     point.depth = max(point.depth, entry);
     vec4 rise = rise_to(point), run = run_to(point).xxxy;
-    if (any(lessThan(rise, least_slope * run)) || any(greaterThan(rise, most_slope * run))) {
+    bvec4 outside = notEqual(rise, min(max(rise, least_slope * run), most_slope * run));
+    if (COLORLESS ? outside.w : any(outside)) {
         emit(previous);
         anchor_at(previous);
     }
@@ -72,7 +82,7 @@ void refit() {
     knot_count = 0u;
     restart_fit();
     for (uint i = 0u; i <= old_count; i++) {
-        uvec2 knot = fitted[fitted_index(min(i, STORED_KNOTS + 4u))];
+        uvec2 knot = fitted_knot(i);
         float optical_depth = smoke_knot_optical_depth(knot);
         Point point = Point(
             entry + smoke_knot_distance(knot) / pane.format.depth_scale, optical_depth,
@@ -99,10 +109,13 @@ void main() {
             exit = max(exit, range.y);
             if (entry == FAR_AWAY) entry = anchor.depth = previous.depth = range.x;
 
-            // The far side of any gap that the ray skipped.
-            point.depth = slab.start;
-            fit(point);
+            Point before = point;
             Point points[4] = integrate(point, slab);
+            // The far side of a gap takes the place of the first step, where smoke only sets in.
+            if (slab.start > before.depth) {
+                points[0] = before;
+                points[0].depth = slab.start;
+            }
             for (int i = 0; i < 4; i++) fit(points[i]);
             more = more && point.optical_depth < SATURATION;
         } while (subgroupAny(more) && !subgroupAny(knot_count >= STORED_KNOTS));
@@ -119,9 +132,8 @@ void main() {
     if (entry == FAR_AWAY) return;
     point.depth = max(exit, anchor.depth);
     emit(point);
-    // The last knot repeats, so that a search needs no count.
     uint i = 0u;
-    do write_knot(i, fitted[fitted_index(min(i, knot_count - 1u))]);
-    while (++i < STORED_KNOTS);
-    write_summary(entry, point);
+    do write_knot(i, fitted_knot(i));
+    while (++i < knot_count);
+    write_summary(entry, point, STORED_KNOTS - knot_count);
 }

@@ -23,11 +23,16 @@ SMOKE_BINDING(6) uniform usampler2D smoke_sun_knots;
 
 const vec4 SMOKE_CLEAR = vec4(0.0, 0.0, 0.0, 1.0);
 
+uint smoke_knot_count(CurveFormat format, uvec2 span) {
+    return format.knot_count - (span.x & SMOKE_SPARE_MASK);
+}
+
 // One curve at `distance` past its entry, whose code is `code`.
 vec4 smoke_read_curve(
-    usampler2D knots, CurveFormat format, uint slot, uvec2 curve, float distance, uint code
+    usampler2D knots, CurveFormat format, uvec2 span, uvec2 curve, float distance, uint code
 ) {
-    uint low = 0u, high = code == 0u ? 0u : format.knot_count - 1u;
+    uint slot = span.y & SMOKE_SLOT_MASK;
+    uint low = 0u, high = code == 0u ? 0u : smoke_knot_count(format, span) - 1u;
     do {
         uint middle = (low + high) / 2u;
         uint word = texelFetch(knots, smoke_knot_texel(format, slot, curve, middle), 0).x;
@@ -60,9 +65,10 @@ vec4 smoke_read_curves(
     at = max(at, 0.5);
     vec2 corner = floor(at - 0.5), far = at - 0.5 - corner, near = 1.0 - far;
     vec4 weights = vec4(near.x * far.y, far.x * far.y, far.x * near.y, near.x * near.y);
-    vec4 entries = uintBitsToFloat(textureGather(spans, (corner + 1.0) * format.texel, 0));
+    uvec4 entries = textureGather(spans, (corner + 1.0) * format.texel, 0);
     uvec4 words = textureGather(spans, (corner + 1.0) * format.texel, 1);
-    vec4 distances = clamp((min(depth, FAR_AWAY) - entries) * format.depth_scale, 0.0, 65535.0);
+    vec4 distances = min(depth, FAR_AWAY) - uintBitsToFloat(entries & ~SMOKE_SPARE_MASK);
+    distances = clamp(distances * format.depth_scale, 0.0, 65535.0);
     // A code of zero stands for clear air: before the entry, or on a ray that met nothing.
     uvec4 codes = mix(smoke_encode(distances), uvec4(0u), equal(words, uvec4(0u)));
 
@@ -72,10 +78,11 @@ vec4 smoke_read_curves(
     uvec4 right = uvec4(0u, 1u, 1u, 0u), down = uvec4(1u, 1u, 0u, 0u);
     while (any(notEqual(codes, uvec4(0u)))) {
         uvec2 curve = uvec2(corner) + uvec2(right.x, down.x);
-        uint slot = words.x & SMOKE_SLOT_MASK;
-        vec4 value = smoke_read_curve(knots, format, slot, curve, distances.x, codes.x);
+        uvec2 span = uvec2(entries.x, words.x);
+        vec4 value = smoke_read_curve(knots, format, span, curve, distances.x, codes.x);
         if (codes.x != 0u) result += weights.x * (value - SMOKE_CLEAR);
         codes = uvec4(codes.yzw, 0u);
+        entries = entries.yzwx;
         words = words.yzwx;
         weights = weights.yzwx;
         distances = distances.yzwx;
@@ -90,6 +97,12 @@ vec4 smoke_read_curves(
 vec4 smoke_up_to(vec2 pixel, float depth) {
     vec2 at = pixel * smoke_lookup.curves_per_pixel + smoke_lookup.margin;
     return smoke_read_curves(smoke_spans, smoke_totals, smoke_knots, smoke_lookup.view, at, depth);
+}
+
+// The same for an infinite depth, with one fetch.
+vec4 smoke_up_to_infinity(vec2 pixel) {
+    vec2 at = pixel * smoke_lookup.curves_per_pixel + smoke_lookup.margin;
+    return textureLod(smoke_totals, at * smoke_lookup.view.texel, 0.0);
 }
 
 // The transmittance from the sun, to the power SUN_THINNING.

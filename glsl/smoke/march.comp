@@ -22,5 +22,5 @@ void main() {
 
     point.depth = exit;
     write_knot(0u, pack_point(point, entry));
-    write_summary(entry, point);
+    write_summary(entry, point, 0u);
 }

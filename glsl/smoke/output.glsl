@@ -51,11 +51,12 @@ void write_knot(uint index, uvec2 knot) {
 }
 
 // `last` is the curve where its smoke ends. A curve that met none keeps its cleared span.
-void write_summary(float entry, Point last) {
+void write_summary(float entry, Point last, uint spare_knots) {
     if (last.depth <= entry) return;
     ivec2 texel = ivec2(curve.x + pane.first_column, curve.y);
     uint exit = min((pack_point(last, entry).x >> 20) + 1u, 4094u);
-    imageStore(spans, texel, uvec4(floatBitsToUint(entry), exit << 20 | slot, 0u, 0u));
+    uint entry_and_spare = floatBitsToUint(entry) & ~SMOKE_SPARE_MASK | spare_knots;
+    imageStore(spans, texel, uvec4(entry_and_spare, exit << 20 | slot, 0u, 0u));
     imageStore(totals, texel, vec4(min(last.light, 65000.0), smoke_fade(last.transmittance)));
 }
 

@@ -29,16 +29,23 @@ float noise(vec3 at) {
     return mix(row.x, row.y, part.x);
 }
 
-vec2 voxel_value(vec3 center, vec3 extent, uint level) {
-    float height = clamp(center.y, 0.0, 1.0), radius = PLUME_BASE + PLUME_SPREAD * height;
-    float climbed = log(radius / PLUME_BASE) * (ASPECT / PLUME_SPREAD);
+float height, radius, climbed, time;
+vec2 sway;
+
+void begin_row(float row_height) {
+    height = clamp(row_height, 0.0, 1.0);
+    radius = PLUME_BASE + PLUME_SPREAD * height;
+    climbed = log(radius / PLUME_BASE) * (ASPECT / PLUME_SPREAD);
     // Every rate is a multiple of 256 / PLUME_PERIOD, so the motion joins up when time wraps.
-    float time = fill.time * (256.0 / PLUME_PERIOD);
-    vec3 at = vec3(center.x - 0.5, 0.0, center.z - 0.5) / radius;
-    vec2 sway = vec2(
-        noise(vec3(7.5, 0.5 * climbed - time, 0.5)), noise(vec3(0.5, 0.5 * climbed - time, 19.5)));
-    at.xz += 0.25 * smoothstep(0.0, 0.3, height) * sway;
-    at.y = climbed;
+    time = fill.time * (256.0 / PLUME_PERIOD);
+    float phase = 0.5 * climbed - time;
+    sway = vec2(noise(vec3(7.5, phase, 0.5)), noise(vec3(0.5, phase, 19.5)));
+    sway *= 0.25 * smoothstep(0.0, 0.3, height);
+}
+
+vec2 voxel_value(vec3 center, vec3 extent, uint level) {
+    vec2 across = (center.xz - 0.5) / radius + sway;
+    vec3 at = vec3(across.x, climbed, across.y);
 
     // Billows are the creases of folded noise. Those finer than a voxel give way to their mean.
     float voxel = extent.x / radius, billows = 0.0, weight = 1.0, frequency = 1.0;
@@ -53,7 +60,9 @@ vec2 voxel_value(vec3 center, vec3 extent, uint level) {
     float out_by = length(at.xz), soft = 0.12 + 0.35 * height * height + 0.5 * voxel;
     float inside = 0.8 - out_by + (0.6 + 0.5 * height) * billows - 1.1 * smoothstep(0.55, 1.05, height);
     float body = smoothstep(-0.5 * soft, soft, inside) * smoothstep(0.0, 0.25, 1.25 - out_by);
-    float dilution = (1.5 - 1.1 * height) * smoothstep(-0.03, 0.14, height) * smoothstep(0.0, 0.15, 1.0 - height);
+    // Smoke sets in above a fire, which it would hide.
+    float onset = smoothstep(-0.03, TINTED ? 0.14 : 0.02, height);
+    float dilution = (1.5 - 1.1 * height) * onset * smoothstep(0.0, 0.15, 1.0 - height);
     float heat = smoothstep(-0.1, 0.6, inside + 0.15) * clamp(1.0 - 5.5 * height + 0.9 * billows, 0.0, 1.0);
     return vec2(body * dilution, out_by < 1.25 && height < 0.3 ? heat : 0.0);
 }

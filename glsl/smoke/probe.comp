@@ -19,7 +19,7 @@ float sample_depth(uint index) {
 float knot_depth(uvec2 curve, uint index) {
     CurveFormat format = smoke_lookup.view;
     uvec2 span = texelFetch(smoke_spans, ivec2(curve), 0).xy;
-    if (span.y == 0u || index > format.knot_count) return 0.0;
+    if (span.y == 0u || index > smoke_knot_count(format, span)) return 0.0;
     if (index == 0u) return uintBitsToFloat(span.x);
     ivec2 texel = smoke_knot_texel(format, span.y & SMOKE_SLOT_MASK, curve, index - 1u);
     float distance = smoke_knot_distance(texelFetch(smoke_knots, texel, 0).xy);

@@ -11,6 +11,8 @@ layout(constant_id = 1) const bool TINTED = false;
 layout(constant_id = 2) const bool LIT = false;
 // The host gave a shadow map.
 layout(constant_id = 3) const bool SHADOWED = false;
+// Only the optical depth matters, as in the curves from the sun.
+layout(constant_id = 5) const bool COLORLESS = false;
 
 layout(scalar) uniform PaneBlock { Pane pane; };
 // For each placed volume: the sun's reach, and how open its surroundings are.
@@ -103,8 +105,11 @@ vec3 illumination(Record volume, vec3 voxel, float sunlit) {
     vec2 grid = textureLod(light_grids, at, 0.0).rg;
     float reach = grid.r, open = grid.g;
     vec3 bounced = (1.0 - open) * pane.lighting.multiple_scattering * min(volume.color, 1.0);
-    float direct = phase(volume.anisotropy) * (reach * reach) * (reach * reach);
-    return pane.lighting.sun * sunlit * (direct + 4.0 * ISOTROPIC * reach * bounced)
+    float transmittance = (reach * reach) * (reach * reach);
+    float direct = phase(volume.anisotropy) * transmittance;
+    // Most of it comes from near the lit side, which keeps the shading of billows.
+    float scattered = ISOTROPIC * (0.8 * reach + 3.2 * transmittance);
+    return pane.lighting.sun * sunlit * (direct + scattered * bounced)
         + pane.lighting.sky * (open + 0.6 * bounced);
 }
 
@@ -139,7 +144,7 @@ Need add_volume(inout Slab slab, uint record) {
         if (TINTED && volume.tint_pages != 0u) {
             tint = filter_brick(tints, tint_texel, load_page(cell.page + volume.tint_pages), cell);
         }
-        vec3 source = tint.rgb * volume.color * volume.extinction;
+        vec3 source = COLORLESS ? vec3(0.0) : tint.rgb * volume.color * volume.extinction;
         if (LIT) source *= illumination(volume, voxel, slab.sunlit[i]);
         if (LIT && TINTED) source += flame(tint.a) * (volume.emission * pane.lighting.glow);
         slab.extinction[i] += density * volume.extinction;
@@ -189,7 +194,8 @@ Point[4] integrate(inout Point point, Slab slab) {
     Point points[4];
     for (int i = 0; i < 4; i++) {
         point.depth = slab.ends[i];
-        point.light += point.transmittance * weights[i] * vec3(slab.red[i], slab.green[i], slab.blue[i]);
+        vec3 source = vec3(slab.red[i], slab.green[i], slab.blue[i]);
+        if (!COLORLESS) point.light += point.transmittance * weights[i] * source;
         point.optical_depth += optical_depths[i];
         point.transmittance *= through[i];
         points[i] = point;

@@ -18,6 +18,8 @@ Tile tile;
 uint lane_bits;
 // The first entry not yet admitted.
 uint waiting;
+// Of the last 32 entries admitted, the latest in bit 0: those that hold nothing more for this ray.
+uint spent = 0u;
 // The next slab.
 float slab_start, slab_end;
 float ray_limit;
@@ -32,6 +34,16 @@ void enter_tile(uint index, uvec2 lane) {
     tile = Tile(words.x, words.y, words.z, uintBitsToFloat(words.w));
     lane_bits = 1u << lane.x | 256u << lane.y;
     waiting = tile.first;
+}
+
+void admit_entry() {
+    waiting++;
+    spent <<= 1;
+}
+
+uint spent_bit(uint index) {
+    uint age = waiting - 1u - index;
+    return age < 32u ? 1u << age : 0u;
 }
 
 bool covers_ray(Entry entry) {
@@ -61,7 +73,7 @@ bool plan_slab(float reached, Need need) {
             admit = entry.near < end;
             slab_end = max(end, entry.near);
         }
-        if (admit) waiting++;
+        if (admit) admit_entry();
     } while (admit);
     slab_end = min(slab_end, ray_limit);
     return slab_start < ray_limit;
@@ -79,7 +91,8 @@ bool previous_volume(inout uint cursor, float depth, inout uint record) {
     do {
         entry = load_entry(cursor - 1u);
         bool ended = entry.far <= depth;
-        pass = cursor > tile.first && (ended || !covers_ray(entry));
+        bool is_spent = (spent & spent_bit(cursor - 1u)) != 0u;
+        pass = cursor > tile.first && (ended || is_spent || !covers_ray(entry));
         if (pass) cursor -= ended ? entry.cover_and_link >> 16 : 1u;
     } while (pass && cursor > tile.first);
     if (cursor == tile.first) return false;
@@ -95,6 +108,7 @@ Need fill_slab(inout Slab slab) {
     if (previous_volume(cursor, slab.start, record)) {
         do {
             Need one = add_volume(slab, record);
+            if (one.depth == FAR_AWAY) spent |= spent_bit(cursor);
             all = Need(min(all.depth, one.depth), min(all.step, one.step));
         } while (previous_volume(cursor, slab.start, record));
     }

@@ -51,5 +51,6 @@ pub use volume::Volume;
 /// The GLSL include that reads a [`View`]'s curves, relative to the folder `glsl/`.
 ///
 /// It defines `vec4 smoke_up_to(vec2 pixel, float view_depth)`, the light scattered towards the eye
-/// and the transmittance, and `float smoke_sun_transmittance(vec3 position_from_eye)`.
+/// and the transmittance, `vec4 smoke_up_to_infinity(vec2 pixel)`, a faster way to that for the sky,
+/// and `float smoke_sun_transmittance(vec3 position_from_eye)`.
 pub const LOOKUP_GLSL: &str = "smoke/lookup.glsl";

@@ -15,6 +15,7 @@ pub(crate) struct Variant {
     pub lit: bool,
     pub shadowed: bool,
     pub occluded: bool,
+    pub colorless: bool,
 }
 
 #[derive(Default)]
@@ -28,6 +29,7 @@ impl Pipelines {
             ("LIT", variant.lit.into()),
             ("SHADOWED", variant.shadowed.into()),
             ("OCCLUDED", variant.occluded.into()),
+            ("COLORLESS", variant.colorless.into()),
         ];
         Ok(match self.0.entry((shader.name.to_owned(), variant)) {
             Entry::Occupied(known) => known.get().clone(),

@@ -81,9 +81,17 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             Shot { size: FULL_HD, quality: quality(2, 0), ..crowd },
         ),
     ];
-    for (spacing, slices) in [(2, 64), (3, 128), (4, 256)] {
-        let shot = Shot { merge: Merge::Froxels, quality: quality(spacing, slices), ..crowd };
-        shots.push((format!("froxels, {slices} slices"), shot));
+    let default_ms = bench.time(&crowd)?.0;
+    for spacing in [2, 4, 8] {
+        let froxels =
+            |slices| Shot { merge: Merge::Froxels, quality: quality(spacing, slices), ..crowd };
+        // Some of their time does not depend on the slices, so one guess is not enough.
+        let mut slices = 64;
+        for _ in 0..3 {
+            let affordable = f64::from(slices) * default_ms / bench.time(&froxels(slices))?.0;
+            slices = (affordable as u32).clamp(1, 1024).next_multiple_of(4);
+        }
+        shots.push((format!("froxels in the default's time: {slices} slices"), froxels(slices)));
     }
     let title = format!("Other settings with {CROWD} volumes");
     let mut settings = Table::new(title, &[&["setting"], &FIGURES[..]].concat());
@@ -93,14 +101,18 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
     Ok(vec![modes, settings])
 }
 
-/// A lumpy ball of radius 1, with an optical depth of about 1 through its middle.
+/// A lumpy ball of radius 1, or a disc a half or a quarter as thick, with an optical depth of about
+/// 1 through its middle.
 fn puff(rng: &mut Rng) -> Result<Volume> {
     let wave = Vector3::from_fn(|_, _| 6.0 * rng.f32() - 3.0);
-    let mut local_from_index = Matrix3x4::identity() / 11.5;
-    local_from_index.set_column(3, &Vector3::repeat(-1.0));
-    let density = Grid::from_fn([24; 3], local_from_index, |voxel| {
-        let at = Vector3::from(voxel).cast::<f32>().map(|i| i / 11.5 - 1.0);
-        (1.0 - at.norm_squared()).max(0.0).powi(2) * (1.0 + 0.5 * at.dot(&wave).sin())
+    let size = [24, 24, 24 >> rng.u32(0..3)];
+    let middle = Vector3::from(size).map(|side| (side - 1) as f32 / 2.0);
+    let mut local_from_index = Matrix3x4::identity() / f64::from(middle.x);
+    local_from_index.set_column(3, &(-middle / middle.x).cast());
+    let density = Grid::from_fn(size, local_from_index, |voxel| {
+        let at = Vector3::from(voxel).cast::<f32>().component_div(&middle).add_scalar(-1.0);
+        let ball = (1.0 - at.norm_squared()).max(0.0).powi(2);
+        ball * (1.0 + 0.5 * at.dot(&wave).sin()) * middle.x / middle.z
     });
     Ok(Volume::build(&VolumeData { density, color: None, heat: None })?)
 }
@@ -125,8 +137,8 @@ impl Bench {
         (0..count).map(place).collect()
     }
 
-    /// The [`FIGURES`] of building the curves and reading them at every pixel.
-    fn measure(&mut self, shot: &Shot) -> Result<[Value; 5]> {
+    /// The median milliseconds to build the curves and read them at every pixel, and the curves.
+    fn time(&mut self, shot: &Shot) -> Result<(f64, View)> {
         let (gpu, smoke) = (&self.gpu, &mut self.smoke);
         let mut view = View::new(gpu)?;
         let desc = ImageDesc::flat(vk::Format::R32G32B32A32_SFLOAT, shot.size).storage();
@@ -151,7 +163,13 @@ impl Bench {
             })?);
         }
         times.sort_by(f64::total_cmp);
+        Ok((times[(times.len() - 1) / 2], view))
+    }
 
+    /// The [`FIGURES`] of a shot.
+    fn measure(&mut self, shot: &Shot) -> Result<[Value; 5]> {
+        let (ms, view) = self.time(shot)?;
+        let (gpu, smoke) = (&self.gpu, &mut self.smoke);
         let (mut rng, mut inside, mut behind) = (Rng::with_seed(2), Vec::new(), Vec::new());
         for _ in 0..200 * self.probed_pixels {
             let pixel = shot.size.map(|side| rng.u32(0..side));
@@ -169,12 +187,6 @@ impl Bench {
             json!(100.0 * (errors.iter().map(|e| e * e).sum::<f64>() / errors.len() as f64).sqrt())
         };
         let megabytes = view.curve_bytes() as f64 / 1e6;
-        Ok([
-            json!(view.spacing()),
-            json!(times[(times.len() - 1) / 2]),
-            json!(megabytes),
-            points(&inside),
-            points(&behind),
-        ])
+        Ok([json!(view.spacing()), json!(ms), json!(megabytes), points(&inside), points(&behind)])
     }
 }

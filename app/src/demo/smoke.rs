@@ -16,7 +16,7 @@ use crate::scene::{PlacedVolume, Scene, VolumeSource};
 
 /// Square metres of ground for each plume, and for each tree.
 const PLUME_AREA: f64 = 110.0;
-const TREE_AREA: f64 = 170.0;
+const TREE_AREA: f64 = 140.0;
 const BONFIRE: Point3<f64> = Point3::new(0.0, 0.0, -22.0);
 const DYES: [[f32; 3]; 7] = [
     [0.95, 0.13, 0.1],
@@ -41,12 +41,12 @@ pub fn scene(seed: u64, plumes: u64) -> Scene {
 
     let mut volumes = vec![
         mist(&mut rng),
-        PlacedVolume { emission: 1.0, ..plume(0, BONFIRE, 0.0, 9.0, [0.22; 3]) },
+        PlacedVolume { emission: 2.5, ..plume(0, BONFIRE, 0.0, 10.0, [0.35; 3]) },
     ];
     for _ in 1..plumes {
         let (seed, foot, color) =
-            (rng.u32(0..3), spot(&mut rng, 20.0), DYES[rng.usize(..DYES.len())]);
-        let width = 4.0 + rng.f64() * (3.0 + foot.coords.norm() / 18.0);
+            (rng.u32(0..3), spot(&mut rng, 22.0), DYES[rng.usize(..DYES.len())]);
+        let width = 6.5 + rng.f64() * (4.0 + foot.coords.norm() / 25.0);
         volumes.push(plume(seed, foot, rng.f64() * TAU, width, color));
     }
 
@@ -59,21 +59,21 @@ pub fn scene(seed: u64, plumes: u64) -> Scene {
         let foot = spot(&mut rng, 24.0);
         // An avenue stays open behind the fire.
         if foot.x.abs() > 7.0 - 0.12 * foot.z {
-            instances.push(place(rng.u32(0..3), foot, rng.f64() * TAU, 0.6 + 0.5 * rng.f64()));
+            instances.push(place(rng.u32(0..3), foot, rng.f64() * TAU, 0.7 + 0.5 * rng.f64()));
         }
     }
-    let camera = viewpoint([0.0, 3.2, 0.0], [0.0, 7.5, -30.0], 48.0);
-    let sun = Some(daylight(-100.0, 24.0));
+    let camera = viewpoint([0.0, 9.0, 2.0], [0.0, 6.0, -30.0], 44.0);
+    let sun = Some(daylight(-95.0, 35.0));
     Scene { models, groups: Vec::new(), instances, volumes, sun, camera }
 }
 
 /// With no fire, and leaning with the wind.
 fn plume(seed: u32, foot: Point3<f64>, yaw: f64, width: f64, color: [f32; 3]) -> PlacedVolume {
     let mut world_from_local = upright(foot, yaw, width);
-    world_from_local.set_column(1, &(Vector3::new(0.4, 2.0, 0.0) * width));
+    world_from_local.set_column(1, &(Vector3::new(0.4, 1.7, 0.0) * width));
     PlacedVolume {
         world_from_local,
-        density: 11.0 / width as f32,
+        density: 18.0 / width as f32,
         color,
         emission: 0.0,
         ..PlacedVolume::new(VolumeSource::Plume { seed })
@@ -90,10 +90,10 @@ fn mist(rng: &mut Rng) -> PlacedVolume {
         let [x, y, z] = voxel.map(|i| i as f32);
         let from_edge = x.min(z).min(SIZE[0] as f32 - x).min(SIZE[2] as f32 - z);
         let thinning = ramp(0.0, 8.0, from_edge) * ramp(SIZE[1] as f32, 0.0, y);
-        0.005 * thinning * (1.0 + patches.get_noise_3d(x, y, z))
+        0.004 * thinning * (1.0 + patches.get_noise_3d(x, y, z))
     });
     let data = VolumeData { density, color: None, heat: None };
-    PlacedVolume { anisotropy: 0.4, ..PlacedVolume::new(VolumeSource::Still(Arc::new(data))) }
+    PlacedVolume { anisotropy: 0.6, ..PlacedVolume::new(VolumeSource::Still(Arc::new(data))) }
 }
 
 /// Logs, and panes of glass in front of the fire's smoke, through it and behind it.
@@ -123,7 +123,7 @@ fn hearth() -> Model {
         }
     }
     let tinted = Material {
-        base_color: [1.0, 1.0, 1.0, 0.35],
+        base_color: [1.0, 1.0, 1.0, 0.25],
         alpha_mode: AlphaMode::Blend,
         double_sided: true,
         translucency: 0.5,

@@ -19,8 +19,9 @@ pub use self::plot::draw_plot;
 use self::sequence::Player;
 use crate::scene::{PlacedVolume, VolumeSource};
 
-/// Voxels across a plume, on a software driver and on a GPU. Both fill whole bricks.
-const PLUME_VOXELS: (u32, u32) = (46, 94);
+/// Voxels across a plume, on a software driver and on a GPU. Both fill whole bricks, at the two
+/// finest levels.
+const PLUME_VOXELS: (u32, u32) = (44, 92);
 
 /// How smoke volumes become density curves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum)]
@@ -89,14 +90,16 @@ pub struct Smoke {
 #[derive(PartialEq, Eq, Hash)]
 enum SourceKey {
     Address(usize),
-    Seed(u32),
+    Plume { seed: u32, burns: bool },
 }
 
-fn key_of(source: &VolumeSource) -> SourceKey {
-    match source {
+fn key_of(volume: &PlacedVolume) -> SourceKey {
+    match &volume.source {
         VolumeSource::Still(data) => SourceKey::Address(Arc::as_ptr(data).addr()),
         VolumeSource::Sequence(frames) => SourceKey::Address(Arc::as_ptr(frames).addr()),
-        VolumeSource::Plume { seed } => SourceKey::Seed(*seed),
+        VolumeSource::Plume { seed } => {
+            SourceKey::Plume { seed: *seed, burns: volume.emission > 0.0 }
+        }
     }
 }
 
@@ -116,14 +119,14 @@ impl Smoke {
         }
         let (mut indices, mut sources, mut placed) = (FxHashMap::default(), Vec::new(), Vec::new());
         for volume in volumes {
-            let index = *indices.entry(key_of(&volume.source)).or_insert_with(|| {
-                sources.push(&volume.source);
+            let index = *indices.entry(key_of(volume)).or_insert_with(|| {
+                sources.push(volume);
                 sources.len() - 1
             });
             placed
                 .push((index, PlacedVolume { source: VolumeSource::Plume { seed: 0 }, ..*volume }));
         }
-        let built = sources.par_iter().filter_map(|source| match source {
+        let built = sources.par_iter().filter_map(|volume| match &volume.source {
             VolumeSource::Still(data) => Some(build(data)),
             _ => None,
         });
@@ -131,13 +134,15 @@ impl Smoke {
 
         let mut store = farhaze_smoke::Smoke::new(gpu)?;
         let across = if gpu.info().is_software() { PLUME_VOXELS.0 } else { PLUME_VOXELS.1 };
-        let add = |source: &&VolumeSource| {
-            Ok(match source {
+        let add = |volume: &&PlacedVolume| {
+            Ok(match &volume.source {
                 VolumeSource::Still(_) => {
                     Voxels::Fixed(store.add(built.next().expect("one for each")))
                 }
                 VolumeSource::Sequence(frames) => Voxels::Playing(Player::new(frames.clone())),
-                VolumeSource::Plume { seed } => Voxels::Fixed(store.add_plume(*seed, across)?),
+                VolumeSource::Plume { seed } => {
+                    Voxels::Fixed(store.add_plume(*seed, across, volume.emission > 0.0)?)
+                }
             })
         };
         let voxels = sources.iter().map(add).collect::<Result<_>>()?;

@@ -59,14 +59,14 @@ fn plume_reaches(low: [f32; 3], high: [f32; 3]) -> bool {
 impl Smoke {
     /// A rising plume that the device evolves, as a function of [`Shot::time`](crate::Shot::time).
     ///
-    /// It fills x and z from -0.5 to 0.5 and y from 0 to 1, has an extinction of about 1 in its core
-    /// and a fire at its base, and looks best placed twice as tall as wide. Only the mip levels that
-    /// some view needs are evolved.
-    pub fn add_plume(&mut self, seed: u32, voxels_across: u32) -> Result<VolumeId> {
+    /// It fills x and z from -0.5 to 0.5 and y from 0 to 1, has an extinction of about 1 in its core,
+    /// and looks best placed twice as tall as wide. If it `burns` it has a fire at its base, and
+    /// takes five times the memory. Only the mip levels that some view needs are evolved.
+    pub fn add_plume(&mut self, seed: u32, voxels_across: u32, burns: bool) -> Result<VolumeId> {
         let size =
             [voxels_across, voxels_across.saturating_mul(2).saturating_add(2), voxels_across];
         let source = Source::Plume { seed, time: f64::NAN, finest: 0 };
-        self.add_filled(size, Vector3::new(-0.5, 0.0, -0.5), true, source)
+        self.add_filled(size, Vector3::new(-0.5, 0.0, -0.5), burns, source)
     }
 
     /// A volume that [`Smoke::copy_image`] fills, such as a simulation's. It spans 0 to 1 along each
@@ -135,7 +135,8 @@ impl Smoke {
         fill: Fill,
         more: &[(&str, Resource)],
     ) -> Result<()> {
-        let pipeline = self.pipeline(shader, Variant::default())?;
+        let tinted = self.get(volume)?.shape.tinted;
+        let pipeline = self.pipeline(shader, Variant { tinted, ..Variant::default() })?;
         let stored = self.get(volume)?;
         let filled = stored.filled.as_ref().expect("the callers checked");
         let [first, end] =

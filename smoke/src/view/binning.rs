@@ -38,28 +38,41 @@ impl Tables {
     }
 }
 
-/// Appends each tile's list, and returns the tiles that have one. `sights` are nearest first, and
-/// a ray may run `iterations` of its loops.
+/// What one tile's rays cross.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    volumes: u32,
+    slabs: f32,
+    is_tinted: bool,
+}
+
+/// Appends each tile's list. Returns the tiles that have one, and how many of them, at the start,
+/// hold no grid of colour or heat. `sights` are nearest first, and a ray may run `iterations` of its
+/// loops.
 pub(super) fn bin(
     tables: &mut Tables,
     sights: &[Sight],
     records: &[u32],
     [columns, rows]: [u32; 2],
     iterations: f32,
-) -> Result<Vec<Tile>> {
+) -> Result<(Vec<Tile>, u32)> {
     let tiles_of = |sight: &Sight| {
         let [xs, ys] =
             [0, 1].map(|i| sight.rect[0][i] / TILE_SIDE..sight.rect[1][i].div_ceil(TILE_SIDE));
         ys.flat_map(move |y| xs.clone().map(move |x| ([x, y], (y * columns + x) as usize)))
     };
-    let mut loads = vec![(0, 0.0); (columns * rows) as usize];
+    let mut loads = vec![Load::default(); (columns * rows) as usize];
     for (sight, slabs) in sights.iter().zip(slab_counts(sights)) {
-        tiles_of(sight).for_each(|(_, i)| loads[i] = (loads[i].0 + 1, loads[i].1 + slabs));
+        tiles_of(sight).for_each(|(_, i)| {
+            loads[i].volumes += 1;
+            loads[i].slabs += slabs;
+            loads[i].is_tinted |= sight.record.tint_pages != 0;
+        });
     }
 
     let mut tiles = Vec::with_capacity(loads.len());
     let mut first = tables.0.len() as u32;
-    for ((count, slabs), i) in loads.into_iter().zip(0..) {
+    for (&Load { volumes: count, slabs, .. }, i) in loads.iter().zip(0..) {
         if count as usize > MOST_PLACEMENTS {
             return Err(Error::TooManyVolumes(count as usize));
         }
@@ -96,9 +109,13 @@ pub(super) fn bin(
         });
     }
     tiles.retain(|tile| tile.end > tile.first);
-    // Software drivers give each thread one run of workgroups. This makes the runs alike.
-    tiles.sort_by_key(|tile| (tile.position >> 16).reverse_bits());
-    Ok(tiles)
+    let row = |tile: &Tile| tile.position >> 16;
+    let is_tinted =
+        |tile: &Tile| loads[(row(tile) * columns + (tile.position & 0xffff)) as usize].is_tinted;
+    // Software drivers give each thread one run of workgroups. Scattered rows make the runs alike.
+    tiles.sort_by_key(|tile| (is_tinted(tile), row(tile).reverse_bits()));
+    let plain = tiles.partition_point(|tile| !is_tinted(tile)) as u32;
+    Ok((tiles, plain))
 }
 
 /// For each sight, the most slabs that a ray can spend in it: the finest volume at a depth sets the

@@ -11,7 +11,7 @@ use crate::volume::corners;
 const VOXELS_APART: f64 = 1.0;
 const PIXELS_APART: f64 = 3.0;
 /// Curves along a cascade's side, for each row of the view.
-const SIDE_PER_ROW: f64 = 0.7;
+const SIDE_PER_ROW: f64 = 0.5;
 
 /// Nested squares of rays. The last holds all the smoke; the others close in on the viewer.
 ///
@@ -45,7 +45,7 @@ impl Cascades {
                 corners.iter().fold([corners[0]; 2], |[a, b], c| [a.inf(c), b.sup(c)]);
             let distance = (eye.sup(&least).inf(&most) - eye).norm();
             let wanted = PIXELS_APART * view.pixel_width(distance);
-            finest = finest.min(wanted.max(VOXELS_APART * piece.voxel_sides[0]));
+            finest = finest.min(wanted.max(VOXELS_APART * piece.voxel_sides[1]));
             (low, high) = (low.inf(&least), high.sup(&most));
         }
 

@@ -8,10 +8,13 @@ mod post;
 mod probe;
 mod resolve;
 mod sight;
+mod spacing;
 mod sun;
 
 use farhaze_glsl::smoke::{self as glsl, Lookup, Pane, STORED_KNOTS, Tile};
-use farhaze_vk_core::{Gpu, Image, ImageDesc, Recorder, Resource, Sampler, vk};
+use farhaze_vk_core::{
+    Bindings, ComputePipeline, Gpu, Image, ImageDesc, Recorder, Resource, Sampler, vk,
+};
 use rustc_hash::FxHashMap;
 
 use crate::pipelines::{Variant, workgroups};
@@ -26,8 +29,6 @@ use sun::SunState;
 
 /// The first width of the error cone, in transmittance. A ray that runs out of knots widens it.
 const TOLERANCE: f32 = 0.002;
-/// Pixels between curves: the least, and the most.
-const SPACINGS: (u32, u32) = (2, 4);
 
 /// The density curves of one camera, and the light that they were built with.
 ///
@@ -78,7 +79,7 @@ impl View {
         self.last = None;
         let pieces = pieces(smoke, shot.placements)?;
         smoke.upload(rec)?;
-        let (rays, sights) = look(shot, &pieces);
+        let (rays, sights) = spacing::look(shot, &pieces);
         self.record_sun(rec, smoke, shot, &pieces, &rays)?;
         if sights.is_empty() {
             self.curves.blank(rec)?;
@@ -140,7 +141,8 @@ impl View {
         )?;
         let grids = shot.light.map(|_| light_grids::lay_out(&mut sights, pieces, rays));
         let mut tables = Tables::default();
-        let (pane, tiles, records) = add_pane(rec.gpu(), &mut tables, rays, &sights, pieces)?;
+        let Binned { pane, tiles, plain_tiles, records } =
+            add_pane(rec.gpu(), &mut tables, rays, &sights, pieces)?;
         let grids =
             grids.map(|grids| (self.list_light_blocks(&mut tables, &grids.0, &records), grids));
         let knot_count = match shot.merge {
@@ -155,9 +157,10 @@ impl View {
 
         let (lighting, format) = (sun::lighting(shot), self.curves.format);
         let pane = Pane { depth: shot.depth_decoding(), lighting, format, ..pane };
-        let tinted = pieces.iter().any(|piece| piece.material.tint_pages != 0);
         let turns = sights.iter().zip(records);
-        rec.pass("smoke/merge", |rec| self.merge(rec, smoke, shot, (&pane, rays), tinted, turns))?;
+        rec.pass("smoke/merge", |rec| {
+            self.merge(rec, smoke, shot, (&pane, rays), plain_tiles, turns)
+        })?;
 
         let volumes = sights.iter().map(|sight| pieces[sight.piece].volume);
         let plumes =
@@ -173,17 +176,18 @@ impl View {
         smoke: &mut Smoke,
         shot: &Shot,
         (pane, rays): (&Pane, &Rays),
-        tinted: bool,
+        plain_tiles: u32,
         turns: impl Iterator<Item = (&'a Sight, u32)>,
     ) -> Result<()> {
         let depth = shot.occluders.map(|occluders| occluders.image);
         let shadow = shot.light.and_then(|light| light.shadow).map(|shadow| shadow.image);
         let variant = Variant {
             round_weights: shot.quality.round_weights,
-            tinted,
+            tinted: plain_tiles < pane.tile_count,
             lit: shot.light.is_some(),
             shadowed: shadow.is_some(),
             occluded: depth.is_some(),
+            colorless: false,
         };
         let shader = match shot.merge {
             Merge::Linear => &glsl::LINEAR_COMP,
@@ -191,7 +195,15 @@ impl View {
             Merge::Froxels => &glsl::FROXELS_COMP,
             Merge::Classic | Merge::Search => &glsl::CONVERT_COMP,
         };
-        let pipeline = smoke.pipeline(shader, variant)?;
+        // Reading colour and heat slows every sample, so the tiles that hold none go without.
+        let mut runs = Vec::new();
+        for (tiles, tinted) in [(0..plain_tiles, false), (plain_tiles..pane.tile_count, true)] {
+            if !tiles.is_empty() {
+                let (first_tile, tile_count) = (pane.first_tile + tiles.start, tiles.len() as u32);
+                let pane = Pane { first_tile, first_slot: tiles.start, tile_count, ..*pane };
+                runs.push((smoke.pipeline(shader, Variant { tinted, ..variant })?, pane));
+            }
+        }
         let mut post_pipelines = None;
         if matches!(shot.merge, Merge::Classic | Merge::Search) {
             let mut images = self.post.take().map_or_else(|| PostImages::new(rec.gpu()), Ok)?;
@@ -203,14 +215,16 @@ impl View {
         }
 
         let mut bindings = self.kernel_bindings(smoke, &self.curves, depth, shadow);
-        bindings.push(("pane", Resource::data(pane)));
         bindings.extend(self.post.iter().flat_map(PostImages::bindings));
         if let Some(pipelines) = &post_pipelines {
+            let bindings = [&bindings[..], &[("pane", Resource::data(pane))]].concat();
             turns.for_each(|(sight, record)| {
                 PostImages::merge(rec, pipelines, &bindings, sight, record)
             });
         }
-        rec.dispatch(&pipeline, &bindings, &(), workgroups(pane.tile_count));
+        rec.together(|rec| {
+            runs.iter().for_each(|(pipeline, pane)| dispatch(rec, pipeline, &bindings, pane))
+        });
         Ok(())
     }
 
@@ -232,38 +246,34 @@ impl View {
     }
 }
 
-/// Chooses the spacing of a shot's rays, and finds what they see.
-fn look(shot: &Shot, pieces: &[Piece]) -> (Rays, Vec<Sight>) {
-    let at = |spacing: u32| {
-        let rays = Rays::new(shot.camera, shot.size, spacing, shot.far.into());
-        (rays, rays.sights(pieces))
-    };
-    match (shot.merge, shot.quality.spacing) {
-        (Merge::March, _) => at(1),
-        (_, Some(spacing)) => at(spacing.clamp(1, 32)),
-        (Merge::Froxels, None) => at(SPACINGS.1),
-        (_, None) => {
-            let (rays, sights) = at(SPACINGS.0);
-            let allowed =
-                |s: &Sight| pieces[s.piece].widest_spacing() / rays.pixel_width(s.far.into());
-            let spacing = sights.iter().map(allowed).fold(SPACINGS.1.into(), f64::min) as u32;
-            if spacing > SPACINGS.0 { at(spacing) } else { (rays, sights) }
-        }
-    }
+/// Runs a kernel on every tile of a pane.
+fn dispatch(rec: &mut Recorder, pipeline: &ComputePipeline, bindings: &Bindings, pane: &Pane) {
+    let bindings = [bindings, &[("pane", Resource::data(pane))]].concat();
+    rec.dispatch(pipeline, &bindings, &(), workgroups(pane.tile_count));
 }
 
-/// Appends the records, lists and tiles of some rays. Returns their pane as far as the rays decide
-/// it, their tiles, and the texel of each sight's record.
+/// Where some rays' volumes lie in the tables.
+struct Binned {
+    /// As far as the rays decide it.
+    pane: Pane,
+    tiles: Vec<Tile>,
+    /// This many of the first tiles hold no grid of colour or heat.
+    plain_tiles: u32,
+    /// The texel of each sight's record.
+    records: Vec<u32>,
+}
+
+/// Appends the records, lists and tiles of some rays.
 fn add_pane(
     gpu: &Gpu,
     tables: &mut Tables,
     rays: &Rays,
     sights: &[Sight],
     pieces: &[Piece],
-) -> Result<(Pane, Vec<Tile>, Vec<u32>)> {
+) -> Result<Binned> {
     let records = tables.push_records(sights, pieces);
     let iterations = if gpu.info().is_software() { SOFTWARE_ITERATIONS } else { f32::INFINITY };
-    let tiles = bin(tables, sights, &records, rays.tiles(), iterations)?;
+    let (tiles, plain_tiles) = bin(tables, sights, &records, rays.tiles(), iterations)?;
     let pane = Pane {
         camera: rays.pixels,
         first_tile: tables.push(&tiles),
@@ -275,7 +285,7 @@ fn add_pane(
         far: sights.iter().map(|sight| sight.far).fold(0.0, f32::max),
         ..Pane::default()
     };
-    Ok((pane, tiles, records))
+    Ok(Binned { pane, tiles, plain_tiles, records })
 }
 
 /// Evolves each plume down to the finest level that any of its sights needs.

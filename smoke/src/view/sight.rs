@@ -11,8 +11,6 @@ use crate::{Error, MOST_PLACEMENTS, Placement, Result, Smoke, VolumeId};
 
 /// The error in optical depth that one step may hide, which sets the step.
 const STEP_ERROR: f64 = 0.006;
-/// The error in optical depth that blending rays may add, which sets their spacing.
-const BLEND_ERROR: f64 = 0.006;
 /// In voxels.
 const STEP_RANGE: (f64, f64) = (0.5, 2.0);
 /// A step need not be shorter than this share of the distance between rays.
@@ -32,22 +30,9 @@ pub(super) struct Piece {
     /// The shortest and longest side of a voxel, in the world.
     pub voxel_sides: [f64; 2],
     /// Already times the placement's density.
-    detail: Option<Detail>,
+    pub detail: Option<Detail>,
     /// All that does not depend on the view.
     pub material: Record,
-}
-
-impl Piece {
-    /// How far apart rays may be, in the world, for blending between them to lose nothing. Blending
-    /// is off by an eighth of that squared, times the curvature of the optical depth across them.
-    pub fn widest_spacing(&self) -> f64 {
-        let allowed = |detail: Detail| {
-            (8.0 * BLEND_ERROR / (f64::from(detail.curvature) * self.voxel_sides[1])).sqrt()
-        };
-        // Nothing is known of the detail in colour and heat.
-        let known = self.detail.filter(|_| self.material.tint_pages == 0);
-        known.map_or(0.5, allowed).clamp(0.25, 1.0) * self.voxel_sides[0]
-    }
 }
 
 fn amount(value: f32) -> f32 {
@@ -206,7 +191,8 @@ impl Rays {
             return None;
         }
 
-        let voxel_depth = self.voxel_depth(piece, rect);
+        let fastest = self.voxel_speeds(piece, rect).map(|speed| speed.max());
+        let voxel_depth = 1.0 / fastest.into_iter().fold(0.0, f64::max);
         let step = voxel_depth * step_in_voxels(piece, voxels_apart(near));
         // Rounding on the device may choose one level finer at a boundary.
         let first_level = level_at(near * 0.9).min(last_level);
@@ -248,21 +234,18 @@ impl Rays {
         pixels.fold(nothing, |[least, most], pixel| [least.inf(&pixel), most.sup(&pixel)])
     }
 
-    /// The least depth in which a ray of the rectangle crosses a voxel. Those at its corners are
-    /// the extremes.
-    fn voxel_depth(&self, piece: &Piece, rect: [[u32; 2]; 2]) -> f64 {
-        let speed = |(column, row): (usize, usize)| {
-            let slope = |ray: u32, axis: usize| {
-                let pixel = (ray as f32 - self.margin as f32) * self.spacing as f32;
-                f64::from((pixel - self.pixels.center[axis]) * self.pixels.pixel_growth)
-            };
-            let direction = Vector3::new(slope(rect[column][0], 0), -slope(rect[row][1], 1), -1.0);
-            piece
-                .voxel_from_world
-                .transform_vector(&(self.camera.world_from_view * direction))
-                .amax()
-        };
-        1.0 / [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().map(speed).fold(0.0, f64::max)
+    /// The voxels that rays cross along each axis in a unit of depth: at the corners of a
+    /// rectangle, where they are most, and in its middle.
+    pub fn voxel_speeds(&self, piece: &Piece, [first, end]: [[u32; 2]; 2]) -> [Vector3<f64>; 5] {
+        [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0], [0.5, 0.5]].map(|shares: [f32; 2]| {
+            let [right, down] = [0, 1].map(|i| {
+                let ray = first[i] as f32 + shares[i] * (end[i] - first[i]) as f32;
+                let pixel = (ray - self.margin as f32) * self.spacing as f32;
+                f64::from((pixel - self.pixels.center[i]) * self.pixels.pixel_growth)
+            });
+            let direction = self.camera.world_from_view * Vector3::new(right, -down, -1.0);
+            piece.voxel_from_world.transform_vector(&direction).abs()
+        })
     }
 }
 

@@ -4,14 +4,14 @@
 use farhaze_glsl::smoke::{
     self as glsl, Lighting, Pane, Run, STORED_KNOTS, SUN_THINNING, TILE_SIDE,
 };
-use farhaze_vk_core::{Clear, Recorder, Resource};
+use farhaze_vk_core::{Clear, Recorder};
 use nalgebra::{Point3, Vector3};
 
 use super::binning::Tables;
 use super::cascades::Cascades;
 use super::light_grids::{LightGrid, is_same};
 use super::sight::{Piece, Rays, Sight, picture_from_world, rows_from_eye};
-use super::{View, add_pane, evolve};
+use super::{View, add_pane, dispatch, evolve};
 use crate::grid::affine;
 use crate::pipelines::{Variant, workgroups};
 use crate::{Light, Placement, Result, Shot, Smoke};
@@ -107,21 +107,14 @@ impl View {
                 pieces,
                 sights.iter().map(|sight| (sight, sight.first_level)),
             )?;
-            let (pane, ..) = add_pane(rec.gpu(), &mut tables, &rays, &sights, pieces)?;
-            // Colour must never call for a knot here.
-            let lighting = Lighting { brightness: 1e9, ..Lighting::default() };
+            let pane = add_pane(rec.gpu(), &mut tables, &rays, &sights, pieces)?.pane;
             let first_column = index * cascades.side;
-            panes.push(Pane {
-                lighting,
-                first_slot: slots,
-                first_column,
-                tolerance: TOLERANCE,
-                ..pane
-            });
+            panes.push(Pane { first_slot: slots, first_column, tolerance: TOLERANCE, ..pane });
             slots += pane.tile_count;
         }
 
-        let pipeline = smoke.pipeline(&glsl::LINEAR_COMP, Variant::default())?;
+        let pipeline = smoke
+            .pipeline(&glsl::LINEAR_COMP, Variant { colorless: true, ..Variant::default() })?;
         let tiles = [panes.len() as u32, 1].map(|count| count * cascades.side / TILE_SIDE);
         rec.pass("smoke/sun", |rec| {
             self.sun_curves.prepare(
@@ -135,8 +128,7 @@ impl View {
             let shared = self.kernel_bindings(smoke, &self.sun_curves, None, None);
             for pane in panes {
                 let pane = Pane { format: self.sun_curves.format, ..pane };
-                let bindings = [&shared[..], &[("pane", Resource::data(&pane))]].concat();
-                rec.dispatch(&pipeline, &bindings, &(), workgroups(pane.tile_count));
+                dispatch(rec, &pipeline, &shared, &pane);
             }
             Ok(())
         })

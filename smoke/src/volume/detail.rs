@@ -13,8 +13,8 @@ const STRIDE: usize = SIDE - 1;
 pub(crate) struct Detail {
     /// The greatest difference between neighbouring voxels.
     pub steepness: f32,
-    /// The greatest second difference between neighbouring columns' sums, along any axis.
-    pub curvature: f32,
+    /// Seen along each axis: the greatest second difference between neighbouring columns' sums.
+    pub curvatures: [f32; 3],
 }
 
 fn widen(brick: &[f16; BRICK_TEXELS]) -> [f32; BRICK_TEXELS] {
@@ -62,21 +62,25 @@ fn curvature(part: &Part, bricks: &Bricks, axis: usize) -> f32 {
 impl Detail {
     /// `bricks` are the part's finest.
     pub fn of(part: &Part, bricks: &Bricks) -> Self {
-        let curvatures = (0..3).into_par_iter().map(|axis| curvature(part, bricks, axis));
+        let curvatures: Vec<_> =
+            (0..3).into_par_iter().map(|axis| curvature(part, bricks, axis)).collect();
         Self {
             steepness: bricks.densities.par_iter().map(steepness).reduce(|| 0.0, f32::max),
-            curvature: curvatures.reduce(|| 0.0, f32::max),
+            curvatures: [0, 1, 2].map(|axis| curvatures[axis]),
         }
     }
 
     pub fn max(self, other: Self) -> Self {
         Self {
             steepness: self.steepness.max(other.steepness),
-            curvature: self.curvature.max(other.curvature),
+            curvatures: [0, 1, 2].map(|i| self.curvatures[i].max(other.curvatures[i])),
         }
     }
 
     pub fn times(self, factor: f32) -> Self {
-        Self { steepness: self.steepness * factor, curvature: self.curvature * factor }
+        Self {
+            steepness: self.steepness * factor,
+            curvatures: self.curvatures.map(|curvature| curvature * factor),
+        }
     }
 }

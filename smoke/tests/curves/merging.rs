@@ -1,9 +1,11 @@
 //! Transmittance and colour at every depth.
 
+use std::f64::consts::FRAC_PI_2;
+
 use farhaze_smoke::{Depth, Grid, MOST_PLACEMENTS, Merge, Occluders, Placement, Quality, Shot};
 use farhaze_vk_core::{Camera, Projection};
 use fastrand::Rng;
-use nalgebra::{Point3, Vector3};
+use nalgebra::{Isometry3, Point3, Vector3};
 
 use crate::support::*;
 
@@ -65,6 +67,28 @@ fn transmittance_is_right_at_every_depth() {
         let far_out =
             stage.render(&Shot::new(Camera { eye: away.into(), ..camera() }, SIZE, &moved))?;
         assert!(far_out.distance(&near_origin) < 1e-3);
+        Ok(())
+    });
+}
+
+#[test]
+fn curves_lie_farther_apart_only_where_the_smoke_is_smooth() {
+    with_stage(|stage| {
+        let close = Camera { projection: Projection::Perspective { fov_y: 0.2 }, ..camera() };
+        let puffs = Puff::crowd(6, 48, [5.0, 200.0], 0.3);
+        let mut placements = stage.place_all(&puffs)?;
+        check_depths(stage, "smooth", &puffs, &Shot::new(close, SIZE, &placements), &[30.0])?;
+        assert!(stage.view.spacing() > Some(2), "{:?}", stage.view.spacing());
+
+        // A plate of voxels 5 pixels wide has a soft rim face-on, and a sharp one edge-on.
+        let plate = Grid::from_fn([12, 12, 1], placed([0.1; 3], [-0.55, -0.55, 0.0]), |_| 0.25);
+        placements.push(stage.place(&plain(plate))?);
+        for (turn, is_sharp) in [(0.0, false), (FRAC_PI_2, true)] {
+            let turned = Isometry3::new(Vector3::z() * -10.0, Vector3::y() * turn);
+            placements[puffs.len()].world_from_local = rows(turned.to_homogeneous());
+            stage.render(&Shot::new(close, SIZE, &placements))?;
+            assert_eq!(stage.view.spacing() == Some(2), is_sharp);
+        }
         Ok(())
     });
 }

@@ -84,7 +84,18 @@ fn colour_grids_bad_values_and_bad_placements() {
         let halves = |[x, ..]: [i32; 3]| if x < 6 { [1.0, 0.0, 0.0] } else { [0.0, 0.0, 0.5] };
         let color = Some(Grid::from_fn([12; 3], placed([2.0; 3], [-11.0, -11.0, -33.0]), halves));
         let painted = [stage.place(&VolumeData { color, ..plain(block(0.0625)) })?];
-        let picture = stage.render(&Shot::new(parallel(20.0), SIZE, &painted))?;
+        // Its tiles and those of a plain volume beside it are merged by different kernels.
+        let beside = Placement {
+            world_from_local: placed([0.25, 1.0, 1.0], [14.0, 0.0, 0.0]),
+            ..stage.place(&plain(block(0.0625)))?
+        };
+        let both = [painted[0], beside];
+        let shot = Shot::new(parallel(20.0), SIZE, &both);
+        let picture = stage.render(&shot)?;
+        let halfway = stage.read(&Shot { far: 22.5, ..shot })?;
+        for pixel in [MIDDLE, [150, 48]] {
+            assert!((halfway.transmittance(pixel) - (-0.5_f64).exp()).abs() < 0.004);
+        }
         let opacity = 1.0 - (-1.0_f64).exp();
         assert!((picture.light([60, 48]) - Vector3::x() * opacity).amax() < 0.004);
         assert!((picture.light([100, 48]) - Vector3::z() * opacity / 2.0).amax() < 0.004);
@@ -179,10 +190,10 @@ fn a_hosts_image_is_seen_by_several_views_with_frames_in_flight() {
 #[test]
 fn a_plume_depends_on_time_alone_and_rises() {
     with_stage(|stage| {
-        assert!(matches!(stage.smoke.add_plume(1, 0), Err(Error::WrongSize(_))));
+        assert!(matches!(stage.smoke.add_plume(1, 0, false), Err(Error::WrongSize(_))));
         let world_from_local = placed([5.0, 10.0, 5.0], [0.0, -5.0, -20.0]);
         let plume =
-            [Placement { world_from_local, ..Placement::new(stage.smoke.add_plume(1, 46)?) }];
+            [Placement { world_from_local, ..Placement::new(stage.smoke.add_plume(1, 46, true)?) }];
         let mut at = |time, height| {
             stage.render(&Shot { time, ..Shot::new(parallel(height), SIZE, &plume) })
         };
