@@ -229,27 +229,26 @@ fn failing_swapchains_are_survived_and_a_lost_device_is_reported() {
     }
 }
 
-/// Weston runs as a client of Xvfb, which passes it xdotool's input.
+/// Weston runs as a client of Xvfb, which passes it xdotool's input. Its kiosk shell gives the window
+/// the whole screen and no decorations, whose growing memory pool can crash Weston 10's pixman renderer.
 #[test]
 fn wayland() {
     let screen = Screen::new();
-    screen.folder.write("weston.ini", "[shell]\nstartup-animation=none\nanimation=none\n");
     let mut weston = Command::new("weston");
     weston.args([
         "--backend=x11-backend.so",
         "--use-pixman",
+        "--no-config",
+        "--shell=kiosk-shell.so",
         "--width=800",
         "--height=600",
         "--socket=wayland",
     ]);
-    weston
-        .env("DISPLAY", &screen.display)
-        .env("XDG_RUNTIME_DIR", screen.folder.file(""))
-        .env("XDG_CONFIG_HOME", screen.folder.file(""));
+    weston.env("DISPLAY", &screen.display).env("XDG_RUNTIME_DIR", screen.folder.file(""));
     let _weston = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
     screen.wait_for("weston", || screen.folder.file("wayland").exists());
     let program = screen.open("--validate", &[("WAYLAND_DISPLAY", "wayland")]);
-    screen.xdotool("search --class weston windowfocus --sync %1 mousemove 790 590 key F11");
+    screen.xdotool("search --class weston windowfocus --sync %1 mousemove 790 590");
     for corner in [[400, 120], [400, 500]] {
         screen.wait_to_see(RED, corner);
     }
