@@ -125,6 +125,24 @@ pub(crate) struct FrameOptions {
 }
 
 impl FrameOptions {
+    /// Refuses a trace, or another `output`, that would overwrite an input or the camera path.
+    pub fn protect_inputs(
+        &self,
+        inputs: &[PathBuf],
+        output: Option<&PathBuf>,
+    ) -> Result<(), UsageError> {
+        let inputs: Vec<_> =
+            inputs.iter().chain(&self.camera).flat_map(|file| file.canonicalize()).collect();
+        let is_input =
+            |file: &&PathBuf| file.canonicalize().is_ok_and(|file| inputs.contains(&file));
+        match output.into_iter().chain(&self.profile.trace).find(is_input) {
+            Some(file) => {
+                Err(UsageError(format!("{} is an input, and would be overwritten", file.display())))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn settings(&self) -> Result<Settings, UsageError> {
         if self.depth.is_some() && self.view != View::Transmittance {
             return Err(UsageError("--depth needs --view transmittance".into()));

@@ -110,6 +110,7 @@ fn a_wrong_command_line_exits_with_2() {
     ] {
         assert_fails(folder.command(&format!("render red.obj {words}")), 2, &[cause]);
     }
+    assert_fails(folder.command("red.obj --trace red.obj"), 2, &["overwritten"]);
 }
 
 #[test]

@@ -167,10 +167,15 @@ impl Renderer {
         Ok(plot.get().expect("its frame has finished"))
     }
 
-    /// The height of the first opaque surface straight below `point`, if it is within `reach`.
-    /// This waits for the device.
-    pub fn ground_below(&mut self, point: Point3<f64>, reach: f64) -> Result<Option<f64>> {
-        self.stages.ground_below(&self.settings, point, reach)
+    /// The height of the ground within `reach` straight below `point`, for a walker `width` wide.
+    /// Foliage is passed through. This waits for the device.
+    pub fn ground_below(
+        &mut self,
+        point: Point3<f64>,
+        reach: f64,
+        width: f64,
+    ) -> Result<Option<f64>> {
+        self.stages.ground_below(&self.settings, point, reach, width)
     }
 }
 

@@ -252,9 +252,10 @@ impl Stages {
         settings: &Settings,
         point: Point3<f64>,
         reach: f64,
+        width: f64,
     ) -> Result<Option<f64>> {
         let baked = self.bakery.shown_mut(settings.lod);
-        baked.map_or(Ok(None), |baked| baked.surfaces.ground_below(point, reach))
+        baked.map_or(Ok(None), |baked| baked.surfaces.ground_below(point, reach, width))
     }
 }
 

@@ -7,6 +7,12 @@ use nalgebra::{Point3, Vector3};
 
 use super::{Counts, Lod, Marcher, Settings};
 
+/// Pixels across the patch that looks for the ground.
+const PROBE_SIDE: usize = 8;
+const MOST_PROBES: usize = 64;
+/// Ground bends by less than this share of the patch's width from one pixel to the next.
+const SMOOTH_BEND: f64 = 0.02;
+
 /// What a view is for. Each purpose has one view, which is made when it is first drawn.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -106,17 +112,40 @@ impl Surfaces {
         Ok(depths.map(|depths| depths[0]).filter(|depth| depth.is_finite()))
     }
 
-    /// The median height under a small patch, so that a twig or a crack is stepped over.
-    pub fn ground_below(&mut self, point: Point3<f64>, reach: f64) -> Result<Option<f64>> {
-        let projection = Projection::Orthographic { height: reach / 64.0 };
-        let camera = Camera::look_at(point, point - Vector3::y() * reach, Vector3::z(), projection);
-        let gpu = self.gpu.clone();
-        let probe = |rec: &mut Recorder| -> Result<_> {
-            Ok(self.draw(rec, Purpose::Probe, &camera, [8, 8], 1.0)?.opaque_depth().clone())
-        };
-        let mut depths = gpu.run(probe)??.read::<f32>()?;
-        depths.sort_by(f32::total_cmp);
-        let depth = f64::from(depths[depths.len() / 2]);
-        Ok((depth <= reach).then_some(point.y - depth))
+    /// Looks down at a patch `width` wide, and on through whatever is rough, such as a tree's crown.
+    /// The ground is the first smooth surface, or else the lowest.
+    pub fn ground_below(
+        &mut self,
+        point: Point3<f64>,
+        reach: f64,
+        width: f64,
+    ) -> Result<Option<f64>> {
+        let (gpu, mut eye, mut ground) = (self.gpu.clone(), point, None);
+        for _ in 0..MOST_PROBES {
+            let lens = Projection::Orthographic { height: width };
+            let camera = Camera::look_at(eye, eye - Vector3::y() * reach, Vector3::z(), lens);
+            let probe = |rec: &mut Recorder| -> Result<_> {
+                let size = [PROBE_SIDE as u32; 2];
+                Ok(self.draw(rec, Purpose::Probe, &camera, size, 1.0)?.opaque_depth().clone())
+            };
+            let depths = gpu.run(probe)??.read::<f32>()?;
+            // Medians step over a twig or a crack.
+            let height = eye.y - median(depths.clone());
+            if height < point.y - reach {
+                break;
+            }
+            (ground, eye.y) = (Some(height), height - width / 4.0);
+            let bends = depths.chunks(PROBE_SIDE).flat_map(|row| row.windows(3));
+            let bend = median(bends.map(|d| (d[0] - 2.0 * d[1] + d[2]).abs()).collect());
+            if bend < SMOOTH_BEND * width {
+                break;
+            }
+        }
+        Ok(ground)
     }
+}
+
+fn median(mut values: Vec<f32>) -> f64 {
+    values.sort_by(f32::total_cmp);
+    values[values.len() / 2].into()
 }

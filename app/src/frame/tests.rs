@@ -96,9 +96,9 @@ fn a_shadow_falls_where_the_sun_projects_it_and_takes_lamberts_light() {
             }
         }
         assert!((renderer.depth_at([3, 3])?.unwrap() - 4.0).abs() < 1e-2);
-        let roof = renderer.ground_below(Point3::new(9.0, 12.0, 0.0), 5.0)?;
+        let roof = renderer.ground_below(Point3::new(9.0, 12.0, 0.0), 5.0, 0.5)?;
         assert!((roof.unwrap() - 10.0).abs() < 1e-2);
-        assert_eq!(renderer.ground_below(Point3::new(0.0, 12.0, 0.0), 5.0)?, None);
+        assert_eq!(renderer.ground_below(Point3::new(0.0, 12.0, 0.0), 5.0, 0.5)?, None);
         Ok(())
     });
 }
@@ -120,6 +120,19 @@ fn sparse_leaves_pass_the_share_of_light_that_beers_law_gives() {
         let lambert = 0.5 * Atmosphere::new(&renderer.sun()).daylight.sun[1] * 0.5f32.sqrt();
         let passed = 1.0 - (mean(&open?, 1) - mean(&under?, 1)) / lambert;
         assert!((passed - expected).abs() < 0.06, "{passed} against {expected}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_walker_drops_through_a_dense_crown_to_the_ground() {
+    with_gpu(|gpu| {
+        let mut rng = fastrand::Rng::with_seed(4);
+        let leaf = |_| ([rng.f32() - 0.5, 4.0 + 3.0 * rng.f32(), rng.f32() - 0.5], 0.04);
+        let models = vec![squares([([0.0; 3], 50.0)]), squares((0..1000).map(leaf))];
+        let mut renderer = renderer(gpu, models, Settings { lod: Lod::Off, ..plain() })?;
+        let ground = renderer.ground_below(Point3::new(0.0, 9.0, 0.0), 10.0, 0.8)?;
+        assert!(ground.unwrap().abs() < 1e-2, "{ground:?}");
         Ok(())
     });
 }

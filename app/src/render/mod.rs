@@ -61,7 +61,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         Settings { tone_map: Format::of(&options.output)? == Format::Png, ..shared.settings()? };
     let path = shared.camera.as_deref().map(camera_path::read).transpose()?;
     let frames = options.frames(path.as_deref())?;
-    options.protect_inputs()?;
+    shared.protect_inputs(&options.inputs, options.stats.as_ref())?;
     if let Some([x, y]) = options.plot.filter(|pixel| (0..2).any(|i| pixel[i] >= shared.size[i])) {
         bail!(UsageError(format!("--plot {x},{y} is outside the picture")));
     }
@@ -136,24 +136,6 @@ impl Options {
             )));
         }
         Ok(frames)
-    }
-
-    fn protect_inputs(&self) -> Result<()> {
-        let inputs: Vec<_> = self
-            .inputs
-            .iter()
-            .chain(&self.frame.camera)
-            .flat_map(|file| file.canonicalize())
-            .collect();
-        for output in [&self.stats, &self.frame.profile.trace].into_iter().flatten() {
-            if output.canonicalize().is_ok_and(|file| inputs.contains(&file)) {
-                bail!(UsageError(format!(
-                    "{} is an input, and would be overwritten",
-                    output.display()
-                )));
-            }
-        }
-        Ok(())
     }
 }
 

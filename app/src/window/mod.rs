@@ -58,6 +58,7 @@ struct Application {
 pub fn run(options: Options) -> Result<()> {
     let settings = Settings { interactive: true, ..options.frame.settings()? };
     let path = options.frame.camera.as_deref().map(camera_path::read).transpose()?;
+    options.frame.protect_inputs(&options.inputs, None)?;
     let profiler = Profiler::new(&options.frame.profile)?;
     let event_loop = match EventLoop::new() {
         Ok(event_loop) => event_loop,

@@ -91,9 +91,10 @@ impl Stage {
     /// Puts a walker on what is below the eye, and says whether there is anything.
     pub fn find_ground(&mut self) -> Result<bool> {
         let eye = self.navigator.viewpoint.eye;
-        let reach =
-            self.bounds.map_or(0.0, |bounds| eye.y - bounds.min.y) + self.navigator.eye_height;
-        let ground = if reach > 0.0 { self.renderer.ground_below(eye, reach)? } else { None };
+        let height = self.navigator.eye_height;
+        let reach = self.bounds.map_or(0.0, |bounds| eye.y - bounds.min.y) + height;
+        let ground =
+            if reach > 0.0 { self.renderer.ground_below(eye, reach, height / 2.0)? } else { None };
         Ok(ground.map(|ground| self.navigator.stand_on(ground)).is_some())
     }
 
