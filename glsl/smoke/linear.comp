@@ -104,7 +104,7 @@ void main() {
         // Neighbours stop together, or each would sit idle while another refits.
         do if (more) {
             Slab slab;
-            more = take_slab(slab);
+            more = take_slab(slab, point.transmittance);
             vec2 range = smoke_range(slab);
             exit = max(exit, range.y);
             if (entry == FAR_AWAY) entry = anchor.depth = previous.depth = range.x;

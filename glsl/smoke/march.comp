@@ -12,7 +12,7 @@ void main() {
     bool more = true;
     do if (more) {
         Slab slab;
-        more = take_slab(slab);
+        more = take_slab(slab, point.transmittance);
         vec2 range = smoke_range(slab);
         entry = min(entry, range.x);
         exit = max(exit, range.y);

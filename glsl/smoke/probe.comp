@@ -39,7 +39,7 @@ void main() {
     bool more = plan_first_slab(index == 0u ? 0.0 : sample_depth(index - 1u), depth);
     while (more) {
         Slab slab;
-        more = take_slab(slab);
+        more = take_slab(slab, 1.0);
         optical_depth += dot(slab.extinction, step_lengths(slab));
     }
     float transmittance = smoke_up_to(probe.pixel, depth).a;

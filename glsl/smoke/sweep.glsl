@@ -23,6 +23,8 @@ uint spent = 0u;
 // The next slab.
 float slab_start, slab_end;
 float ray_limit;
+// Multiplies the step.
+float haste = 1.0;
 
 Entry load_entry(uint index) {
     uvec4 words = table_words(index);
@@ -52,7 +54,7 @@ bool covers_ray(Entry entry) {
 
 float four_steps_after(float start, float step) {
     // The second bound keeps a step from vanishing in the rounding of a great depth.
-    step = max(step * tile.coarsening, start * 4e-6);
+    step = max(step * tile.coarsening * haste, start * 4e-6);
     return (round(start / step) + 4.0) * step;
 }
 
@@ -117,7 +119,11 @@ Need fill_slab(inout Slab slab) {
 }
 
 // Samples the planned slab and plans the next. False if there is none.
-bool take_slab(out Slab slab) {
+//
+// A step's error grows with its square, and the eye sees it through the smoke in front. So where
+// less than a fifth of the light gets through, steps may be twice as long, and so on once more.
+bool take_slab(out Slab slab, float transmittance) {
+    haste = transmittance < 0.03 ? 4.0 : transmittance < 0.2 ? 2.0 : 1.0;
     slab = even_slab(slab_start, slab_end);
     Need need = fill_slab(slab);
     return plan_slab(slab.ends.w, need);

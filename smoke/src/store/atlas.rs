@@ -10,6 +10,8 @@ use crate::Result;
 const ROW: u32 = 64;
 /// A page has one byte for each coordinate.
 const MOST_LAYERS: u32 = 256;
+/// Bricks in one copy.
+const UPLOAD_BRICKS: usize = 4096;
 
 /// Slot 0 stays zero: empty pages point to it.
 pub(super) struct Atlas {
@@ -72,6 +74,7 @@ impl Atlas {
 
     pub fn allocate(&mut self, count: usize) -> Vec<u32> {
         let mut slots = self.free.split_off(self.free.len().saturating_sub(count));
+        slots.reverse();
         let first_new = self.used;
         self.used += (count - slots.len()) as u32;
         slots.extend(first_new..self.used);
@@ -103,18 +106,34 @@ impl Atlas {
         self.texels.grow(rec, describe(format, slots.min(most)))
     }
 
-    pub fn upload<Brick: NoUninit>(&self, rec: &mut Recorder, slots: &[u32], bricks: &[Brick]) {
-        let region = |&slot: &u32| Region {
-            mip: 0,
-            offset: place(slot).map(|i| i * BRICK_SIDE),
-            size: [BRICK_SIDE; 3],
-        };
-        if !bricks.is_empty() {
-            rec.write_image(
-                &self.texels.image,
-                &slots.iter().map(region).collect::<Vec<_>>(),
-                bricks,
-            );
+    /// Bricks that lie side by side go as one region: drivers, and validation far more, pay for each.
+    /// Volumes that the device fills have slots and no bricks.
+    pub fn upload<'a, Brick: NoUninit>(
+        &self,
+        rec: &mut Recorder,
+        slots: &[u32],
+        bricks: impl Iterator<Item = &'a Brick>,
+    ) {
+        let row_bytes = size_of::<Brick>() / (BRICK_SIDE * BRICK_SIDE) as usize;
+        let bricks: Vec<_> = bricks.map(bytemuck::bytes_of).collect();
+        let mut rest = bricks.iter();
+        for batch in slots[..bricks.len()].chunks(UPLOAD_BRICKS) {
+            let mut bytes = Vec::with_capacity(batch.len() * size_of::<Brick>());
+            let mut regions = Vec::new();
+            for run in batch.chunk_by(|&a, &b| b == a + 1 && b % ROW != 0) {
+                let side_by_side: Vec<_> = rest.by_ref().take(run.len()).collect();
+                for row in (0..size_of::<Brick>()).step_by(row_bytes) {
+                    for brick in &side_by_side {
+                        bytes.extend_from_slice(&brick[row..row + row_bytes]);
+                    }
+                }
+                regions.push(Region {
+                    mip: 0,
+                    offset: place(run[0]).map(|i| i * BRICK_SIDE),
+                    size: [run.len() as u32 * BRICK_SIDE, BRICK_SIDE, BRICK_SIDE],
+                });
+            }
+            rec.write_image(&self.texels.image, &regions, &bytes);
         }
     }
 }

@@ -104,21 +104,13 @@ impl Smoke {
             for upload in self.waiting.drain(..) {
                 let stored = &self.volumes[&upload.volume];
                 self.pages.upload(rec, stored.first_row, &upload.pages);
-                let mut first = 0;
-                for level in upload.bricks.into_iter().flatten() {
-                    let slots = first..first + level.keys.len();
-                    first = slots.end;
-                    self.densities.upload(
-                        rec,
-                        &stored.density_slots[slots.clone()],
-                        &level.densities,
-                    );
-                    self.tints.upload(
-                        rec,
-                        stored.tint_slots.get(slots).unwrap_or(&[]),
-                        &level.tints,
-                    );
-                }
+                let levels = || upload.bricks.iter().flatten();
+                self.densities.upload(
+                    rec,
+                    &stored.density_slots,
+                    levels().flat_map(|l| &l.densities),
+                );
+                self.tints.upload(rec, &stored.tint_slots, levels().flat_map(|l| &l.tints));
             }
             Ok(())
         })
