@@ -53,8 +53,11 @@ Layer mix_layers(Layer a, Layer b, float share, float coverage) {
 // Pieces of one surface cover different parts of the pixel, so their coverages add.
 PackedLayer merge(PackedLayer near, PackedLayer far, bool touching) {
     Layer a = unpack_layer(near), b = unpack_layer(far);
+    // Rough pieces that are some way apart are more likely one solid's rim in front of another.
+    float flatness = COVERAGE_ONLY ? 1.0 : smoothstep(0.5, 0.65, dot(a.normal, b.normal));
+    touching = touching && b.depth - a.depth < mix(0.5 * TOUCHING, TOUCHING, flatness) * detail_width(a.depth);
     // Filtered pieces add up to 1 only on average, so a sum that comes near it is taken to reach it.
-    float margin = 0.7 * min(a.coverage, b.coverage) * smoothstep(0.5, 0.8, a.coverage + b.coverage);
+    float margin = 2.0 * flatness * min(a.coverage, b.coverage) * smoothstep(0.5, 0.7, a.coverage + b.coverage);
     float open = 1.0 - a.coverage, shown = touching ? min(b.coverage + margin, open) : b.coverage * open;
     float share = shown / max(a.coverage + shown, 1e-9);
     uint flags = (share > 0.5 ? far.surface.y : near.surface.y) & LAYER_IS_SOLID;

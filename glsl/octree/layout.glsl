@@ -19,6 +19,8 @@ const uint BLOCK_SIDE = 16;
 const uint BRICK_TEXELS = 4;
 /// Cells this many slices apart, or nearer, may be parts of one surface.
 const float RUN_GAP = 2.0;
+/// The bilinear weights of a sheet's cubes along a slanting ray add up to at least one over this.
+const float RIPPLE = 1.125;
 /// A ray stops at this coverage, and counts as fully covered.
 const float SATURATION = 0.985;
 /// The bits of a cell's scale, as a float, when its code is 0. Each code adds an eighth of an octave.

@@ -49,6 +49,8 @@ void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, ui
                         normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), finish.x, finish.y,
                         sum.translucency * inverse, sum.emission * inverse, finish.z, 1.0, id);
     if (!solid && !CLASSIC) layer.coverage = side_by_side(progress, layer.coverage, layer.depth, size);
+    // The cubes of a smooth surface add up to 1 only on average.
+    if (solid && !CLASSIC && spread > 0.85) layer.coverage = mix(layer.coverage, 1.0, smoothstep(0.8, 0.92, layer.coverage));
     insert_layer(progress.list, layer, solid && !CLASSIC);
     progress.cubes += sum.cubes;
     progress.open *= 1.0 - layer.coverage;
@@ -139,7 +141,7 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
         float per_cell = 1.0 / (level.cell * growth);
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
         float behind = depth >= progress.horizon ? progress.open : 1.0;
-        Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
+        Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, header.high - header.low, in_cells,
                                    direction * per_cell, vec2(start, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
         if (is_speck) sum = speck;

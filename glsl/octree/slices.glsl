@@ -92,8 +92,8 @@ Visit locate(Crossing crossing, int lowest) {
 }
 
 // See `Level::response`.
-float respond(float opacity, vec2 response) {
-    opacity *= response.x;
+float respond(float opacity, float most, float weight, vec2 response) {
+    opacity = min(opacity * response.x, most) * weight;
     return WORLD_CUBES ? opacity / (1.0 + response.y * opacity) : opacity;
 }
 
@@ -118,8 +118,9 @@ void add_cube(inout Stretch sum, inout Run run, Visit visit, Glimpse cube) {
 }
 
 // The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
-Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 direction, vec2 depths, float gain,
-                     float saturation) {
+// `extent` is the size of the model.
+Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 origin, vec3 direction, vec2 depths,
+                     float gain, float saturation) {
     vec2 response = unpackHalf2x16(level.response) * vec2(gain, 1);
     vec3 size = abs(direction);
     bvec2 major = bvec2(size.x >= max(size.y, size.z), size.y > size.x && size.y >= size.z);
@@ -129,6 +130,9 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
     vec3 step = mix(direction * depth_step, sign(direction), is_major);
     vec3 inverse = 1.0 / mix(step, vec3(1e-9), lessThan(abs(step), vec3(1e-9)));
     bvec3 rising = greaterThan(inverse, vec3(0));
+    // No cube is more opaque than a full box of its size, or a thin model's edges would blur outwards.
+    vec3 fill = min(extent / level.cell, 1.0);
+    float most = CLASSIC ? 1.0 : dot(fill.yzx * fill.zxy, mix(RIPPLE * abs(step), vec3(1), is_major));
 
     // Slice 0 is the first of the grid. A position's floor is the first of its 2 by 2 cells, or
     // the only one for classic cubes, which are not interpolated.
@@ -214,8 +218,8 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             Visit a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
             uvec4 cube_a = prototype_texel(a.address), cube_b = prototype_texel(b.address);
             Glimpse seen_a = glimpse(cube_a, a.address, step), seen_b = glimpse(cube_b, b.address, step);
-            seen_a.opacity = respond(seen_a.opacity * a.weight, response);
-            seen_b.opacity = respond(seen_b.opacity * (other != 0 ? b.weight : 0.0), response);
+            seen_a.opacity = respond(seen_a.opacity, most, a.weight, response);
+            seen_b.opacity = respond(seen_b.opacity, most, other != 0 ? b.weight : 0.0, response);
             add_cube(sum, run, a, seen_a);
             add_cube(sum, run, b, seen_b);
         } while (pending != 0);

@@ -29,7 +29,9 @@ bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Ray ra
 
     // Lengths are scaled before they are squared, so that none overflows.
     Glimpse cube = fitted_glimpse(prototype_texel(address + 2), normalize(direction));
-    float area = cube.opacity * length(direction) * abs(determinant(place.axes / place.scale)) * place.scale;
+    vec3 fill = min((header.high - header.low) / center.w, 1e3);
+    float most = dot(fill.yzx * fill.zxy, abs(normalize(direction)));
+    float area = min(cube.opacity, most) * length(direction) * abs(determinant(place.axes / place.scale)) * place.scale;
     float size = center.w * place.scale / width;
     float coverage = depth >= depths.x && depth < depths.y ? min(area * size * size * share, 1.0) : 0.0;
     uint finish = 2 * (address + 3);

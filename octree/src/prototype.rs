@@ -16,6 +16,8 @@ use crate::model::{Instance, Material, Model};
 use crate::pool::{Pool, Texel, texels_of};
 use crate::world::{Census, build_group};
 
+/// A prototype that is this many pixels across, or fewer, is drawn as a speck.
+const SPECK_PIXELS: f32 = 2.0;
 /// An outline keeps the levels of up to this many cells along a side.
 const OUTLINE_CELLS: u32 = 24;
 
@@ -42,6 +44,12 @@ pub(crate) struct Summary {
     pub classic: u32,
     /// A group's members are all among the prototypes before this index.
     pub first_free: u32,
+}
+
+impl Summary {
+    pub fn bounds(&self) -> Aabb {
+        Aabb { low: self.low.into(), high: self.high.into() }
+    }
 }
 
 /// A prototype's levels, and when they are used.
@@ -81,7 +89,7 @@ struct Preamble {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 4;
+    pub const VERSION: u32 = 5;
 
     /// Builds on every core of the current rayon pool.
     ///
@@ -128,10 +136,9 @@ impl Prototype {
     }
 
     pub(crate) fn set_cubes(&mut self, cubes: Cubes) {
-        // Solids that abut must blur to a whole surface, so they wait until they are smaller.
-        let pixels = if cubes.solid { 0.8 } else { 2.0 };
-        let size = Vec3::from(self.summary.high) - Vec3::from(self.summary.low);
-        let first_pixel = (size.max() / pixels).max(cubes.ladder.first_pixel(cubes.complete_level));
+        let size = self.summary.bounds().size();
+        let first_pixel =
+            (size.max() / SPECK_PIXELS).max(cubes.ladder.first_pixel(cubes.complete_level));
         let speck = cubes.levels.last().map(|last| last.speck(cubes.spread, first_pixel));
         let store = |level: PackedLevel| level.store(&mut self.head, &mut self.bulk);
         let levels: Vec<Level> = cubes.levels.into_iter().map(store).collect();

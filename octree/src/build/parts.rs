@@ -32,6 +32,8 @@ const MASKED_COST: f32 = 24.0;
 
 pub(crate) struct Parts {
     pub parts: Vec<Part>,
+    /// Of them all.
+    pub area: f32,
     /// For each vertex, its part.
     pub of_vertex: Vec<u32>,
 }
@@ -78,7 +80,8 @@ impl Parts {
                 cost: cost as f32,
             };
         }
-        Self { parts, of_vertex }
+        let area = parts.iter().map(|part| f64::from(part.area)).sum::<f64>() as f32;
+        Self { parts, area, of_vertex }
     }
 
     pub fn of_triangle(&self, triangle: [u32; 3]) -> usize {

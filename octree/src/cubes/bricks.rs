@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, PackedCell, Shape};
 use super::grid::{Coordinates, Grid};
-use crate::bounds::Vec3;
+use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
 use crate::pool::{Pool, Texel};
 
@@ -55,7 +55,7 @@ impl PackedLevel {
     pub fn store(mut self, head: &mut Pool, bulk: &mut Pool) -> Level {
         let start = bulk.push(&self.bulk.0);
         self.blocks.iter_mut().filter(|b| b[0] | b[1] != 0).for_each(|block| block[2] += start);
-        let Grid { origin, cell, cells } = self.grid;
+        let Grid { origin, cell, cells, .. } = self.grid;
         let response = bytemuck::cast([self.gain, self.softness].map(f16::from_f32));
         let cells = [cells.x | cells.y << 16, cells.z];
         Level { origin: origin.into(), cell, cells, response, blocks: head.push(&self.blocks) }
@@ -79,10 +79,10 @@ pub(super) struct BrickView<'a> {
 
 impl<'a> LevelView<'a> {
     /// The level that [`PackedLevel::store`] stored.
-    pub fn stored(level: &Level, head: &'a Pool, bulk: &'a Pool) -> Self {
+    pub fn stored(level: &Level, bounds: &Aabb, head: &'a Pool, bulk: &'a Pool) -> Self {
         let cells = Vector3::new(level.cells[0] & 0xffff, level.cells[0] >> 16, level.cells[1]);
         Self {
-            grid: Grid { origin: level.origin.into(), cell: level.cell, cells },
+            grid: Grid { origin: level.origin.into(), cells, ..Grid::new(bounds, level.cell) },
             gain: f16::from_bits(level.response as u16).to_f32(),
             blocks: &head.0[level.blocks as usize..],
             bulk: &bulk.0,

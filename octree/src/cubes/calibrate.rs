@@ -23,8 +23,11 @@ pub(super) struct Probe {
     pub coverage: f32,
 }
 
-/// The cubes along a line: each one's slice, weighted opacity and overlap.
-pub(super) struct Trace(Vec<[f32; 3]>);
+/// The cubes along a line: each one's slice, weight, opacity and overlap.
+pub(super) struct Trace {
+    cubes: Vec<[f32; 4]>,
+    most_opacity: f32,
+}
 
 impl Trace {
     pub fn new(level: &LevelView, point: Vec3, direction: Vec3) -> Self {
@@ -36,22 +39,23 @@ impl Trace {
                 local[step.across[0]] += corner as u32 % 2;
                 local[step.across[1]] += corner as u32 / 2;
                 if let Some(shape) = brick.shape(local) {
-                    let opacity = weight * shape.opacity(step.vector);
-                    cubes.push([slice.index, opacity, shape.0[Shape::OVERLAP]]);
+                    let opacity = shape.opacity(step.vector);
+                    cubes.push([slice.index, weight, opacity, shape.0[Shape::OVERLAP]]);
                 }
             }
             if cubes.len() > MOST_CUBES {
                 break;
             }
         }
-        Self(cubes)
+        Self { cubes, most_opacity: step.most_opacity(&level.grid) }
     }
 
     pub fn coverage(&self, gain: f32, softness: f32) -> f32 {
         let mut coverage = Coverage::NONE;
-        for &[slice, opacity, overlap] in &self.0 {
+        for &[slice, weight, opacity, overlap] in &self.cubes {
             coverage.enter(slice);
-            coverage.add(gain * opacity / (1.0 + softness * gain * opacity), overlap);
+            let opacity = weight * (gain * opacity).min(self.most_opacity);
+            coverage.add(opacity / (1.0 + softness * opacity), overlap);
         }
         if coverage.total >= SATURATION { 1.0 } else { coverage.total }
     }

@@ -56,7 +56,7 @@ pub(super) fn add_geometry(cubes: &mut Cubes, deposits: &Deposits) {
 /// The grid whose cells each hold eight of `grid`'s.
 pub(super) fn parent_grid(grid: &Grid) -> Grid {
     let cells = grid.cells.map(|count| count.div_ceil(2));
-    Grid { origin: grid.origin.add_scalar(-grid.cell / 2.0), cell: 2.0 * grid.cell, cells }
+    Grid { origin: grid.origin.add_scalar(-grid.cell / 2.0), cell: 2.0 * grid.cell, cells, ..*grid }
 }
 
 /// Each face is the mean of four columns, and a column is its near child over its far one.

@@ -47,11 +47,9 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(prototype: &'a Prototype) -> Option<Self> {
-        let views = prototype
-            .levels()
-            .filter(|_| prototype.summary.classic == 0)
-            .rev()
-            .map(|l| LevelView::stored(&l, &prototype.head, &prototype.bulk));
+        let views = prototype.levels().filter(|_| prototype.summary.classic == 0).rev().map(|l| {
+            LevelView::stored(&l, &prototype.summary.bounds(), &prototype.head, &prototype.bulk)
+        });
         let views: Vec<_> =
             views.take_while(|view| view.grid.cells.max() <= SOURCE_CELLS).collect();
         let area = |cubes: &[(Vec3, Cell)]| {

@@ -44,6 +44,7 @@ struct Visit {
     starts_run: bool,
     weight: f32,
     opacity: f32,
+    is_full: bool,
     /// The visible normal, and the length of `M d`.
     normal: Vec3,
     length: f32,
@@ -179,6 +180,7 @@ impl Fit {
         self.visits.clear();
         let (mut seen, mut coverage) = (Pixel::zeros(), Coverage::NONE);
         let [du, dv] = step.across.map(|axis| self.strides[axis]);
+        let most = step.most_opacity(&self.grid) / self.gain;
         for slice in step.slices(&self.grid, point) {
             let [x, y, z] = slice.corner;
             let around = &self.dense
@@ -193,7 +195,8 @@ impl Fit {
                     (&self.learners[cell as usize], weight * self.gain);
                 let applied = shape.apply(step.vector);
                 let length = applied.norm().max(1e-12);
-                let opacity = (length + shape.vector(Shape::LEAN).dot(&step.vector)).max(0.0);
+                let opacity =
+                    (length + shape.vector(Shape::LEAN).dot(&step.vector)).clamp(0.0, most);
                 let color = Shape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
                 let (rgb, normal) = (shape.vector(color), applied * (-1.0 / length));
                 let starts_run = coverage.enter(slice.index);
@@ -207,6 +210,7 @@ impl Fit {
                     starts_run,
                     weight,
                     opacity,
+                    is_full: opacity == most,
                     normal,
                     length,
                     before,
@@ -256,6 +260,9 @@ impl Fit {
             }
             if visit.opacity == 0.0 {
                 by_opacity = by_opacity.min(0.0) * 0.25;
+            }
+            if visit.is_full {
+                by_opacity = by_opacity.max(0.0) * 0.25;
             }
             let turn = by_normal - visit.normal * by_normal.dot(&visit.normal);
             let g = -(visit.normal * by_opacity

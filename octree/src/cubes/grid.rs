@@ -16,6 +16,8 @@ pub(crate) struct Grid {
     pub origin: Vec3,
     pub cell: f32,
     pub cells: Vector3<u32>,
+    /// The share of a cell's side that the model can fill: less than 1 where the model is thinner.
+    pub fill: Vec3,
 }
 
 impl Grid {
@@ -23,7 +25,12 @@ impl Grid {
     pub fn new(bounds: &Aabb, cell: f32) -> Self {
         let cells = bounds.size().map(|side| (side / cell - 1e-3).ceil().max(1.0));
         let origin = bounds.center() - cells.add_scalar(1.0) * (cell / 2.0);
-        Self { origin, cell, cells: cells.map(|count| count as u32) }
+        Self {
+            origin,
+            cell,
+            cells: cells.map(|count| count as u32),
+            fill: (bounds.size() / cell).inf(&Vec3::repeat(1.0)),
+        }
     }
 
     /// One that is shifted so that `samples` of the surface lie near its cells' centres, where rays

@@ -230,31 +230,44 @@ impl Gatherer<'_> {
         }
         let part = &self.proxy.parts.parts[facet.part as usize];
         let part_cells = part.area / (self.grid.cell * self.grid.cell);
+        let looseness =
+            (1.0 - part.area / self.proxy.parts.area).max(0.0) / (1.0 + part_cells / 4.0);
         let is_opaque = self.proxy.material(facet).alpha_mode == AlphaMode::Opaque;
-        let is_sheet = is_opaque && part_cells > 32.0 && !part.is_closed();
+        // From outside, a solid is backed by an interior, and needs no margin.
+        let is_sheet = is_opaque && looseness < 0.11 && !(self.outside && part.is_closed());
         let area = if is_sheet { SHEET_MARGIN * area } else { area };
-        let looseness = 1.0 / (1.0 + part_cells / 4.0);
         let textured = self.proxy.material(facet).textures().next().is_some();
         // Coarse levels have few cells and each matters more, so they sample more densely.
         let growth = self.grid.cell / self.proxy.handover.ladder.finest_cell;
         let density = if textured { area * TEXELS_PER_CELL * growth } else { 0.0 };
         let mut rng = fastrand::Rng::with_seed(index as u64);
-        let corners =
-            facet.corners.map(|c| self.grid.place(self.proxy.corners[c as usize].position));
-        pieces(corners, &mut |piece, cell| {
-            let (covered, color, at) = self.mean_of(facet, piece, density, &mut rng);
-            if covered > 0.0 {
-                let (normal, finish) = (facet.normal, self.proxy.finish(facet, at));
-                let point = corners[0]
-                    + (corners[1] - corners[0]) * at[0]
-                    + (corners[2] - corners[0]) * at[1];
-                let place = self.grid.cell_at(cell);
-                let offset = point - Vec3::from(place.map(|c| f32::from(c) + 0.5));
-                let patch =
-                    Patch { normal, sides, color: color / covered, finish, looseness, offset };
-                deposits.at(place).add(covered * area, &patch);
-            }
-        });
+        // A slanting sheet lies in cells that only touch at their edges, and rays would slip between
+        // them. Two copies of half the weight, a row of cells apart, close those gaps.
+        let slant = (facet.normal.abs().sum() - 1.0) * 0.85;
+        let apart = facet.normal * slant.min(0.45);
+        let copies: &[f32] = if is_sheet && slant > 0.1 { &[-1.0, 1.0] } else { &[0.0] };
+        for shift in copies {
+            let corner =
+                |c: u32| self.grid.place(self.proxy.corners[c as usize].position) + apart * *shift;
+            let corners = facet.corners.map(corner);
+            pieces(corners, &mut |piece, cell| {
+                let (covered, color, at) = self.mean_of(facet, piece, density, &mut rng);
+                if covered > 0.0 {
+                    let (smooth, finish) =
+                        (self.proxy.shading_normal(facet, at), self.proxy.finish(facet, at));
+                    // The normal sets the opacity too, so one that an artist has bent far will not do.
+                    let normal =
+                        if smooth.dot(&facet.normal) > 0.95 { smooth } else { facet.normal };
+                    let [a, b, c] = corners;
+                    let place = self.grid.cell_at(cell);
+                    let center = Vec3::from(place.map(|c| f32::from(c) + 0.5));
+                    let offset = a + (b - a) * at[0] + (c - a) * at[1] - center;
+                    let color = color / covered;
+                    let patch = Patch { normal, sides, color, finish, looseness, offset };
+                    deposits.at(place).add(covered * area / copies.len() as f32, &patch);
+                }
+            });
+        }
     }
 
     /// The share of the facet that a piece covers, its colour times that, and a point on it.

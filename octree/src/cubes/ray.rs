@@ -3,7 +3,7 @@
 //! This must agree with `glsl/octree/slices.glsl`; the tests that compare rendered cubes with
 //! ray-traced geometry fail if the two drift apart.
 
-use farhaze_glsl::octree::RUN_GAP;
+use farhaze_glsl::octree::{RIPPLE, RUN_GAP};
 
 use super::grid::Grid;
 use crate::bounds::Vec3;
@@ -22,6 +22,12 @@ impl Step {
         let major = direction.iamax();
         let across = [(major + 1) % 3, (major + 2) % 3];
         Self { vector: direction / direction[major].abs(), major, across }
+    }
+
+    /// No cube of `grid` is more opaque than a full box of its size.
+    pub fn most_opacity(&self, grid: &Grid) -> f32 {
+        let faces = grid.fill.yzx().component_mul(&grid.fill.zxy());
+        RIPPLE * faces.dot(&self.vector.abs()) - (RIPPLE - 1.0) * faces[self.major]
     }
 
     /// Where the whole line through `point` crosses each slice of `grid`, in order.

@@ -30,7 +30,7 @@ impl Kind {
     }
 
     pub fn of(summary: Summary) -> Option<Self> {
-        let bounds = Aabb { low: summary.low.into(), high: summary.high.into() };
+        let bounds = summary.bounds();
         (summary.radius > 0.0).then_some(Self { bounds, summary })
     }
 

@@ -90,6 +90,26 @@ fn a_solid_lets_no_light_through_and_hides_what_it_holds() {
 }
 
 #[test]
+fn tiles_that_abut_leave_no_cracks() {
+    in_studio(|studio| {
+        let mut tile = Mesh::default();
+        for i in 0..33 * 33 {
+            let [x, y] = [i % 33, i / 33].map(|step| step as f32 / 32.0 - 0.5);
+            tile.positions.push([x, y, 0.04 * (4.0 * PI * x).sin() * (4.0 * PI * y).sin()]);
+            if i % 33 < 32 && i / 33 < 32 {
+                tile.triangles.extend([[i, i + 1, i + 34], [i, i + 34, i + 33]]);
+            }
+        }
+        let floor = studio.place(&[bake(&model([tile]), Bake::Fitted)], &grid(0, 200, 1.0));
+        for pixel in [0.015, 0.03, 0.06, 0.25, 0.6, 1.5] {
+            let picture = studio.draw(&floor, &camera([0.6, 0.3, 1.0], pixel));
+            let missing = 1.0 - picture.total().w / picture.pixels.len() as f32;
+            assert!(missing < 0.01, "at {pixel}, {missing} of the floor is missing");
+        }
+    });
+}
+
+#[test]
 fn a_sheet_keeps_the_colour_of_each_side() {
     in_studio(|studio| {
         let side = |color, facing: f32| {
