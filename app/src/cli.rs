@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::frame::{Lod, Marcher, Merge, Settings, View};
 use crate::scene::Sun;
-use crate::{bench, console, demo, devices, import, info, profile, render, window};
+use crate::{bench, build, console, demo, devices, import, info, profile, render, window};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,6 +16,7 @@ Examples:
   farhaze tree.glb smoke.vdb                    walk through both, in one world
   farhaze render scene.toml -o scene.png        write one picture
   farhaze render demo:forest --camera path.json -o frames/####.exr
+  farhaze build scan.ply -o scan.fhz            bake once, open at once ever after
   farhaze info scan.ply --json                  say what a file holds
   farhaze completions bash > ~/.local/share/bash-completion/completions/farhaze";
 
@@ -50,6 +51,8 @@ struct Arguments {
 enum Command {
     /// Write pictures, with no display
     Render(Box<render::Options>),
+    /// Bake inputs into an .fhz file, which opens at once and is streamed
+    Build(build::Options),
     /// Say what files hold; needs no Vulkan device
     Info(info::Options),
     /// Run the benchmarks
@@ -98,6 +101,10 @@ pub(crate) struct FrameOptions {
     /// What runs the rays through the color-cubes; the picture is the same
     #[arg(long, value_enum, default_value = "compute")]
     marcher: Marcher,
+    /// The most device memory that scene data may take; a larger scene is streamed [default: half
+    /// of the device's]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
+    memory: Option<u32>,
     /// How volumes are combined
     #[arg(long, value_enum, default_value = "linear")]
     merge: Merge,
@@ -155,6 +162,7 @@ impl FrameOptions {
             lod: self.lod,
             samples: self.samples,
             marcher: self.marcher,
+            memory: self.memory.map(|mebibytes| u64::from(mebibytes) << 20),
             merge: self.merge,
             depth: self.depth.map(|depth| depth as f32),
             exposure: self.exposure as f32,
@@ -189,6 +197,7 @@ fn run(arguments: Arguments) -> Result<()> {
     match arguments.command {
         None => window::run(arguments.window),
         Some(Command::Render(options)) => render::run(&options),
+        Some(Command::Build(options)) => build::run(&options),
         Some(Command::Info(options)) => info::run(&options),
         Some(Command::Bench { options, device }) => bench::run(&|| device.open(), &options),
         Some(Command::Devices) => devices::list(),

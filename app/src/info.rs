@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use crate::scene::Bounds;
 /// The command line of `info`.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
-    /// Models, molecules, volumes, .toml scenes or demo:NAME
+    /// Models, molecules, volumes, .toml scenes, .fhz files or demo:NAME
     #[arg(value_name = "INPUT", required = true)]
     pub inputs: Vec<PathBuf>,
     /// Print JSON
@@ -32,6 +32,9 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let start = Instant::now();
     let loaded = import::read(&options.inputs, &options.import)?;
+    if let Some(file) = &loaded.scene.built {
+        file.reader.verify().with_context(|| file.name())?;
+    }
     let cost = options.cost.then(|| (start.elapsed().as_secs_f64(), peak_memory()));
     loaded.log_warnings();
     let report = if options.json {
@@ -52,7 +55,16 @@ pub fn run(options: &Options) -> Result<()> {
     console::print(report.as_bytes())
 }
 
-fn peak_memory() -> Option<u64> {
+/// The processor time that this process has taken, on Linux.
+pub(crate) fn cpu_seconds() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/stat").ok()?;
+    // After its name come its state and ten more fields, then hundredths of a second.
+    let ticks = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
+    Some(ticks.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / 100.0)
+}
+
+/// The most memory that this process has held, on Linux.
+pub(crate) fn peak_memory() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
     Some(kibibytes.parse::<u64>().ok()? * 1024)
@@ -60,14 +72,18 @@ fn peak_memory() -> Option<u64> {
 
 fn counts(loaded: &Loaded) -> [(&'static str, u64); 8] {
     let Loaded { counts, scene, .. } = loaded;
+    let (prototypes, instances) = match &scene.built {
+        Some(file) => (file.prototypes, file.instances),
+        None => (scene.models.len() as u64, scene.placed(|_| 1)),
+    };
     [
         ("triangles", counts.triangles),
         ("points", counts.points),
         ("atoms", counts.atoms),
         ("assembly_atoms", counts.assembly_atoms),
         ("active_voxels", counts.active_voxels),
-        ("prototypes", scene.models.len() as u64),
-        ("instances", scene.placed(|_| 1)),
+        ("prototypes", prototypes),
+        ("instances", instances),
         ("volumes", scene.volumes.len() as u64),
     ]
 }

@@ -1,6 +1,8 @@
 //! The `farhaze` program: importers, demos, the frame, the window and the command line.
 
 pub mod bench;
+pub mod build;
+pub mod built;
 pub mod cache;
 pub mod camera_path;
 pub mod cli;

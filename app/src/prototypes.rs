@@ -20,6 +20,9 @@ use crate::scene::{Group, position_of, sphere_count, triangle_count};
 /// A quicker bake than this is not worth a file.
 const WORTH_CACHING: Duration = Duration::from_millis(20);
 
+/// Even the smallest model takes as long to fit as this many triangles do.
+pub const LEAST_EFFORT: u64 = 10_000;
+
 /// What every bake of a scene starts from. Prototypes are numbered as the octree wants them: the
 /// models, then the groups.
 pub struct Blueprints {
@@ -43,6 +46,34 @@ pub struct Built {
     pub is_draft: bool,
 }
 
+/// Makes instances name groups as the octree does, and returns how often each prototype is placed.
+pub fn number_prototypes(
+    model_count: usize,
+    groups: &mut [Group],
+    instances: &mut Vec<Instance>,
+) -> Vec<u64> {
+    let mut placements = vec![0u64; model_count + groups.len()];
+    // A group is only ever placed by the world or by later groups.
+    for index in (0..=groups.len()).rev() {
+        let times = placements.get(model_count + index).copied().unwrap_or(1);
+        for member in groups.get_mut(index).unwrap_or(instances) {
+            let position = position_of(member.prototype, model_count);
+            member.prototype = position as u32;
+            placements[position] = placements[position].saturating_add(times);
+        }
+    }
+    placements
+}
+
+/// Turns the share of a bake that is done into steps of a bar, of which it has `effort`.
+pub fn reporter(progress: &ProgressBar, effort: u64) -> impl Fn(f32) + Sync {
+    let reported = AtomicU64::new(0);
+    move |share| {
+        let done = (f64::from(share) * effort as f64) as u64;
+        progress.inc(done.saturating_sub(reported.fetch_max(done, Ordering::Relaxed)));
+    }
+}
+
 impl Blueprints {
     /// Takes those fields of a scene. `progress` follows every bake.
     pub fn new(
@@ -51,16 +82,7 @@ impl Blueprints {
         mut instances: Vec<Instance>,
         progress: &ProgressBar,
     ) -> Self {
-        let mut placements = vec![0u64; models.len() + groups.len()];
-        // A group is only ever placed by the world or by later groups.
-        for index in (0..=groups.len()).rev() {
-            let times = placements.get(models.len() + index).copied().unwrap_or(1);
-            for member in groups.get_mut(index).unwrap_or(&mut instances) {
-                let position = position_of(member.prototype, models.len());
-                member.prototype = position as u32;
-                placements[position] = placements[position].saturating_add(times);
-            }
-        }
+        let placements = number_prototypes(models.len(), &mut groups, &mut instances);
         let (fingerprints, is_abandoned) = Default::default();
         let progress = progress.clone();
         Self { instances, models, groups, placements, fingerprints, progress, is_abandoned }
@@ -89,10 +111,9 @@ impl Blueprints {
         self.progress.set_message(if allows_drafts { "Sketching models" } else { "Baking models" });
         self.progress.set_length(self.models.iter().map(effort).sum());
         let of_model = |(index, model): (usize, &Model)| {
-            let reported = AtomicU64::new(0);
+            let advance = reporter(&self.progress, effort(model));
             let report = |share: f32| {
-                let done = (f64::from(share) * effort(model) as f64) as u64;
-                self.progress.inc(done.saturating_sub(reported.fetch_max(done, Ordering::Relaxed)));
+                advance(share);
                 !self.is_abandoned.load(Ordering::Relaxed)
             };
             let prototype = obtain(index, model, &|| {
@@ -142,7 +163,7 @@ impl Blueprints {
     }
 }
 
-/// A model's share of the progress bar. Even a small one takes a while to fit.
+/// A model's share of the progress bar.
 fn effort(model: &Model) -> u64 {
-    (10_000 + triangle_count(model) + sphere_count(model)) as u64
+    LEAST_EFFORT + (triangle_count(model) + sphere_count(model)) as u64
 }

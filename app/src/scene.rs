@@ -9,6 +9,7 @@ use farhaze_octree::{Instance, Model};
 use farhaze_smoke::VolumeData;
 use nalgebra::{Matrix3x4, Point3, Vector3};
 
+use crate::built::BuiltFile;
 pub use bounds::Bounds;
 pub use groups::{FIRST_GROUP, Group, PerPrototype, compose, placed_total, position_of, ungroup};
 
@@ -25,6 +26,8 @@ pub struct Scene {
     pub groups: Vec<Group>,
     /// Placements of `models` and `groups`.
     pub instances: Vec<Instance>,
+    /// In place of those three: geometry that stays in an `.fhz` file.
+    pub built: Option<Arc<BuiltFile>>,
     /// Smoke and fire.
     pub volumes: Vec<PlacedVolume>,
     /// The scene's own sun.
@@ -100,7 +103,24 @@ pub struct PlacedVolume {
     pub emission: f32,
 }
 
+/// Placements with the same key share their voxels.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) enum VoxelsKey {
+    Address(usize),
+    Plume { seed: u32, burns: bool },
+}
+
 impl PlacedVolume {
+    pub(crate) fn voxels_key(&self) -> VoxelsKey {
+        match &self.source {
+            VolumeSource::Still(data) => VoxelsKey::Address(Arc::as_ptr(data).addr()),
+            VolumeSource::Sequence(frames) => VoxelsKey::Address(Arc::as_ptr(frames).addr()),
+            VolumeSource::Plume { seed } => {
+                VoxelsKey::Plume { seed: *seed, burns: self.emission > 0.0 }
+            }
+        }
+    }
+
     /// The volume as its source describes it.
     pub fn new(source: VolumeSource) -> Self {
         Self {

@@ -1,9 +1,10 @@
 //! Commands that need no display.
 
+#[path = "folder/failure.rs"]
+mod failure;
 mod folder;
 
-use std::process::Command;
-
+use failure::assert_fails;
 use folder::Folder;
 
 /// Frames that move right, from where the square fills the middle half of the picture's height.
@@ -13,14 +14,6 @@ fn write_path(folder: &Folder, frames: u32) {
     let frames: Vec<_> = (0..frames).map(frame).collect();
     // As Notepad saves it.
     folder.write("path.json", format!("\u{feff}{{\"frames\": [{}]}}\r\n", frames.join(",\r\n")));
-}
-
-fn assert_fails(mut command: Command, status: i32, words: &[&str]) {
-    let output = command.output().unwrap();
-    let message = String::from_utf8_lossy(&output.stderr);
-    assert_eq!(output.status.code(), Some(status), "{command:?}: {message}");
-    assert_eq!(message.lines().filter(|line| line.starts_with("error")).count(), 1, "{message}");
-    assert!(words.iter().all(|word| message.contains(word)), "{command:?}: {message}");
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! `farhaze bench import`: how fast each format loads, and in how much memory.
 
+use std::ffi::OsStr;
 use std::io::{BufWriter, Write};
-use std::path::Path;
-use std::process::Command;
 
-use anyhow::{Context as _, Result, ensure};
-use serde_json::{Value, json};
+use anyhow::{Context as _, Result};
+use serde_json::json;
 
-use super::{Context, Table};
+use super::{Context, Table, ask_program};
 use crate::import::samples;
 
 const RUNS: usize = 3;
@@ -28,7 +27,9 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             let megabytes = path.metadata()?.len() as f64 / 1e6;
             let (mut seconds, mut peak) = (f64::INFINITY, None);
             for _ in 0..if context.quick { 1 } else { RUNS } {
-                let cost = measure(&path)?;
+                let cost = ask_program(
+                    ["info", "--json", "--cost"].map(OsStr::new).into_iter().chain([path.as_ref()]),
+                )?;
                 seconds = seconds.min(cost["load_seconds"].as_f64().context("no time was given")?);
                 peak = cost["peak_memory_bytes"].as_f64().map(|bytes| bytes / 1e6);
             }
@@ -45,12 +46,4 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         std::fs::remove_file(&path)?;
     }
     Ok(vec![table])
-}
-
-/// A process of its own, as a user's would be: one that is warm reuses memory it has freed.
-fn measure(path: &Path) -> Result<Value> {
-    let mut info = Command::new(std::env::current_exe()?);
-    let output = info.args(["info", "--json", "--cost"]).arg(path).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(serde_json::from_slice(&output.stdout)?)
 }

@@ -1,22 +1,26 @@
 //! `farhaze bench`: suites that each measure one thing, and need no file.
 
+mod build;
 mod frame;
 mod import;
 mod peers;
 mod plot;
 mod quality;
 mod scaling;
+mod scan;
 mod smoke;
+mod streaming;
 mod table;
 mod timing;
 
 use std::cell::OnceCell;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
 use farhaze_vk_core::Gpu;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub use self::table::Table;
 use self::timing::walk;
@@ -39,6 +43,10 @@ pub enum Suite {
     Smoke,
     /// How fast each file format loads, and in how much memory
     Import,
+    /// A flight over a scene that is eight times its memory budget
+    Streaming,
+    /// Time and memory to build scans of 1, 10 and 100 million triangles; needs 6 GB of disk
+    Build,
 }
 
 impl Suite {
@@ -50,6 +58,8 @@ impl Suite {
             Self::Scaling => scaling::run(context),
             Self::Smoke => smoke::run(context),
             Self::Import => import::run(context),
+            Self::Streaming => streaming::run(context),
+            Self::Build => build::run(context),
         }
     }
 }
@@ -124,6 +134,14 @@ impl Context<'_> {
 fn load(input: &Path) -> Result<Scene> {
     log::info!("Measuring {}", input.display());
     crate::import::load(&[input], &crate::import::Options::default())
+}
+
+/// The JSON that this program prints in a process of its own, as a user's would be: one that is
+/// warm reuses memory it has freed.
+fn ask_program<'a>(arguments: impl IntoIterator<Item = &'a OsStr>) -> Result<Value> {
+    let output = std::process::Command::new(std::env::current_exe()?).args(arguments).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(serde_json::from_slice(&output.stdout)?)
 }
 
 /// The end of an input's path, as part of a file name.

@@ -61,6 +61,7 @@ fn volcano(rng: &mut Rng, seed: u64, plants: usize) -> Scene {
     instances.extend([1, 2].map(|i| place(ROCK + i, Point3::origin(), 0.0, 1.0)));
     let eye = island.on_ground(HEADLAND) + Vector3::y() * 16.0;
     Scene {
+        built: None,
         models,
         groups: Vec::new(),
         instances,

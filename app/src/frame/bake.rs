@@ -3,15 +3,13 @@
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use anyhow::Result;
-use farhaze_octree::{Bake, Hierarchy, Pipelines};
-use farhaze_vk_core::Gpu;
+use anyhow::{Context, Result};
+use farhaze_octree::{Hierarchy, Pipelines, fhz};
 
 use super::shadows::{Shadows, SmokeMap};
+use super::source::{Order, Source};
 use super::surfaces::{Purpose, Surfaces};
 use super::{Lod, Settings};
-use crate::cache::Cache;
-use crate::prototypes::Blueprints;
 
 /// One hierarchy, with the shadows that were drawn from it.
 pub struct Baked {
@@ -31,7 +29,17 @@ impl Baked {
             self.shadows.forget();
             self.smoke_map = SmokeMap::new();
         }
+        if std::mem::take(&mut self.surfaces.shadows_lacked) {
+            self.shadows.doubts.raise();
+            self.smoke_map.doubt();
+        }
         !overflowed.is_empty()
+    }
+
+    /// Whether pages are on their way that the last frame or its shadows lacked.
+    pub fn awaits_pages(&mut self) -> bool {
+        (self.surfaces.is_lacking || !self.shadows.doubts.is_empty())
+            && self.surfaces.hierarchy.poll_pages()
     }
 }
 
@@ -41,41 +49,47 @@ pub struct Bakery {
     pipelines: Pipelines,
     baked: Vec<Baked>,
     job: Option<(Lod, JoinHandle<Result<Hierarchy>>)>,
+    /// Why a page could not be read, until that is reported, and whether any ever could not.
+    read_error: Option<fhz::Error>,
+    has_read_error: bool,
 }
 
 impl Bakery {
-    pub fn new(gpu: &Gpu, blueprints: Blueprints) -> Self {
+    pub fn new(source: Source) -> Self {
         Self {
-            source: Arc::new(Source { gpu: gpu.clone(), blueprints }),
-            pipelines: Pipelines::new(gpu),
+            pipelines: Pipelines::new(&source.gpu),
+            source: Arc::new(source),
+            read_error: None,
+            has_read_error: false,
             baked: Vec::new(),
             job: None,
         }
     }
 
-    /// Takes in a finished bake, and starts or runs the one that `settings` need.
-    pub fn prepare(&mut self, settings: &Settings) -> Result<()> {
-        let (lod, cache) = (settings.lod, settings.cache.clone());
-        let must_wait = !settings.interactive;
+    /// Takes in a finished bake, and starts or runs the one that `settings` need. Other data
+    /// has `taken` some bytes of their budget.
+    pub fn prepare(&mut self, settings: &Settings, taken: u64) -> Result<()> {
+        let (lod, must_wait) = (settings.lod, !settings.interactive);
         if let Some((lod, job)) = self.job.take_if(|(_, job)| must_wait || job.is_finished()) {
             let hierarchy = job.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             self.install(lod, hierarchy, false)?;
         }
+        let room = settings.memory.map(|allowed| allowed.saturating_sub(taken));
+        self.baked.retain(|baked| {
+            room.is_none_or(|room| baked.surfaces.hierarchy.resident_bytes() <= room)
+        });
         let is_ready = self.baked.iter().any(|baked| baked.lod == lod && !baked.is_draft);
-        if is_ready || self.job.is_some() || self.source.blueprints.instances.is_empty() {
+        if is_ready || self.job.is_some() || self.source.is_empty() {
             return Ok(());
         }
 
-        let bake = match lod {
-            Lod::Auto => Bake::Fitted,
-            Lod::Off => Bake::GeometryOnly,
-            Lod::Classic => Bake::Classic,
-            Lod::Clusters => Bake::Clusters,
-            Lod::Voxels => Bake::Voxels,
-        };
+        // The smoke's share may grow a little without the hierarchy being made again.
+        let budget = room.map_or(Hierarchy::default_budget(&self.source.gpu), |room| {
+            room.saturating_sub(taken / 4)
+        });
+        let order = Order { lod, cache: settings.cache.clone(), budget };
         if must_wait || self.baked.is_empty() {
-            let allows_drafts = !must_wait && bake == Bake::Fitted;
-            let (hierarchy, is_draft) = self.source.build(bake, cache.as_ref(), allows_drafts)?;
+            let (hierarchy, is_draft) = self.source.build(&order, !must_wait)?;
             self.install(lod, hierarchy, is_draft)?;
             if !is_draft {
                 return Ok(());
@@ -86,7 +100,7 @@ impl Bakery {
         // is left to the window.
         let threads = (rayon::current_num_threads() - 1).max(1);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        let build = move || pool.install(|| Ok(source.build(bake, cache.as_ref(), false)?.0));
+        let build = move || pool.install(|| Ok(source.build(&order, false)?.0));
         self.job = Some((lod, std::thread::Builder::new().name("bake".into()).spawn(build)?));
         Ok(())
     }
@@ -113,6 +127,24 @@ impl Bakery {
         self.baked.iter_mut()
     }
 
+    /// Whether a page of a built file has ever failed to be read.
+    pub fn has_read_error(&mut self) -> bool {
+        let failure = self.all_mut().find_map(|baked| baked.surfaces.hierarchy.take_read_error());
+        if failure.is_some() && !std::mem::replace(&mut self.has_read_error, true) {
+            self.read_error = failure;
+        }
+        self.has_read_error
+    }
+
+    /// Fails once if so.
+    pub fn check_reads(&mut self) -> Result<()> {
+        self.has_read_error();
+        let name = || self.source.file.as_ref().map_or("the scene".into(), |file| file.name());
+        let failure = self.read_error.take().map_or(Ok(()), Err);
+        failure
+            .with_context(|| format!("{}: some of it cannot be read, and is drawn coarser", name()))
+    }
+
     pub fn is_busy(&self) -> bool {
         self.job.is_some()
     }
@@ -125,30 +157,10 @@ impl Bakery {
 
 impl Drop for Bakery {
     fn drop(&mut self) {
-        self.source.blueprints.abandon();
+        self.source.abandon();
         if let Some((_, job)) = self.job.take() {
             // It uses the device, so it must end before the program does. Its result is not wanted.
             let _ = job.join();
         }
-    }
-}
-
-/// What a background bake needs.
-struct Source {
-    gpu: Gpu,
-    blueprints: Blueprints,
-}
-
-impl Source {
-    /// The hierarchy, and whether it is a draft.
-    fn build(
-        &self,
-        bake: Bake,
-        cache: Option<&Cache>,
-        allows_drafts: bool,
-    ) -> Result<(Hierarchy, bool)> {
-        let built = self.blueprints.build(bake, cache, allows_drafts)?;
-        let hierarchy = Hierarchy::new(&self.gpu, &built.prototypes, &self.blueprints.instances)?;
-        Ok((hierarchy, built.is_draft))
     }
 }

@@ -13,6 +13,7 @@ mod settings;
 mod shadows;
 mod sky;
 pub mod smoke;
+mod source;
 mod surfaces;
 
 use std::time::Instant;
@@ -29,6 +30,18 @@ use crate::scene::{Scene, Sun};
 
 /// Lists double when they overflow, so this many tries are more than any device has memory for.
 const MOST_TRIES: usize = 24;
+
+/// Each round of pages shows what else a frame needs. A budget that is too small may never settle.
+const MOST_ROUNDS: usize = 12;
+
+/// How a try at a frame ended.
+enum Outcome {
+    Complete,
+    /// A list on the device will be longer on the next try.
+    Overflowed,
+    /// Pages that it lacked have arrived since.
+    Refined,
+}
 
 /// Draws one scene.
 pub struct Renderer {
@@ -63,46 +76,64 @@ impl Renderer {
         Ok(self.stages.picture())
     }
 
-    /// Draws a complete frame and waits for it. The picture depends on no earlier frame.
+    /// Draws a complete frame and waits for it, and for its pages. The picture depends on no
+    /// earlier frame, unless it needs more pages than fit.
     pub fn render(&mut self, shot: &Shot) -> Result<Statistics> {
         let settings = self.settings.clone();
         self.stages.prepare(&settings)?;
         self.stages.smoke.seek(shot.time, true)?;
-        let start = Instant::now();
+        let (mut start, mut tries, mut rounds) = (Instant::now(), 1, 0);
         self.pass_times.clear();
-        for tries in 1.. {
-            if self.try_render(&settings, shot, start)? {
-                break;
+        loop {
+            match self.try_render(&settings, shot, start, rounds < MOST_ROUNDS)? {
+                Outcome::Complete => break,
+                Outcome::Overflowed => tries += 1,
+                Outcome::Refined => {
+                    (start, rounds) = (Instant::now(), rounds + 1);
+                    self.pass_times.clear();
+                }
             }
-            ensure!(tries < MOST_TRIES, "this view holds more than the device can draw");
+            ensure!(tries <= MOST_TRIES, "this view holds more than the device can draw");
         }
         let ms = start.elapsed().as_secs_f64() * 1e3;
+        self.stages.check_detail(&settings)?;
         let mut statistics = Statistics { ms, counts: self.counts(), ..Statistics::default() };
         let mut is_in_tile = false;
         for pass in &self.pass_times {
-            // The passes within a shadow tile have the same names as the camera's.
+            // The passes within a shadow tile or a look ahead have the same names as the camera's.
             is_in_tile &= pass.depth > 0;
             if !is_in_tile {
                 *statistics.passes.entry(pass.name.clone()).or_default() += pass.ms;
             }
-            is_in_tile |= pass.name == shadows::TILE_PASS;
+            is_in_tile |= [shadows::TILE_PASS, surfaces::SCOUT_PASS].contains(&&*pass.name);
         }
         Ok(statistics)
     }
 
-    /// Gives up if a list on the device overflowed. It will be longer on the next try.
-    fn try_render(&mut self, settings: &Settings, shot: &Shot, start: Instant) -> Result<bool> {
+    fn try_render(
+        &mut self,
+        settings: &Settings,
+        shot: &Shot,
+        start: Instant,
+        may_wait: bool,
+    ) -> Result<Outcome> {
         for index in 0..settings.sample_count() {
             let sample = Sample::new(settings, shot, index);
-            self.run(start, |stages, rec| stages.record(rec, &sample))?;
-            if index == 0 && self.stages.lacks_shadows(settings) {
-                self.run(start, |stages, rec| stages.compose(rec, &sample))?;
-            }
-            if self.stages.take_overflow() {
-                return Ok(false);
+            for is_whole in [true, false] {
+                if is_whole {
+                    self.run(start, |stages, rec| stages.record(rec, &sample))?;
+                } else if index == 0 && self.stages.lacks_shadows(settings) {
+                    self.run(start, |stages, rec| stages.compose(rec, &sample))?;
+                }
+                if self.stages.take_overflow() {
+                    return Ok(Outcome::Overflowed);
+                }
+                if may_wait && self.stages.wait_for_pages(settings)? {
+                    return Ok(Outcome::Refined);
+                }
             }
         }
-        Ok(true)
+        Ok(Outcome::Complete)
     }
 
     fn run(
@@ -116,6 +147,11 @@ impl Renderer {
         let shift = |pass: &PassTime| PassTime { start_ms: pass.start_ms + offset, ..pass.clone() };
         self.pass_times.extend(self.frames.pass_times().iter().map(shift));
         Ok(())
+    }
+
+    /// Fails if a page of a built file could not be read, so that pictures were coarser.
+    pub fn check_reads(&mut self) -> Result<()> {
+        self.stages.bakery.check_reads()
     }
 
     /// The last frame's picture. This waits for the device.
@@ -145,7 +181,7 @@ impl Renderer {
     }
 
     /// Whether drawing the last shot again would improve it: a bake has finished, a list
-    /// overflowed, or shadows are missing. It knows only of frames that have been waited for.
+    /// overflowed, or shadows or pages are missing. It knows only of frames that have been waited for.
     pub fn has_news(&mut self) -> bool {
         self.stages.has_news(&self.settings)
     }

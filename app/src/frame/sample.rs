@@ -4,19 +4,20 @@ use std::f32::consts::PI;
 
 use anyhow::Result;
 use farhaze_glsl::app::{Composition, ShadowFrame};
+use farhaze_octree::Need;
 use farhaze_vk_core::{Camera, Gpu, Image, Recorder, Sampler};
 use indicatif::ProgressBar;
 use nalgebra::Point3;
 
-use super::bake::Bakery;
+use super::bake::{Baked, Bakery};
 use super::compose::{Compose, Variant};
 use super::shadows::{LightSpace, Request};
 use super::sky::{self, Sky};
 use super::smoke::{Light, Smoke, SmokeFrame};
+use super::source::Source;
 use super::surfaces::Purpose;
-use super::{Counts, Settings, Shot, View};
+use super::{Counts, Lod, Settings, Shot, View};
 use crate::demo::daylight;
-use crate::prototypes::Blueprints;
 use crate::scene::{Bounds, Scene, Sun};
 
 /// Shadow texels are between this many pixels wide and twice as many.
@@ -52,7 +53,9 @@ impl<'a> Sample<'a> {
 pub struct Stages {
     bounds: Option<Bounds>,
     sun: Sun,
-    bakery: Bakery,
+    pub bakery: Bakery,
+    /// Whether the user knows that pictures lack detail for want of memory.
+    has_warned: bool,
     pub smoke: Smoke,
     has_smoke: bool,
     sky: Option<Sky>,
@@ -73,10 +76,8 @@ impl Stages {
             sun: scene.sun.unwrap_or_else(|| daylight(-30.0, 42.0)),
             smoke: Smoke::new(gpu, &scene.volumes)?,
             has_smoke: !scene.volumes.is_empty(),
-            bakery: Bakery::new(
-                gpu,
-                Blueprints::new(scene.models, scene.groups, scene.instances, progress),
-            ),
+            bakery: Bakery::new(Source::new(gpu, scene, progress)),
+            has_warned: false,
             sky: None,
             shadow_frame: ShadowFrame::default(),
             compose: Compose::new(gpu)?,
@@ -87,8 +88,13 @@ impl Stages {
 
     /// The host's work that is no part of a frame: baking, and hearing from finished frames.
     pub fn prepare(&mut self, settings: &Settings) -> Result<()> {
-        self.bakery.prepare(settings)?;
+        self.bakery.prepare(settings, self.smoke_bytes())?;
         self.take_overflow();
+        if settings.interactive
+            && let Err(error) = self.bakery.check_reads()
+        {
+            log::warn!("{error:#}");
+        }
         let (needed, allowed) = (self.counts(settings).resident_bytes, settings.memory);
         anyhow::ensure!(
             allowed.is_none_or(|allowed| needed <= allowed),
@@ -100,8 +106,43 @@ impl Stages {
 
     /// Records a whole sample.
     pub fn record(&mut self, rec: &mut Recorder, sample: &Sample) -> Result<()> {
+        let (settings, Shot { camera, size, .. }) = (sample.settings, sample.shot);
+        if let Some(baked) = self.bakery.shown_mut(settings.lod) {
+            baked.surfaces.begin(rec)?;
+        }
         self.draw(rec, sample)?;
-        self.compose(rec, sample)
+        self.compose(rec, sample)?;
+        let baked = self.bakery.shown_mut(settings.lod);
+        baked.map_or(Ok(()), |baked| {
+            baked.surfaces.look_ahead(rec, &camera, size, settings.coarseness)
+        })
+    }
+
+    /// Gives the finished frame what it lacked, and says whether drawing it again would differ.
+    pub fn wait_for_pages(&mut self, settings: &Settings) -> Result<bool> {
+        // The smoke takes its memory as it is first drawn.
+        if settings.memory.is_some_and(|allowed| self.counts(settings).resident_bytes > allowed) {
+            return self.prepare(settings).map(|()| true);
+        }
+        self.bakery
+            .shown_mut(settings.lod)
+            .map_or(Ok(false), |baked| baked.surfaces.wait_for_pages())
+    }
+
+    /// Says so if a frame that has waited for its pages still lacks some.
+    pub fn check_detail(&mut self, settings: &Settings) -> Result<()> {
+        let is_lacking =
+            self.bakery.shown(settings.lod).is_some_and(|baked| baked.surfaces.is_lacking);
+        if is_lacking && !self.bakery.has_read_error() {
+            anyhow::ensure!(
+                matches!(settings.lod, Lod::Auto | Lod::Classic | Lod::Voxels),
+                "the triangles in view do not fit the device's memory, or --memory; try --lod auto"
+            );
+            if !std::mem::replace(&mut self.has_warned, true) {
+                log::warn!("the detail in view needs more --memory, so pictures are coarser");
+            }
+        }
+        Ok(())
     }
 
     /// The first half: the layers, and the smoke in front of them.
@@ -133,14 +174,15 @@ impl Stages {
             }
             let view =
                 baked.surfaces.draw(rec, Purpose::Camera, &camera, size, settings.coarseness)?;
-            opaque_depth = Some(view.opaque_depth());
+            opaque_depth = Some(view.opaque_depth().clone());
+            baked.surfaces.hierarchy.request_pages(rec, Need::Now)?;
         }
         let frame = SmokeFrame {
             camera,
             size,
             time,
             merge: settings.merge,
-            opaque_depth,
+            opaque_depth: opaque_depth.as_ref(),
             stop_depth: stop_depth(settings),
             wait: !settings.interactive,
             light,
@@ -194,10 +236,11 @@ impl Stages {
             inputs.extend(baked.shadows.bindings());
         }
         self.compose.record(rec, variant, &composition, &inputs)?;
-        match baked {
-            Some(baked) if variant.has_shadows && sample.index == 0 => baked.shadows.report(rec),
-            _ => Ok(()),
+        let Some(baked) = baked else { return Ok(()) };
+        if variant.has_shadows && sample.index == 0 {
+            baked.shadows.report(rec)?;
         }
+        Ok(baked.surfaces.hierarchy.request_pages(rec, Need::Shadows)?)
     }
 
     /// Where shadows are drawn, if these settings have any.
@@ -217,7 +260,10 @@ impl Stages {
 
     pub fn lacks_shadows(&mut self, settings: &Settings) -> bool {
         self.light_space(settings).is_some()
-            && self.bakery.shown_mut(settings.lod).is_some_and(|baked| baked.shadows.are_behind())
+            && self
+                .bakery
+                .shown_mut(settings.lod)
+                .is_some_and(|baked| baked.shadows.are_behind(&baked.surfaces))
     }
 
     /// Whether a list on the device has overflowed since the last call.
@@ -226,7 +272,10 @@ impl Stages {
     }
 
     pub fn has_news(&mut self, settings: &Settings) -> bool {
-        self.bakery.has_finished() || self.take_overflow() || self.lacks_shadows(settings)
+        self.bakery.has_finished()
+            || self.take_overflow()
+            || self.lacks_shadows(settings)
+            || self.bakery.shown_mut(settings.lod).is_some_and(Baked::awaits_pages)
     }
 
     pub fn is_baking(&self) -> bool {
@@ -240,7 +289,11 @@ impl Stages {
     pub fn counts(&self, settings: &Settings) -> Counts {
         let counts = self.bakery.shown(settings.lod).map(|baked| baked.surfaces.counts());
         let counts = counts.unwrap_or_default();
-        Counts { resident_bytes: counts.resident_bytes + self.smoke.resident_bytes(), ..counts }
+        Counts { resident_bytes: counts.resident_bytes + self.smoke_bytes(), ..counts }
+    }
+
+    fn smoke_bytes(&self) -> u64 {
+        if self.has_smoke { self.smoke.resident_bytes() } else { 0 }
     }
 
     pub fn depth_at(&self, settings: &Settings, pixel: [u32; 2]) -> Result<Option<f32>> {

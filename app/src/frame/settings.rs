@@ -165,6 +165,9 @@ pub struct Counts {
     pub cubes: u64,
     /// Device memory that holds scene data.
     pub resident_bytes: u64,
+    /// If the scene is streamed: its pages on the device, and in all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pages: Option<[u64; 2]>,
 }
 
 /// The cost of one frame.

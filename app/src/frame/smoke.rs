@@ -3,8 +3,6 @@
 mod plot;
 mod sequence;
 
-use std::sync::Arc;
-
 use anyhow::Result;
 pub use farhaze_smoke::{CurvePlot, Light, PendingPlot, ShadowMap};
 use farhaze_smoke::{
@@ -86,23 +84,6 @@ pub struct Smoke {
     is_animated: bool,
 }
 
-/// Placements with the same key share their voxels.
-#[derive(PartialEq, Eq, Hash)]
-enum SourceKey {
-    Address(usize),
-    Plume { seed: u32, burns: bool },
-}
-
-fn key_of(volume: &PlacedVolume) -> SourceKey {
-    match &volume.source {
-        VolumeSource::Still(data) => SourceKey::Address(Arc::as_ptr(data).addr()),
-        VolumeSource::Sequence(frames) => SourceKey::Address(Arc::as_ptr(frames).addr()),
-        VolumeSource::Plume { seed } => {
-            SourceKey::Plume { seed: *seed, burns: volume.emission > 0.0 }
-        }
-    }
-}
-
 fn build(data: &VolumeData) -> Result<Volume> {
     let volume = Volume::build(data)?;
     if let count @ 1.. = volume.invalid_voxels() {
@@ -119,7 +100,7 @@ impl Smoke {
         }
         let (mut indices, mut sources, mut placed) = (FxHashMap::default(), Vec::new(), Vec::new());
         for volume in volumes {
-            let index = *indices.entry(key_of(volume)).or_insert_with(|| {
+            let index = *indices.entry(volume.voxels_key()).or_insert_with(|| {
                 sources.push(volume);
                 sources.len() - 1
             });

@@ -1,7 +1,7 @@
 //! One hierarchy and the views of it that frames use.
 
 use anyhow::Result;
-use farhaze_octree::{Geometry, Hierarchy, Pipelines, Statistics, View, ViewOptions};
+use farhaze_octree::{Geometry, Hierarchy, Need, Pipelines, Statistics, View, ViewOptions};
 use farhaze_vk_core::{Camera, Gpu, Projection, Recorder, Region};
 use nalgebra::{Point3, Vector3};
 
@@ -12,6 +12,11 @@ const PROBE_SIDE: usize = 8;
 const MOST_PROBES: usize = 64;
 /// Ground bends by less than this share of the patch's width from one pixel to the next.
 const SMOOTH_BEND: f64 = 0.02;
+/// The name of the pass that looks ahead.
+pub const SCOUT_PASS: &str = "app/look ahead";
+/// How far it looks, and how many pixels lie between its rays.
+const FRAMES_AHEAD: u32 = 6;
+const SCOUT_SPACING: u32 = 8;
 
 /// What a view is for. Each purpose has one view, which is made when it is first drawn.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,17 +24,24 @@ pub enum Purpose {
     Camera,
     Shadow,
     Probe,
+    /// To ask for pages before they are needed.
+    Scout,
 }
 
 pub struct Surfaces {
     gpu: Gpu,
     pipelines: Pipelines,
-    hierarchy: Hierarchy,
+    pub hierarchy: Hierarchy,
     options: ViewOptions,
     frozen: Option<Camera>,
     views: Vec<(Purpose, View)>,
     /// What the camera's view drew in the last finished frame.
     drawn: Statistics,
+    /// Whether the camera or a shadow has lacked a page since this frame began.
+    pub is_lacking: bool,
+    /// Whether a shadow has, until the flag is taken.
+    pub shadows_lacked: bool,
+    last_camera: Option<Camera>,
 }
 
 impl Surfaces {
@@ -43,6 +55,9 @@ impl Surfaces {
             frozen: None,
             views: Vec::new(),
             drawn: Statistics::default(),
+            is_lacking: false,
+            shadows_lacked: false,
+            last_camera: None,
         }
     }
 
@@ -69,15 +84,63 @@ impl Surfaces {
     ) -> Result<&View> {
         self.views.retain(|(kept, view)| *kept != purpose || view.size() == size);
         if self.views.iter().all(|(kept, _)| *kept != purpose) {
-            let coverage_only = purpose != Purpose::Camera;
+            // The scout has the camera's options, and so its pipelines.
+            let coverage_only = !matches!(purpose, Purpose::Camera | Purpose::Scout);
             let options = ViewOptions { coverage_only, ..self.options };
             self.views.push((purpose, View::new(&self.pipelines, &self.hierarchy, size, options)?));
         }
         let (_, view) =
             self.views.iter_mut().find(|(kept, _)| *kept == purpose).expect("it was just made");
         view.freeze(self.frozen.filter(|_| purpose == Purpose::Camera));
-        view.record(rec, &self.hierarchy, camera, coarseness)?;
+        let record = if purpose == Purpose::Scout { View::scout } else { View::record };
+        record(view, rec, &self.hierarchy, camera, coarseness)?;
         Ok(view)
+    }
+
+    /// Begins a frame, with the pages that have been read for it.
+    pub fn begin(&mut self, rec: &mut Recorder) -> Result<()> {
+        self.is_lacking = false;
+        Ok(self.hierarchy.upload_pages(rec)?)
+    }
+
+    /// Asks for the pages that a camera will need if it goes on as it has moved since the last call.
+    pub fn look_ahead(
+        &mut self,
+        rec: &mut Recorder,
+        camera: &Camera,
+        size: [u32; 2],
+        coarseness: f32,
+    ) -> Result<()> {
+        let has_moved = |last: &Camera| {
+            (last.eye, last.world_from_view) != (camera.eye, camera.world_from_view)
+        };
+        let last = self.last_camera.replace(*camera).filter(has_moved);
+        let Some(last) =
+            last.filter(|_| self.hierarchy.pages().is_some_and(|[held, all]| held < all))
+        else {
+            return Ok(());
+        };
+        let turn = camera.world_from_view * last.world_from_view.inverse();
+        let ahead = Camera {
+            eye: camera.eye + (camera.eye - last.eye) * f64::from(FRAMES_AHEAD),
+            world_from_view: (0..FRAMES_AHEAD).fold(camera.world_from_view, |view, _| turn * view),
+            ..*camera
+        };
+        let small = size.map(|side| side.div_ceil(SCOUT_SPACING));
+        let coarseness = coarseness * small[1] as f32 / size[1] as f32;
+        rec.pass(SCOUT_PASS, |rec| {
+            self.draw(rec, Purpose::Scout, &ahead, small, coarseness).map(drop)
+        })?;
+        Ok(self.hierarchy.request_pages(rec, Need::Soon)?)
+    }
+
+    /// Loads what the finished frame lacked, and says whether anything came.
+    pub fn wait_for_pages(&mut self) -> Result<bool> {
+        let before = self.hierarchy.uploaded_pages();
+        if self.is_lacking {
+            self.hierarchy.wait_for_pages(&self.gpu)?;
+        }
+        Ok(self.hierarchy.uploaded_pages() > before)
     }
 
     /// The camera's view, once it has been drawn.
@@ -92,14 +155,21 @@ impl Surfaces {
             if *purpose == Purpose::Camera {
                 self.drawn = statistics;
             }
-            statistics.overflowed.then_some(*purpose)
+            self.shadows_lacked |= statistics.lacked_pages && *purpose == Purpose::Shadow;
+            self.is_lacking |= statistics.lacked_pages && *purpose != Purpose::Scout;
+            (statistics.overflowed && *purpose != Purpose::Scout).then_some(*purpose)
         };
         self.views.iter_mut().filter_map(read).collect()
     }
 
     pub fn counts(&self) -> Counts {
         let resident_bytes = self.hierarchy.resident_bytes();
-        Counts { triangles: self.drawn.triangles, cubes: self.drawn.cubes, resident_bytes }
+        Counts {
+            triangles: self.drawn.triangles,
+            cubes: self.drawn.cubes,
+            resident_bytes,
+            pages: self.hierarchy.pages(),
+        }
     }
 
     /// The opaque depth at a pixel of the camera's view.

@@ -11,12 +11,14 @@ use rayon::prelude::*;
 use super::geometry::{NOT_FINITE, compose, recenter, repair, translation};
 use super::neighbours::Neighbours;
 use super::{Options, limits, points};
+use crate::built::BuiltFile;
 use crate::scene::{
     Bounds, Group, PlacedVolume, Scene, Sun, Viewpoint, sphere_count, triangle_count,
 };
 
 /// How much the inputs hold as they are written, with every instance placed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Counts {
     /// A polygon of n corners counts n - 2. Degenerate triangles count too.
     pub triangles: u64,
@@ -31,7 +33,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    fn add(&mut self, other: &Self, times: usize) {
+    pub(crate) fn add(&mut self, other: &Self, times: usize) {
         for (total, count) in [
             (&mut self.triangles, other.triangles),
             (&mut self.points, other.points),
@@ -125,6 +127,7 @@ pub struct Reading<'a> {
     pub neighbours: Arc<Neighbours>,
     pub models: Vec<Model>,
     pub groups: Vec<Group>,
+    pub built: Option<Arc<BuiltFile>>,
     pub content: Content,
     pub warnings: Vec<String>,
 }
@@ -136,7 +139,7 @@ impl<'a> Reading<'a> {
     pub fn new(path: &'a Path, options: &'a Options, fps: Option<f64>) -> Self {
         let (models, groups, content, warnings) = Default::default();
         let neighbours = Arc::new(Neighbours::of(path));
-        Self { path, options, fps, neighbours, models, groups, content, warnings }
+        Self { path, options, fps, neighbours, models, groups, built: None, content, warnings }
     }
 
     /// Says something once.
@@ -201,12 +204,12 @@ impl<'a> Reading<'a> {
         self.add_at(Model { meshes: Vec::new(), spheres: vec![cloud] }, origin)
     }
 
-    /// Takes a generated scene as the whole content.
+    /// Takes a generated or built scene as the whole content.
     pub fn add_scene(&mut self, scene: Scene) {
         let (triangles, points) = (scene.placed(triangle_count), scene.placed(sphere_count));
         let counts = Counts { triangles, points, ..Counts::default() };
-        let Scene { models, groups, instances, volumes, sun, camera } = scene;
+        let Scene { models, groups, instances, built, volumes, sun, camera } = scene;
         self.content = Content { instances, volumes, sun, camera, counts, undrawn: None };
-        (self.models, self.groups) = (models, groups);
+        (self.models, self.groups, self.built) = (models, groups, built);
     }
 }

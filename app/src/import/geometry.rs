@@ -59,13 +59,17 @@ impl Origin {
     }
 }
 
+/// The middle of a box that lies far from the origin.
+pub fn far_center(bounds: Bounds) -> Option<[f32; 3]> {
+    let is_far = bounds.center().coords.norm() > 4.0 * bounds.diagonal();
+    is_far.then(|| bounds.center().cast::<f32>().into())
+}
+
 /// Moves a model that lies far from its origin to it, and returns where it was.
 pub fn recenter(model: &mut Model) -> Vector3<f64> {
-    let far = |bounds: &Bounds| bounds.center().coords.norm() > 4.0 * bounds.diagonal();
-    let Some(bounds) = Bounds::of_model(model).filter(far) else {
+    let Some(center) = Bounds::of_model(model).and_then(far_center) else {
         return Vector3::zeros();
     };
-    let center: [f32; 3] = bounds.center().cast::<f32>().into();
     let vertices = model.meshes.iter_mut().flat_map(|mesh| &mut mesh.positions);
     let spheres = model.spheres.iter_mut().flat_map(|set| &mut set.spheres);
     for position in vertices.chain(spheres.map(|sphere| &mut sphere.center)) {

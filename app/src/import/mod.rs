@@ -1,14 +1,16 @@
 //! Turns files into a [`Scene`]. `docs/formats.md` says what each reader takes and leaves.
 
 mod content;
+mod fhz;
 mod geometry;
 mod gltf;
 mod grouping;
 mod las;
-mod limits;
+pub(crate) mod limits;
 mod molecule;
 mod neighbours;
 mod obj;
+mod pieces;
 mod ply;
 mod points;
 pub mod samples;
@@ -22,6 +24,7 @@ mod weld;
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use farhaze_octree::Model;
@@ -30,7 +33,9 @@ use rustc_hash::FxHashMap;
 
 pub use content::Counts;
 use content::{Content, Reading};
+pub use pieces::Pieces;
 
+use crate::built::BuiltFile;
 use crate::scene::{Bounds, FIRST_GROUP, Group, Scene};
 
 /// How inputs are read.
@@ -99,7 +104,8 @@ pub struct Loaded {
     pub counts: Counts,
     /// What was left out or repaired. Each names its file.
     pub warnings: Vec<String>,
-    undrawn: Option<Bounds>,
+    /// The box of what the files hold that is not drawn.
+    pub undrawn: Option<Bounds>,
 }
 
 impl Loaded {
@@ -148,6 +154,8 @@ fn read_with(
     inputs: &[impl AsRef<Path>],
     options: &Options,
 ) -> Result<Loaded> {
+    let extensions = inputs.iter().map(|input| extension_of(input.as_ref()));
+    loader.streams = extensions.filter(|extension| extension != "vdb").eq(["fhz"]);
     let mut parts = Vec::new();
     for input in inputs {
         parts.push((input.as_ref(), loader.read(input.as_ref(), options, None)?));
@@ -165,13 +173,21 @@ fn read_with(
     }
     let Content { instances, volumes, sun, camera, counts, undrawn } = world;
     let (models, groups) = (take(&mut loader.models), take(&mut loader.groups));
-    let scene = Scene { models, groups, instances, volumes, sun, camera };
+    let scene =
+        Scene { models, groups, instances, built: loader.built.take(), volumes, sun, camera };
     Ok(Loaded { scene, counts, warnings: take(&mut loader.warnings), undrawn })
+}
+
+/// In lower case, and whether or not ".gz" follows it.
+fn extension_of(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.trim_end_matches(".gz").rsplit_once('.').map_or("", |parts| parts.1).into()
 }
 
 enum Format<'a> {
     Demo(&'a str),
     Scene,
+    Built,
     Plain(fn(&mut Reading) -> Result<()>),
 }
 
@@ -180,11 +196,11 @@ impl<'a> Format<'a> {
         if let Some(name) = path.to_str().and_then(|text| text.strip_prefix("demo:")) {
             return Ok(Self::Demo(name));
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let extension = name.trim_end_matches(".gz").rsplit_once('.').map_or("", |parts| parts.1);
+        let extension = extension_of(path);
         // Assembly files are numbered: .pdb1, .pdb2.
         Ok(Self::Plain(match extension.trim_end_matches(|c: char| c.is_ascii_digit()) {
             "toml" => return Ok(Self::Scene),
+            "fhz" => return Ok(Self::Built),
             "gltf" | "glb" => gltf::read,
             "obj" => obj::read,
             "ply" => ply::read,
@@ -197,7 +213,7 @@ impl<'a> Format<'a> {
                 source::open(path)?;
                 bail!(
                     "unknown kind of file; Farhaze reads .gltf, .glb, .obj, .ply, .stl, .las, \
-                     .laz, .pdb, .cif, .vdb and .toml"
+                     .laz, .pdb, .cif, .vdb, .toml and .fhz"
                 )
             }
         }))
@@ -205,7 +221,7 @@ impl<'a> Format<'a> {
 
     /// Demos and scenes say themselves which way is up.
     fn stands_upright(path: &'a Path) -> bool {
-        matches!(Self::of(path), Ok(Self::Demo(_) | Self::Scene))
+        matches!(Self::of(path), Ok(Self::Demo(_) | Self::Scene | Self::Built))
     }
 }
 
@@ -214,6 +230,9 @@ impl<'a> Format<'a> {
 struct Loader {
     models: Vec<Model>,
     groups: Vec<Group>,
+    /// Whether an `.fhz` file is the only input with geometry, which can then stay in it.
+    streams: bool,
+    built: Option<Arc<BuiltFile>>,
     warnings: Vec<String>,
     files: Vec<PathBuf>,
     known: FxHashMap<Request, Rc<Content>>,
@@ -250,7 +269,9 @@ impl Loader {
         self.files.push(path.to_owned());
         self.files.extend(reading.neighbours.asked_for());
         filled.with_context(|| path.display().to_string())?;
-        if reading.content.is_empty() {
+        if reading.content.is_empty()
+            && reading.built.as_ref().is_none_or(|file| file.instances == 0)
+        {
             reading.warn("it holds nothing to draw");
         }
         let content = Rc::new(self.adopt(reading));
@@ -264,6 +285,8 @@ impl Loader {
                 Ok(file) if file.is_file() && file.len() == 0 => anyhow!("the file has no bytes"),
                 _ => error,
             }),
+            Format::Built if self.streams => fhz::open(reading),
+            Format::Built => fhz::read(reading),
             Format::Demo(name) => {
                 reading.add_scene(crate::demo::generate(name, reading.options.seed.unwrap_or(1))?);
                 Ok(())
@@ -281,7 +304,7 @@ impl Loader {
 
     /// Moves a file's models and warnings here, and renumbers its instances to match.
     fn adopt(&mut self, reading: Reading) -> Content {
-        let Reading { path, models, mut groups, mut content, warnings, .. } = reading;
+        let Reading { path, models, mut groups, built, mut content, warnings, .. } = reading;
         // A scene's instances already refer to the loader's models; it brings none of its own.
         if !models.is_empty() && !self.models.is_empty() {
             for instance in groups.iter_mut().flatten().chain(&mut content.instances) {
@@ -292,6 +315,7 @@ impl Loader {
         }
         self.models.extend(models);
         self.groups.extend(groups);
+        self.built = self.built.take().or(built);
         self.warnings.extend(warnings.iter().map(|text| format!("{}: {text}", path.display())));
         content
     }

@@ -1,12 +1,16 @@
 //! STL, text and binary. Corners at one position are welded as they stream past.
 
+use std::path::Path;
+
 use anyhow::{Result, bail, ensure};
 use farhaze_octree::Mesh;
 
 use super::content::Reading;
 use super::geometry::{Origin, plain_material};
 use super::limits;
-use super::source::{self, Source, TRUNCATED, Words, quoted};
+use super::pieces::vertices::Corner;
+use super::pieces::{Attributes, Sink};
+use super::source::{self, Opened, Source, TRUNCATED, Words, quoted};
 use super::weld::Welder;
 
 const HEADER_BYTES: usize = 84;
@@ -14,36 +18,70 @@ const TRIANGLE_BYTES: usize = 50;
 
 pub fn read(reading: &mut Reading) -> Result<()> {
     let mut opened = source::open(reading.path)?;
-    let start = opened.peek(512)?;
-    let count = start.get(80..).and_then(<[u8]>::first_chunk).map(|word| u32::from_le_bytes(*word));
-    let needed = count.map(|count| HEADER_BYTES as u64 + TRIANGLE_BYTES as u64 * u64::from(count));
-    // A binary header may begin with "solid" too, but its count and numbers are never plain text.
-    let wide_text = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
-    let plain = wide_text || !start.iter().any(|&byte| byte < b'\t');
     let mut origin = Origin::default();
-    let mut mesh = if plain && needed != Some(opened.size) {
-        read_text(opened.decoded(), &mut origin)?
-    } else {
-        let Some((count, needed)) = count.zip(needed) else { bail!(TRUNCATED) };
-        let size = opened.size;
-        let room = (size as usize - HEADER_BYTES) / TRIANGLE_BYTES;
-        ensure!(needed <= size, "it is truncated: {size} bytes cannot hold its {count} triangles");
-        // A program that streams its output may never go back to fill in the count.
-        let whole = size == (HEADER_BYTES + room * TRIANGLE_BYTES) as u64;
-        let count = if count == 0 && whole { room } else { count as usize };
-        reading.left_out(room - count, "triangles past the count in its header");
-        read_binary(opened.raw(), count)?
+    let mut mesh = match binary_count(&mut opened)? {
+        None => read_text(opened.decoded(), &mut origin)?,
+        Some(count) => {
+            reading.left_out(room(&opened) - count, "triangles past the count in its header");
+            limits::ELEMENTS.check_with_memory(count, 24)?;
+            let mut welder = Welder::new(count)?;
+            read_binary(opened.raw(), count, |triangles| welder.add(triangles))?;
+            welder.mesh
+        }
     };
     reading.content.counts.triangles = mesh.triangles.len() as u64;
     mesh.material = plain_material(false);
     reading.add_mesh(mesh, origin.offset())
 }
 
-fn read_binary(mut source: Source, count: usize) -> Result<Mesh> {
+/// The triangles of a binary file.
+pub fn streamed_faces(path: &Path) -> Result<Option<usize>> {
+    binary_count(&mut source::open(path)?)
+}
+
+/// Reads a binary file, a batch at a time.
+pub fn stream(path: &Path, sink: Sink) -> Result<Attributes> {
+    let (mut opened, mut batch) = (source::open(path)?, Vec::new());
+    let count = binary_count(&mut opened)?.unwrap_or(0);
+    read_binary(opened.raw(), count, |triangles| {
+        let corner = |position| Corner { position, ..Corner::default() };
+        batch.clear();
+        batch.extend(triangles.iter().map(|triangle| triangle.map(corner)));
+        sink(&batch)
+    })?;
+    Ok(Attributes::default())
+}
+
+/// The triangles that a binary file of this size could hold.
+fn room(opened: &Opened) -> usize {
+    (opened.size as usize - HEADER_BYTES) / TRIANGLE_BYTES
+}
+
+/// Nothing, if it is text.
+fn binary_count(opened: &mut Opened) -> Result<Option<usize>> {
+    let (start, size) = (opened.peek(512)?, opened.size);
+    let count = start.get(80..).and_then(<[u8]>::first_chunk).map(|word| u32::from_le_bytes(*word));
+    let needed = count.map(|count| HEADER_BYTES as u64 + TRIANGLE_BYTES as u64 * u64::from(count));
+    // A binary header may begin with "solid" too, but its count and numbers are never plain text.
+    let wide_text = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
+    let plain = wide_text || !start.iter().any(|&byte| byte < b'\t');
+    if plain && needed != Some(size) {
+        return Ok(None);
+    }
+    let Some((count, needed)) = count.zip(needed) else { bail!(TRUNCATED) };
+    ensure!(needed <= size, "it is truncated: {size} bytes cannot hold its {count} triangles");
+    // A program that streams its output may never go back to fill in the count.
+    let whole = size == (HEADER_BYTES + room(opened) * TRIANGLE_BYTES) as u64;
+    Ok(Some(if count == 0 && whole { room(opened) } else { count as usize }))
+}
+
+fn read_binary(
+    mut source: Source,
+    count: usize,
+    mut take: impl FnMut(&[[[f32; 3]; 3]]) -> Result<()>,
+) -> Result<()> {
     const BATCH: usize = 256;
-    limits::ELEMENTS.check_with_memory(count, 24)?;
     source.take(HEADER_BYTES)?;
-    let mut welder = Welder::new(count)?;
     let mut triangles = Vec::new();
     for first in (0..count).step_by(BATCH) {
         let records = source.take(BATCH.min(count - first) * TRIANGLE_BYTES)?;
@@ -52,9 +90,9 @@ fn read_binary(mut source: Source, count: usize) -> Result<Mesh> {
         };
         triangles.clear();
         triangles.extend(records.as_chunks().0.iter().map(corners));
-        welder.add(&triangles)?;
+        take(&triangles)?;
     }
-    Ok(welder.mesh)
+    Ok(())
 }
 
 fn read_text(mut source: Source, origin: &mut Origin) -> Result<Mesh> {

@@ -23,7 +23,7 @@ const HISTORY: usize = 8;
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 pub(crate) struct Options {
-    /// Models, molecules, volumes, .toml scenes or demo:NAME; all share one world
+    /// Models, molecules, volumes, .toml scenes, .fhz files or demo:NAME; all share one world
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// A .png (sRGB) or .exr (linear) file; #### becomes the frame number
@@ -104,6 +104,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         write_whole(file, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;
     }
     profiler.finish()?;
+    renderer.check_reads()?;
     devices::close(&gpu)
 }
 

@@ -156,6 +156,8 @@ impl Scene {
             };
             Some(local?.transformed(&volume.world_from_local))
         });
-        Bounds::around(volumes.chain(surfaces))
+        Bounds::around(
+            volumes.chain(surfaces).chain(self.built.as_ref().and_then(|file| file.bounds)),
+        )
     }
 }

@@ -112,9 +112,11 @@ impl Hierarchy {
         self.stream.as_mut().is_some_and(Stream::is_busy)
     }
 
-    /// Whether some of its pages are not on the device.
-    pub fn is_partial(&self) -> bool {
-        self.stream.as_ref().is_some_and(Stream::is_partial)
+    /// If it is streamed: how many of its pages are on the device, and how many it has.
+    pub fn pages(&self) -> Option<[u64; 2]> {
+        self.stream
+            .as_ref()
+            .map(|stream| [stream.resident_pages(), stream.page_count].map(|count| count as u64))
     }
 
     /// How many pages have been uploaded so far.

@@ -35,6 +35,8 @@ const FRAME_BYTES: u64 = 8 << 20;
 const READING_BYTES: u64 = 32 << 20;
 /// A scene that fits its budget, and has no more pages than this, is read whole when it is opened.
 const SMALL_BYTES: u64 = 96 << 20;
+/// An error in what is seen counts this many times as much as one in its shadows.
+const SEEN: f32 = 8.0;
 
 fn unit_bytes(arena: usize) -> u64 {
     if arena == BULK { size_of::<Texel>() as u64 } else { PAGE_BYTES }
@@ -45,6 +47,8 @@ fn unit_bytes(arena: usize) -> u64 {
 pub enum Need {
     /// To be seen.
     Now,
+    /// To light what is seen. If the budget is short, these give way first.
+    Shadows,
     /// To find the pages that later frames may need. Those are read only if there is room to spare.
     Soon,
 }
@@ -180,8 +184,8 @@ impl Stream {
         Ok(())
     }
 
-    pub fn is_partial(&self) -> bool {
-        !self.residency.is_complete()
+    pub fn resident_pages(&self) -> usize {
+        self.residency.resident
     }
 
     /// Whether pages are on their way.
@@ -197,7 +201,9 @@ impl Stream {
         }
         let mut bytes: u64 = self.loader.reads.iter().map(|read| read.bytes).sum();
         for (page, urgency) in self.residency.plan() {
-            if urgency < least_urgency || bytes >= READING_BYTES {
+            // Needed pages must never queue behind many guesses.
+            let most = if urgency >= NEEDED { READING_BYTES } else { FRAME_BYTES / 2 };
+            if urgency < least_urgency || bytes >= most {
                 break;
             }
             if self.residency.begin(page) {
@@ -217,7 +223,8 @@ impl Stream {
                 self.residency.fade();
             }
             let weigh = |urgency: f32| match need {
-                Need::Now => urgency,
+                Need::Now => SEEN * urgency,
+                Need::Shadows => urgency,
                 Need::Soon => 0.9 * urgency / (urgency + NEEDED),
             };
             self.residency.hear(urgencies.into_iter().map(weigh));

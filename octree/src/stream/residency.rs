@@ -79,7 +79,7 @@ pub(super) struct Residency {
     urgencies: Vec<f32>,
     chosen: Vec<bool>,
     arenas: Vec<Arena>,
-    resident: usize,
+    pub resident: usize,
 }
 
 impl Residency {

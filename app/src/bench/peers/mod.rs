@@ -83,7 +83,7 @@ fn measure(
     size: [u32; 2],
     table: &mut Table,
 ) -> Result<[Series; 5]> {
-    let scene = Scene { volumes: Vec::new(), ..super::load(input)? };
+    let scene = Scene { volumes: Vec::new(), ..crate::built::unpacked(super::load(input)?)? };
     let camera = camera(&first_viewpoint(&scene, size));
     let shot = |scale: u32| Shot { camera, size: size.map(|side| side * scale), time: 0.0 };
     let unlit = Settings { view: View::Albedo, lod: Lod::Off, ..Settings::default() };

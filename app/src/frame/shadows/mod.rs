@@ -3,6 +3,7 @@
 //! Composing a frame marks the tiles that its pixels use. Those that the atlas lacks are drawn
 //! before the next composition, and stay until the sun moves or their slots are needed.
 
+mod doubts;
 mod smoke_map;
 mod tiles;
 
@@ -17,6 +18,7 @@ use farhaze_vk_core::{
 };
 use nalgebra::{Point3, Vector2};
 
+use self::doubts::Doubts;
 pub use self::smoke_map::SmokeMap;
 pub use self::tiles::LightSpace;
 use self::tiles::{Slots, Tile, Window, coarsen};
@@ -54,6 +56,7 @@ pub struct Shadows {
     reports: VecDeque<(Readback, LightSpace, Window)>,
     /// The entries that the last report marked.
     marked: Vec<usize>,
+    pub doubts: Doubts,
 }
 
 impl Shadows {
@@ -70,6 +73,7 @@ impl Shadows {
             current: None,
             reports: VecDeque::new(),
             marked: Vec::new(),
+            doubts: Doubts::default(),
         })
     }
 
@@ -100,7 +104,13 @@ impl Shadows {
             self.want(&window);
         }
 
-        let missing = self.plan(rec.gpu(), request.budget)?;
+        let (mut missing, pages) =
+            (self.plan(rec.gpu(), request.budget)?, surfaces.hierarchy.uploaded_pages());
+        let doubted = self
+            .wanted
+            .iter()
+            .filter(|&&tile| self.slots.holds(tile) && self.doubts.is_due(tile, pages));
+        missing.extend(doubted.take(request.budget.saturating_sub(missing.len())));
         for &tile in &missing {
             let place = (tile.center(), tile.texel_width(), self.slots.insert(tile));
             self.painter.paint(rec, surfaces, &light, place, &self.atlas)?;
@@ -108,6 +118,7 @@ impl Shadows {
         if !missing.is_empty() || previous != self.current {
             rec.write_image(&self.table, &[self.table.region(0)], &self.slots.table(&window));
         }
+        self.doubts.drew(missing, pages, |tile| self.slots.holds(tile));
         rec.clear_image(&self.marks, Clear::Uint([0; 4]));
         Ok(frame)
     }
@@ -124,10 +135,11 @@ impl Shadows {
         Ok(())
     }
 
-    /// Whether the last finished frame lacked a tile.
-    pub fn are_behind(&mut self) -> bool {
+    /// Whether the last finished frame lacked a tile, or had one that new pages may improve.
+    pub fn are_behind(&mut self, surfaces: &Surfaces) -> bool {
         self.read_reports();
-        self.wanted.iter().any(|&tile| !self.slots.holds(tile))
+        let pages = surfaces.hierarchy.uploaded_pages();
+        self.wanted.iter().any(|&tile| !self.slots.holds(tile) || self.doubts.is_due(tile, pages))
     }
 
     /// Has every tile drawn again.

@@ -6,6 +6,7 @@ use farhaze_glsl::app::SHADOW_TILE;
 use farhaze_vk_core::{Image, Recorder};
 use nalgebra::{Matrix3, Matrix3x4, Point3, Vector2, Vector3};
 
+use super::doubts::RECENT_UPDATES;
 use super::{LightSpace, Painter, Surfaces, shadow_map};
 
 const TILES: i32 = 3;
@@ -20,11 +21,20 @@ type Framing = (LightSpace, Vector2<f64>, f64);
 pub struct SmokeMap {
     painter: Painter,
     drawn: Option<(Image, Framing)>,
+    /// The frames since it was drawn, the pages that had been uploaded then, and whether it lacked any.
+    age: usize,
+    pages: u64,
+    is_doubted: bool,
 }
 
 impl SmokeMap {
     pub fn new() -> Self {
-        Self { painter: Painter::new(true), drawn: None }
+        Self { painter: Painter::new(true), drawn: None, age: 0, pages: 0, is_doubted: false }
+    }
+
+    /// Some recent shadow has lacked a page.
+    pub fn doubt(&mut self) {
+        self.is_doubted |= self.age < RECENT_UPDATES;
     }
 
     /// A map that covers the box between two corners.
@@ -41,9 +51,14 @@ impl SmokeMap {
         let center = light.place(low.lerp(&high, 0.5)).xy().map(|x| (x / step).round() * step);
 
         let key = (*light, center, texel_width);
+        let pages = surfaces.hierarchy.uploaded_pages();
+        self.age += 1;
         let image = match self.drawn.take() {
-            Some((image, drawn)) if drawn == key => image,
+            Some((image, drawn)) if drawn == key && !(self.is_doubted && pages != self.pages) => {
+                image
+            }
             _ => {
+                (self.age, self.pages, self.is_doubted) = (0, pages, false);
                 let image = shadow_map(rec.gpu(), "app/shadow in smoke", TILES as usize)?;
                 for tile in 0..TILES * TILES {
                     let corner = [tile % TILES, tile / TILES].map(|index| index * SHADOW_TILE);

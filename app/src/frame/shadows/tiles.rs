@@ -167,7 +167,7 @@ impl Slots {
 
     /// Gives a tile a free slot, or the one wanted least recently, and returns its corner.
     pub fn insert(&mut self, tile: Tile) -> [i32; 2] {
-        let mut slot = self.held.len();
+        let mut slot = self.held.get(&tile).map_or(self.held.len(), |&(slot, _)| slot);
         if slot == self.side * self.side {
             let oldest = self.held.iter().map(|(&tile, &(slot, used))| (used, tile, slot)).min();
             let (_, evicted, freed) = oldest.expect("an atlas has slots");

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use std::sync::Mutex;
 
 use farhaze_octree::{AlphaMode, Material, Mesh, Model};

@@ -3,6 +3,7 @@
 mod header;
 mod packed;
 mod rows;
+mod stream;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use super::source::{self, Source, quoted};
 use super::texture::{self, ColorRange};
 use header::{Element, Header, Layout, Number};
 use rows::Row;
+pub use stream::{stream, streamed_faces};
 
 const COLORS: [[&str; 3]; 3] =
     [["red", "green", "blue"], ["diffuse_red", "diffuse_green", "diffuse_blue"], ["r", "g", "b"]];
@@ -25,23 +27,20 @@ const NORMALS: [[&str; 3]; 2] = [["nx", "ny", "nz"], ["normal_x", "normal_y", "n
 const UVS: [[&str; 2]; 3] = [["s", "t"], ["u", "v"], ["texture_u", "texture_v"]];
 const INDICES: [&str; 2] = ["vertex_indices", "vertex_index"];
 
+fn is_vertices(element: &Element) -> bool {
+    element.name == "vertex"
+}
+
+fn is_faces(element: &Element) -> bool {
+    element.count > 0 && ["face", "tristrips"].contains(&element.name.as_str())
+}
+
 pub fn read(reading: &mut Reading) -> Result<()> {
     let mut source = source::open(reading.path)?.decoded();
-    let Header { layout, elements, textures } = Header::read(&mut source)?;
-    let is_faces = |e: &Element| e.count > 0 && ["face", "tristrips"].contains(&e.name.as_str());
-    let vertices = elements.iter().position(|element| element.name == "vertex");
-    let mut ply = Ply {
-        source,
-        layout,
-        has_faces: elements.iter().any(is_faces),
-        textured: !textures.is_empty(),
-        vertex_count: vertices.map_or(0, |index| elements[index].count),
-        mesh: Mesh::default(),
-        origin: Origin::default(),
-        triangle_count: 0,
-        face_colors: Vec::new(),
-        corner_uvs: Vec::new(),
-    };
+    let header = Header::read(&mut source)?;
+    let mut ply = Ply::new(source, &header);
+    let Header { layout, elements, textures } = header;
+    let vertices = elements.iter().position(is_vertices);
     for (index, element) in elements.iter().enumerate().filter(|(_, element)| element.count > 0) {
         if Some(index) == vertices {
             ply.read_vertices(element)
@@ -130,6 +129,21 @@ struct Ply {
 }
 
 impl Ply {
+    fn new(source: Source, Header { layout, elements, textures }: &Header) -> Self {
+        Self {
+            source,
+            layout: *layout,
+            has_faces: elements.iter().any(is_faces),
+            textured: !textures.is_empty(),
+            vertex_count: elements.iter().find(|e| is_vertices(e)).map_or(0, |e| e.count),
+            mesh: Mesh::default(),
+            origin: Origin::default(),
+            triangle_count: 0,
+            face_colors: Vec::new(),
+            corner_uvs: Vec::new(),
+        }
+    }
+
     fn read_vertices(&mut self, element: &Element) -> Result<()> {
         let position = element.find_set(&[["x", "y", "z"]]).context("it has no x, y and z")?;
         let normal = element.find_set(&NORMALS).filter(|_| self.has_faces);

@@ -9,7 +9,7 @@ use anyhow::Result;
 use nalgebra::Point3;
 
 use super::Counts;
-pub use models::glb;
+pub use models::{glb, ply_header};
 use volumes::Packing;
 
 /// One way to save something.

@@ -110,6 +110,7 @@ pub fn obj(triangles: usize, out: &mut dyn Write) -> Result<Counts> {
     Ok(hills.counts(1))
 }
 
+/// The header of a PLY file whose vertices have colours.
 pub fn ply_header(format: &str, vertices: usize, faces: usize, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "ply\nformat {format} 1.0\nelement vertex {vertices}")?;
     for property in ["float x", "float y", "float z", "uchar red", "uchar green", "uchar blue"] {

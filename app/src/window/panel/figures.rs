@@ -20,6 +20,9 @@ pub fn counts(ui: &mut Ui, stage: &Stage, gpu: &Gpu) {
         ("scene data", HumanBytes(counts.resident_bytes).to_string()),
         ("device memory", HumanBytes(gpu.usage().bytes).to_string()),
     ];
+    let pages = counts.pages.map(|pages| pages.map(HumanCount));
+    let rows =
+        rows.into_iter().chain(pages.map(|[held, all]| ("pages", format!("{held} of {all}"))));
     table(ui, "counts", rows.map(|(name, value)| (name.into(), value)));
     if stage.renderer.is_baking() {
         ui.colored_label(ACCENT, "sharpening distant detail");

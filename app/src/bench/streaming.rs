@@ -1,0 +1,133 @@
+//! `farhaze bench streaming`: a flight over a scene that is eight times its budget.
+//!
+//! Frames are drawn as the window draws them, never waiting for a page. The camera sees nothing but
+//! ground, so a pixel that is not covered is a hole.
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context as _, Result};
+use farhaze_vk_core::Frames;
+use nalgebra::{Point3, Vector3};
+use serde_json::json;
+
+use super::scan::Scan;
+use super::{Context, Table};
+use crate::build::{self, DEFAULT_PIECE};
+use crate::camera_path::camera;
+use crate::console;
+use crate::frame::{Picture, Renderer, Settings, Shot, View};
+use crate::scene::Viewpoint;
+
+const TIMES_THE_BUDGET: u64 = 8;
+
+/// One renderer, and what its frames have cost.
+struct Flight {
+    renderer: Renderer,
+    frames: Frames,
+    /// Seconds from opening the file until the first frame had been drawn.
+    first_frame: f64,
+    times: Vec<f64>,
+    most_bytes: u64,
+    holes: usize,
+}
+
+impl Flight {
+    fn new(context: &Context, file: &Path, memory: Option<u64>, first: &Shot) -> Result<Self> {
+        let (frames, start) = (Frames::new(&context.gpu()?, 1)?, Instant::now());
+        let settings =
+            Settings { view: View::Albedo, interactive: true, memory, ..Settings::default() };
+        let renderer = context.renderer(super::load(file)?, settings)?;
+        let mut flight =
+            Self { renderer, frames, first_frame: 0.0, times: Vec::new(), most_bytes: 0, holes: 0 };
+        flight.draw(first)?;
+        (flight.first_frame, flight.times) = (start.elapsed().as_secs_f64(), Vec::new());
+        Ok(flight)
+    }
+
+    fn draw(&mut self, shot: &Shot) -> Result<Picture> {
+        let start = Instant::now();
+        self.frames.submit(|rec| self.renderer.record(rec, shot).map(drop))??;
+        self.frames.wait()?;
+        self.times.push(start.elapsed().as_secs_f64() * 1e3);
+        self.most_bytes = self.most_bytes.max(self.renderer.counts().resident_bytes);
+        let picture = self.renderer.read_picture()?;
+        self.holes += picture.pixels.iter().filter(|pixel| pixel[3] < 0.5).count();
+        Ok(picture)
+    }
+}
+
+/// Flies once with all of the scene allowed on the device, and once with an eighth, frame by frame.
+pub fn run(context: &Context) -> Result<Vec<Table>> {
+    let (triangles, frame_count) = if context.quick { (120_000, 12) } else { (6_000_000, 300) };
+    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let [input, output] = ["scan.ply", "scan.fhz"].map(|name| folder.path().join(name));
+    let scan = Scan::new(triangles);
+    scan.save(&input)?;
+    let options = build::Options {
+        inputs: vec![input],
+        output,
+        piece: DEFAULT_PIECE,
+        cost: false,
+        import: Default::default(),
+    };
+    build::build(&options, &console::progress_bar("Building"))?;
+
+    let shot = |frame: u32| {
+        let (side, turn) = (
+            f64::from(scan.cells),
+            std::f64::consts::TAU * f64::from(frame) / f64::from(frame_count),
+        );
+        let (x, z) = (side * (0.5 + 0.3 * turn.cos()), side * (0.5 + 0.3 * turn.sin()));
+        let eye = Point3::new(x, f64::from(scan.height(x as f32, z as f32)) + side / 25.0, z);
+        let target = eye + Vector3::new(-turn.sin(), -1.4, turn.cos());
+        let viewpoint = Viewpoint { eye, target, up: Vector3::y(), fov_y: 40.0 };
+        Shot { camera: camera(&viewpoint), size: context.size, time: 0.0 }
+    };
+    let mut whole = Flight::new(context, &options.output, None, &shot(0))?;
+    let budget = whole.most_bytes / TIMES_THE_BUDGET;
+    let mut streamed = Flight::new(context, &options.output, Some(budget), &shot(0))?;
+    let mut squares = 0.0;
+    for frame in 1..=frame_count {
+        let (a, b) = (whole.draw(&shot(frame))?.pixels, streamed.draw(&shot(frame))?.pixels);
+        let pairs = a.as_flattened().iter().zip(b.as_flattened());
+        squares += pairs.map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>() / (4 * a.len()) as f64;
+    }
+
+    let [width, height] = context.size;
+    let title = format!(
+        "{frame_count} frames of {width}x{height} over {} triangles",
+        scan.triangle_count()
+    );
+    let columns = [
+        "budget MiB",
+        "most MiB",
+        "first frame s",
+        "median ms",
+        "99% ms",
+        "ratio",
+        "holes",
+        "RMS difference",
+    ];
+    let mut table = Table::new(title, &columns);
+    let difference = (squares / f64::from(frame_count)).sqrt();
+    for (mut flight, budget, difference) in
+        [(whole, None, None), (streamed, Some(budget), Some(difference))]
+    {
+        flight.times.sort_by(f64::total_cmp);
+        let [median, slow] =
+            [50, 99].map(|percent| flight.times[flight.times.len() * percent / 100]);
+        let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
+        table.push([
+            json!(budget.map(mebibytes)),
+            json!(mebibytes(flight.most_bytes)),
+            json!(flight.first_frame),
+            json!(median),
+            json!(slow),
+            json!(slow / median),
+            json!(flight.holes),
+            json!(difference),
+        ]);
+    }
+    Ok(vec![table])
+}
