@@ -2,7 +2,7 @@
 //
 // The curve grows in shared memory. A knot is emitted when no line from the last knot stays within
 // the tolerance of every point since, as in Lokovic and Veach's deep shadow maps. When the knots
-// are full the tolerance widens by half and they are fitted again, so the budget is fixed, as in
+// are full the tolerance doubles and they are fitted again, so the budget is fixed, as in
 // Salvi et al.'s adaptive volumetric shadow maps.
 #version 460
 #extension GL_KHR_shader_subgroup_vote : require
@@ -78,7 +78,7 @@ void fit(Point point) {
 void refit() {
     Point latest = previous;
     uint old_count = knot_count;
-    tolerance *= 1.5;
+    tolerance *= 2.0;
     knot_count = 0u;
     restart_fit();
     for (uint i = 0u; i <= old_count; i++) {
@@ -120,7 +120,7 @@ void main() {
             more = more && point.optical_depth < SATURATION;
         } while (subgroupAny(more) && !subgroupAny(knot_count >= STORED_KNOTS));
 
-        bool is_full = knot_count >= (more ? STORED_KNOTS - 3u : STORED_KNOTS);
+        bool is_full = knot_count >= (more ? STORED_KNOTS - 6u : STORED_KNOTS);
         do {
             if (is_full) refit();
             is_full = knot_count >= STORED_KNOTS && tolerance < 1e3;

@@ -120,10 +120,10 @@ Need fill_slab(inout Slab slab) {
 
 // Samples the planned slab and plans the next. False if there is none.
 //
-// A step's error grows with its square, and the eye sees it through the smoke in front. So where
-// less than a fifth of the light gets through, steps may be twice as long, and so on once more.
+// A step's error grows with its square, and the eye sees it through the smoke in front. So steps
+// lengthen as the transmittance falls, in halves, so that neighbouring rays still sample alike.
 bool take_slab(out Slab slab, float transmittance) {
-    haste = transmittance < 0.03 ? 4.0 : transmittance < 0.2 ? 2.0 : 1.0;
+    haste = min(floor(2.0 * inversesqrt(clamp(transmittance, 1e-3, 1.0)) + 1e-3) / 2.0, 4.0);
     slab = even_slab(slab_start, slab_end);
     Need need = fill_slab(slab);
     return plan_slab(slab.ends.w, need);
