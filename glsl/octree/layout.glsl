@@ -128,6 +128,10 @@ struct Speck {
     uvec4 cube;
     /// That cube's finish, and zeros.
     uvec4 finish;
+    /// How far the prototype reaches, where its box spans -1 to 1, in signed bytes that span -3 to 3:
+    /// the least along x + y + z and with each of x, y and z negated, the most along those, then the
+    /// least and the most along x + z and x - z.
+    uvec4 hull;
 };
 
 /// A node of a prototype's cluster tree, or a cluster.

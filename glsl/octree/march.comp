@@ -8,7 +8,8 @@ layout(local_size_x = TILE_SIDE * TILE_SIDE) in;
 layout(scalar) readonly buffer Tiles { uvec2 tiles[]; };
 
 void main() {
-    uint index = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    // Software drivers give each thread a range of workgroups, so runs of tiles are dealt out in turn.
+    uint index = (gl_WorkGroupID.x / 16 * gl_NumWorkGroups.y + gl_WorkGroupID.y) * 16 + gl_WorkGroupID.x % 16;
     if (index >= counters.tiles.offered) return;
     uvec2 tile = tiles[index];
     // Morton order keeps a subgroup's rays together, whatever its size.

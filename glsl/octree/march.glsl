@@ -6,7 +6,7 @@
 #define OCTREE_MARCH
 
 #include "octree/counters.glsl"
-#include "octree/instance_walk.glsl"
+#include "octree/hull.glsl"
 #include "octree/layer_list.glsl"
 #include "octree/layers.glsl"
 #include "octree/slices.glsl"
@@ -96,25 +96,19 @@ float coarse_reach(PrototypeHeader header, float level, vec3 direction) {
 }
 
 // `cut` is a depth at which stretches must end, because geometry lies there.
-void march_instance(inout Progress progress, Placement place, PrototypeHeader header, Ray ray, float until, float cut) {
-    mat3 model_from_world = inverse(place.axes);
-    vec3 origin = model_from_world * (ray.origin - place.origin), direction = model_from_world * ray.direction;
-
-    float size = place.scale * distance(header.low, header.high);
-    float farthest = dot(place.origin + place.axes * (0.5 * (header.low + header.high)), view.camera.forward) + 0.5 * size;
-    float margin = cube_reach() * detail_width(farthest) / place.scale;
-    vec3 inverse_direction = safe_inverse(direction);
-    vec3 a = (header.low - margin - origin) * inverse_direction, b = (header.high + margin - origin) * inverse_direction;
-    vec3 enter = min(a, b), leave = max(a, b);
-    float finest = min(header.finest_pixel * place.scale, FAR), exit = min(leave.x, min(leave.y, leave.z));
+void march_instance(inout Progress progress, Meeting meeting, Ray ray, float until, float cut) {
+    Placement place = meeting.place;
+    PrototypeHeader header = meeting.header;
+    vec3 origin = meeting.ray.origin, direction = meeting.ray.direction;
+    float finest = min(header.finest_pixel * place.scale, FAR), entry = meeting.span.x, exit = meeting.span.y;
     vec2 depths = search_depths(vec2(max(depth_of_width(finest), 0.0), until));
-    float depth = max(max(enter.x, enter.y), max(enter.z, depths.x)), end = min(exit, depths.y), overlap = 0.0;
+    float depth = max(entry, depths.x), end = min(exit, depths.y), overlap = 0.0;
     float frozen_span = max((end - depth) / float(MOST_STRETCHES / 2), 16.0 * detail_width(depth));
     // Cubes that hold every part stand in for geometry whose pages are missing.
     float finest_level = 0.0, gap = PAGED ? gap_depth(counters.gaps[place.prototype % GAP_COUNT]) : FAR;
     if (PAGED && gap < exit && header.level_count > 0u) {
         finest_level = float(int(header.complete_level));
-        float reach = coarse_reach(header, finest_level, direction), entry = max(max(enter.x, enter.y), enter.z);
+        float reach = coarse_reach(header, finest_level, direction);
         depth = entry > exit ? FAR : max(min(depth, max(entry, gap)) - reach, 0.0);
         end = min(exit + reach, depths.y);
     }
@@ -146,7 +140,7 @@ void march_instance(inout Progress progress, Placement place, PrototypeHeader he
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
         if (is_speck) sum = speck;
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
-        add_stretch(progress, sum, model_from_world, place.id, (header.kind & 1u) != 0u, size);
+        add_stretch(progress, sum, meeting.model_from_world, place.id, (header.kind & 1u) != 0u, meeting.size);
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
@@ -182,24 +176,22 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
         float until = min(depths.y, search.until);
         depths = search_depths(vec2(depths.x, until));
         Cone cone = cone_around(ray, search.group, cube_reach() * view.detail);
-        uint instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
+        Meeting meeting;
+        bool found = meet_next(meeting, search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray);
         uint members = 0;
-        Placement place = search.group;
         // The next instance is sought last, so that no lane marches once more for nothing.
-        if (instance != 0u) do {
-            place = load_instance(instance, search.group);
-            PrototypeHeader header = load_header(place.prototype);
-            march_instance(progress, place, header, ray, until, cut);
-            members = members_of(header);
-            instance = 0u;
-            if (members == 0u) instance = next_instance(search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)));
-        } while (instance != 0u && ++entered < MOST_INSTANCES);
+        if (found) do {
+            march_instance(progress, meeting, ray, until, cut);
+            members = members_of(meeting.header);
+            found = false;
+            if (members == 0u) found = meet_next(meeting, search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray);
+        } while (found && ++entered < MOST_INSTANCES);
         if (NESTING == 0) break;
         going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;
         if (members != 0u) {
             [[unroll]] for (uint i = MOST_NESTING - 1; i > 0; i--) if (i < NESTING) waiting[i] = waiting[i - 1];
             waiting[0] = search;
-            search = Search(place, members, NEW_WALK, until);
+            search = Search(meeting.place, members, NEW_WALK, until);
             depth++;
         } else {
             search = waiting[0];

@@ -22,6 +22,10 @@ Level load_level(uint first, uint index) {
     return Level(a.xyz, a.w, b.xy, b.z, b.w);
 }
 
+uint speck_address(PrototypeHeader header) {
+    return header.head + header.levels + 2 * header.level_count;
+}
+
 const uint CLUSTER_NODE_TEXELS = 3;
 
 ClusterNode load_cluster_node(uint address) {

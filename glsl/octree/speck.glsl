@@ -17,7 +17,7 @@ float share_of_pixel(vec2 offset, vec2 reach) {
 // Whether the instance is small enough. If so, `sum` is what the ray meets of it between two depths.
 // `direction` is the ray's, in the model.
 bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Ray ray, vec3 direction, vec2 depths) {
-    uint address = header.head + header.levels + 2 * header.level_count;
+    uint address = speck_address(header);
     vec4 center = uintBitsToFloat(prototype_texel(address)), spread = uintBitsToFloat(prototype_texel(address + 1));
     CameraRays camera = view.camera;
     vec3 position = place.axes * center.xyz + place.origin;

@@ -60,6 +60,7 @@ pub(crate) struct Cubes {
     pub solid: bool,
     /// The standard deviation of its surface along each axis.
     pub spread: Vec3,
+    pub hull: [u32; 4],
 }
 
 /// A model's color-cubes and clusters, or a group of other prototypes; all its instances share it.
@@ -89,7 +90,7 @@ struct Preamble {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 5;
+    pub const VERSION: u32 = 6;
 
     /// Builds on every core of the current rayon pool.
     ///
@@ -139,7 +140,8 @@ impl Prototype {
         let size = self.summary.bounds().size();
         let first_pixel =
             (size.max() / SPECK_PIXELS).max(cubes.ladder.first_pixel(cubes.complete_level));
-        let speck = cubes.levels.last().map(|last| last.speck(cubes.spread, first_pixel));
+        let speck =
+            cubes.levels.last().map(|last| last.speck(cubes.spread, first_pixel, cubes.hull));
         let store = |level: PackedLevel| level.store(&mut self.head, &mut self.bulk);
         let levels: Vec<Level> = cubes.levels.into_iter().map(store).collect();
         self.summary.census.cubes_from = cubes.ladder.first_pixel(0);

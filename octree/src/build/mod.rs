@@ -125,6 +125,7 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
             complete_level,
             solid: handover.solid,
             spread,
+            hull: cubes::hull::hull(&bounds, soup.balls()),
         });
     }
     options.report(1.0)?;

@@ -133,12 +133,16 @@ impl Soup {
         spheres.fold(vertices, Aabb::union)
     }
 
+    /// The centre and radius of every vertex and sphere.
+    pub fn balls(&self) -> impl Iterator<Item = (Vec3, f32)> {
+        let vertices = self.vertices.iter().map(|vertex| (vertex.position.into(), 0.0));
+        vertices.chain(self.spheres.iter().map(|sphere| (sphere.position.into(), sphere.uv[0])))
+    }
+
     /// How far it reaches from `center`, and from the line through `center` along y.
     pub fn reach(&self, center: Vec3) -> (f32, f32) {
-        let balls =
-            self.vertices.iter().map(|v| (v, 0.0)).chain(self.spheres.iter().map(|s| (s, s.uv[0])));
-        balls.fold((0.0, 0.0), |(radius, girth), (vertex, own)| {
-            let offset = Vec3::from(vertex.position) - center;
+        self.balls().fold((0.0, 0.0), |(radius, girth), (point, own)| {
+            let offset = point - center;
             (f32::max(radius, offset.norm() + own), f32::max(girth, offset.xz().norm() + own))
         })
     }

@@ -35,7 +35,7 @@ impl PackedLevel {
     }
 
     /// A level of one cube, for a surface with the standard deviations `spread`.
-    pub fn speck(&self, spread: Vec3, first_pixel: f32) -> Speck {
+    pub fn speck(&self, spread: Vec3, first_pixel: f32, hull: [u32; 4]) -> Speck {
         let cube = self.view().brick([1; 3]).and_then(|brick| brick.packed([1; 3]));
         let (cube, [finish, emission]) =
             cube.map_or_else(Default::default, |c| (c.texels[0], c.finish));
@@ -46,6 +46,7 @@ impl PackedLevel {
             // The slope of a smooth step has a fifth of its reach squared as its variance.
             reach: (spread * 5_f32.sqrt()).into(),
             first_pixel,
+            hull,
             cube,
             finish: [finish, emission, 0, 0],
         }

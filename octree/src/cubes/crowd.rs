@@ -63,16 +63,17 @@ impl<'a> Source<'a> {
             let own = area(&cubes).max(1e-20);
             let outline = *outline.get_or_insert(own * view.gain * view.grid.cell.powi(2));
             cubes.iter_mut().for_each(|(_, cube)| cube.shape.scale_opacity(outline / own));
-            (view.grid.cell, cubes)
+            (view.grid.cell * view.grid.fill.max(), cubes)
         };
         let levels = views.iter().map(level).collect();
         Some(Self { levels, finest: *views.last()?, solid: prototype.header().kind & 1 != 0 })
     }
 
-    /// The coarsest cubes that are at most `size` wide, or else the finest.
-    fn cubes(&self, size: f32) -> &[(Vec3, Cell)] {
+    /// The coarsest cubes that are at most `size` wide, or else the finest, and their width.
+    fn cubes(&self, size: f32) -> (f32, &[(Vec3, Cell)]) {
         let index = self.levels.iter().position(|(cell, _)| *cell <= size);
-        &self.levels[index.unwrap_or(self.levels.len() - 1)].1
+        let (cell, cubes) = &self.levels[index.unwrap_or(self.levels.len() - 1)];
+        (*cell, cubes)
     }
 }
 
@@ -170,7 +171,10 @@ impl Crowd<'_> {
         // Areas turn as normals do.
         let volume = member.axes.determinant().abs();
         let (scale, per_face) = (volume.cbrt(), count * volume / (grid.cell * grid.cell));
-        for (center, cube) in member.source.cubes(SOURCE_SHARE * grid.cell / scale) {
+        let (width, cubes) = member.source.cubes(SOURCE_SHARE * grid.cell / scale);
+        // Solids may abut, and then every cell must get exactly its share of them.
+        let width = if member.source.solid { (width * scale / grid.cell).min(1.0) } else { 0.0 };
+        for (center, cube) in cubes {
             let matrix = inverse.tr_mul(&cube.shape.matrix()) * inverse * (scale * per_face);
             let lean = inverse.tr_mul(&cube.shape.vector(Shape::LEAN)) * per_face;
             let weight = (cube.shape.mean_opacity() * per_face / scale).max(1e-12);
@@ -179,11 +183,13 @@ impl Crowd<'_> {
             let [first, second] =
                 [0, 3].map(|side| cube.shape.vector(Shape::COLORS + side) * weight);
             let colors = [second.lerp(&first, upward), first.lerp(&second, upward)];
-            let place = grid.cell_at(grid.place(member.axes * center + member.origin));
-            let sums = sums.entry(place).or_default();
-            sums.shape.0 += Shape::new(matrix, lean, 0.0, colors).0;
-            sums.finish.add(&cube.finish, weight);
-            sums.weight += weight;
+            let shape = Shape::new(matrix, lean, 0.0, colors);
+            for (place, share) in grid.overlaps(member.axes * center + member.origin, width) {
+                let sums = sums.entry(place).or_default();
+                sums.shape.0 += shape.0 * share;
+                sums.finish.add(&cube.finish, weight * share);
+                sums.weight += weight * share;
+            }
         }
     }
 
@@ -211,7 +217,8 @@ impl Crowd<'_> {
                 }
             }
         }
-        Probe { point, direction, coverage: coverage.min(1.0) }
+        // Solids that abut add up to 1 only on average.
+        Probe { point, direction, coverage: if solid && coverage > 0.75 { 1.0 } else { coverage } }
     }
 
     fn coverage_of(&self, member: &Member, point: Vec3, direction: Vec3) -> f32 {

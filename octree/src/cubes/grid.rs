@@ -69,6 +69,18 @@ impl Grid {
         self.origin + Vec3::from(cell.map(f32::from)) * self.cell
     }
 
+    /// The cells that a cube around `point` overlaps, and its share in each. `width` is in cells,
+    /// and at most 1.
+    pub fn overlaps(&self, point: Vec3, width: f32) -> impl Iterator<Item = (Coordinates, f32)> {
+        let low = self.place(point).add_scalar(-width / 2.0);
+        let first = low.map(|x| ((x.floor() + 1.0 - x) / width).min(1.0));
+        let corner = move |corner: u32| {
+            let step = Vec3::from_fn(|axis, _| (corner >> axis & 1) as f32);
+            (self.cell_at(low + step), (step - first).abs().product())
+        };
+        (0..if width > 0.0 { 8 } else { 1 }).map(corner).filter(|(_, share)| *share > 1e-3)
+    }
+
     /// The cell that holds a placed point, or the nearest one.
     pub fn cell_at(&self, placed: Vec3) -> Coordinates {
         std::array::from_fn(|axis| (placed[axis] as u32).clamp(1, self.cells[axis]) as u16)

@@ -10,6 +10,7 @@ mod clip;
 mod crowd;
 mod fit;
 mod grid;
+pub(crate) mod hull;
 mod interior;
 mod moments;
 mod proxy;

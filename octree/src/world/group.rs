@@ -6,6 +6,7 @@ use nalgebra::{Matrix3x4, Point3};
 use super::placed::{self, Kind, Placed};
 use super::tree::{self, Census, Tree};
 use crate::build::handover::{Ladder, storable_cell};
+use crate::cubes::hull::WHOLE_BOX;
 use crate::cubes::{Crowd, Member, Source};
 use crate::error::{Error, within};
 use crate::model::Instance;
@@ -47,6 +48,7 @@ pub(super) fn crowd_cubes(tree: &Tree, sources: &[Option<Source>]) -> Option<Pro
         ladder,
         complete_level: 0,
         solid: crowd.is_solid(),
+        hull: WHOLE_BOX,
         spread: bounds.size() / 12_f32.sqrt(),
     };
     let mut prototype = Prototype::new(&bounds, Vec::new());
