@@ -5,6 +5,17 @@
 
 #include "app/layout.glsl"
 #include "app/shadow_texel.glsl"
+#include "octree/layer.glsl"
+
+// A smooth surface is moved this many pixels off itself, and this many texels towards the sun.
+const float LIFT = 0.7, BIAS = 0.4;
+// Normal maps hide the true slope of geometry, so it takes more.
+const float GEOMETRY_BIAS = 1.1;
+// Light dwindles over this many texels in foliage, whose layers have only their mean depth.
+const float FOLIAGE_DEPTH = 5.0;
+// How far into that a leaf at the same depth lies. Leaves that the eye sees are more often lit than
+// others, so it is under a half.
+const float FOLIAGE_SHARE = 0.35;
 
 // For each tile of each level: its corner in the atlas (xy), and its width there (z), which is zero
 // if it is missing. A part of a coarser tile may stand in for it.
@@ -12,9 +23,15 @@ uniform sampler2D shadow_table;
 uniform sampler2D shadow_atlas;
 layout(r32ui) writeonly uniform uimage2D shadow_marks;
 
-// The share of the sun that reaches a layer. `normal` is its mean normal and `spread` is as in
-// `Surface`.
-float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, vec3 normal, float spread, bool is_seen) {
+// The share of the sun that reaches a layer. `spread` is as in `Surface`.
+float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer layer, float spread) {
+    // A smooth surface must not shade itself, whatever its slope. Cubes of foliage must: their
+    // leaves shade one another within a texel.
+    float leafiness = min(2.2 * spread, 1.0) * layer.cubes;
+    // A sheet may be lit from behind.
+    vec3 normal = faceforward(layer.normal, frame.forward, layer.normal);
+    position += normal * (LIFT * (1.0 - leafiness) * pixel_width);
+
     vec2 across = vec2(dot(position, frame.right), dot(position, frame.down)) * frame.tiles_per_unit;
     float reach = max(abs(across.x), abs(across.y)) / float(SHADOW_WINDOW / 2 - 1);
     float span = max(pixel_width * frame.span_per_pixel, reach);
@@ -25,28 +42,29 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, vec3 n
     vec2 place = (across + eye) / width;
     ivec2 entry = clamp(ivec2(floor(place)) + SHADOW_WINDOW / 2, 0, SHADOW_WINDOW - 1);
     entry.y += level * SHADOW_WINDOW;
-    if (is_seen) {
+    if (layer.coverage > 0.0) {
         imageStore(shadow_marks, entry, uvec4(1));
     }
     vec3 tile = texelFetch(shadow_table, entry, 0).xyz;
     float texel_width = width / (frame.tiles_per_unit * max(tile.z, 1e-3));
 
-    // A smooth surface must not shade itself, whatever its slope. Foliage must: its leaves shade
-    // one another within a texel, and a comparison with no bias keeps that on average.
-    float smoothness = max(1.0 - 2.2 * spread, 0.0);
-    float thickness = 2.0 * texel_width;
-    float slope_bias = 1.6 * texel_width / max(abs(dot(normal, frame.forward)), 0.1);
+    // How the layer's own plane deepens from one texel to the next.
+    vec2 slope = vec2(dot(normal, frame.right), dot(normal, frame.down));
+    slope *= (1.0 - leafiness) * texel_width / max(-dot(normal, frame.forward), 0.2);
+    float thickness = mix(1.0, FOLIAGE_DEPTH, leafiness) * texel_width;
+    float bias = mix(GEOMETRY_BIAS, BIAS, layer.cubes) * (texel_width + abs(slope.x) + abs(slope.y));
     float depth = frame.eye_depth + dot(position, frame.forward);
-    depth += mix(0.5 * thickness, -slope_bias, smoothness) - 3e-7 * (abs(depth) + abs(frame.eye_depth));
+    depth += mix(-bias, FOLIAGE_SHARE * thickness, leafiness) - 3e-7 * (abs(depth) + abs(frame.eye_depth));
 
     // Whole texels are added last, so that rounding does not depend on the tile's slot.
     vec2 texel = fract(tile.xy) + fract(place) * tile.z + 0.5;
     ivec2 corner = max(ivec2(tile.xy) + ivec2(texel) - 1, 0);
     vec2 weight = fract(texel);
+    depth -= dot(slope, weight);
     vec4 taps = vec4(light_through(texelFetch(shadow_atlas, corner, 0), depth, thickness),
-                     light_through(texelFetch(shadow_atlas, corner + ivec2(1, 0), 0), depth, thickness),
-                     light_through(texelFetch(shadow_atlas, corner + ivec2(0, 1), 0), depth, thickness),
-                     light_through(texelFetch(shadow_atlas, corner + ivec2(1, 1), 0), depth, thickness));
+                     light_through(texelFetch(shadow_atlas, corner + ivec2(1, 0), 0), depth + slope.x, thickness),
+                     light_through(texelFetch(shadow_atlas, corner + ivec2(0, 1), 0), depth + slope.y, thickness),
+                     light_through(texelFetch(shadow_atlas, corner + ivec2(1, 1), 0), depth + slope.x + slope.y, thickness));
     vec2 rows = mix(taps.xz, taps.yw, weight.x);
     return tile.z > 0.0 ? mix(rows.x, rows.y, weight.y) : 1.0;
 }

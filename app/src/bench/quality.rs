@@ -11,7 +11,7 @@ use crate::render::save_picture;
 use crate::scene::Viewpoint;
 
 /// Sizes at which the references take seconds.
-const DEMOS: [&str; 6] = ["island:60", "tree", "forest:49", "molecule:120", "statue", "blinds"];
+const DEMOS: [&str; 6] = ["island:200", "tree", "forest:49", "molecule:120", "statue", "blinds"];
 /// The camera backs away to this many times its first distance.
 const DOLLY: f64 = 16.0;
 const DISTANCES: u32 = 4;

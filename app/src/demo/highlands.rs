@@ -20,8 +20,8 @@ const CENTER: Spot = Spot::new(-8_500.0, -13_500.0);
 /// The map reaches this far from its centre.
 const REACH: f32 = 15_000.0;
 const CELL: f32 = 2.0 * REACH / CELLS as f32;
-const SUMMIT: f32 = 2_700.0;
-const TREE_LINE: f32 = 2_100.0;
+const SUMMIT: f32 = 3_100.0;
+const TREE_LINE: f32 = 2_400.0;
 /// What grows in each kind of grove, from the shore up to the tree line.
 const MIXES: [[Species; 4]; 3] = {
     use Species::{Birch, Oak, Spruce};
@@ -33,7 +33,8 @@ pub struct Highlands {
     pub ground: Mesh,
     /// Their members are numbered as [`Species`] are.
     pub groves: Vec<Group>,
-    pub instances: Vec<Instance>,
+    /// Placements of those, as the scene's first groups.
+    pub woods: Group,
 }
 
 impl Highlands {
@@ -61,7 +62,7 @@ impl Highlands {
         }
         let each = trees.div_ceil(instances.len() as u64);
         let groves = MIXES.iter().map(|mix| grove(rng, mix, each)).collect();
-        Self { ground: ground.smooth(solid(0.95)), groves, instances }
+        Self { ground: ground.smooth(solid(0.95)), groves, woods: instances }
     }
 }
 

@@ -23,8 +23,8 @@ const ROCK: u32 = PLANTS.len() as u32;
 /// So many plants are placed one by one, around the volcano. The rest grow in the highlands.
 const MOST_LONE_PLANTS: u64 = 100_000;
 /// Vertices along a side of the ground, and of the sea.
-const GROUND_SIDE: usize = 420;
-const SEA_SIDE: usize = 300;
+const GROUND_SIDE: usize = 360;
+const SEA_SIDE: usize = 220;
 /// The sea reaches this far, in metres.
 const HORIZON: f32 = 60_000.0;
 
@@ -35,13 +35,17 @@ pub fn scene(seed: u64, plants: u64) -> Scene {
         || volcano(&mut rng, seed, plants.min(MOST_LONE_PLANTS) as usize),
         || far_trees.map(|trees| Highlands::new(&mut far_rng, trees)),
     );
-    if let Some(Highlands { ground, groves, instances }) = highlands {
-        scene.instances.push(place(scene.models.len() as u32, Point3::origin(), 0.0, 1.0));
-        scene.instances.extend(instances);
+    if let Some(Highlands { ground, groves, woods }) = highlands {
+        scene.instances.push(in_place(scene.models.len() as u32));
+        scene.instances.extend(woods);
         scene.models.push(Model { meshes: vec![ground], spheres: Vec::new() });
         scene.groups = groves;
     }
     scene
+}
+
+fn in_place(prototype: u32) -> Instance {
+    place(prototype, Point3::origin(), 0.0, 1.0)
 }
 
 /// All but the highlands.
@@ -49,16 +53,16 @@ fn volcano(rng: &mut Rng, seed: u64, plants: usize) -> Scene {
     let (patches, mottle) = (noise(rng, 240.0, 2), noise(rng, 17.0, 2));
     let (terrain, mut models) = rayon::join(
         || Terrain::new(rng),
-        || PLANTS.map(|species| tree::grow(species, seed)).to_vec(),
+        || PLANTS.par_iter().map(|&species| tree::grow(species, seed)).collect::<Vec<_>>(),
     );
     let island = Island { terrain, patches, mottle };
     let meshes = [rock(rng), island.ground(), island.sea(rng)];
     models.extend(meshes.map(|mesh| Model { meshes: vec![mesh], spheres: Vec::new() }));
 
-    let mut instances = island.scatter(rng, plants, Island::plant);
-    instances.extend(island.scatter(rng, plants / 40, Island::boulder));
-    instances.extend(island.scatter(rng, plants / 16, Island::crag));
-    instances.extend([1, 2].map(|i| place(ROCK + i, Point3::origin(), 0.0, 1.0)));
+    let mut instances = island.scatter(rng, plants / 60, Island::boulder);
+    instances.extend(island.scatter(rng, plants / 50, Island::crag));
+    instances.extend(island.scatter(rng, plants, Island::plant));
+    instances.extend([ROCK + 1, ROCK + 2].map(in_place));
     let eye = island.on_ground(HEADLAND) + Vector3::y() * 16.0;
     Scene {
         built: None,
@@ -86,15 +90,15 @@ impl Island {
     /// How much of the ground is bare rock, from 0 to 1.
     fn bareness(&self, spot: Spot, height: f32, normal: Vec3) -> f32 {
         let mottle = self.mottle.get_noise_2d(spot.x, spot.y);
-        let steep = ramp(0.62, 0.5, normal.y + 0.05 * mottle);
-        steep.max(ramp(290.0, 370.0, height + 25.0 * mottle))
+        let steep = ramp(0.55, 0.43, normal.y + 0.05 * mottle);
+        steep.max(ramp(310.0, 380.0, height + 25.0 * mottle))
     }
 
     /// How dense the woods are, from 0 to 1.
     fn woods(&self, spot: Spot, height: f32) -> f32 {
         let meadow = ramp(0.62, 0.45, self.patches.get_noise_2d(spot.x, spot.y) + height / 900.0);
         let headland = ramp(70.0, 110.0, (spot - HEADLAND).norm());
-        meadow * headland * ramp(1.6, 2.6, height) * ramp(330.0, 230.0, height)
+        meadow * headland * ramp(1.6, 2.6, height) * ramp(360.0, 260.0, height)
     }
 
     fn ground(&self) -> Mesh {
@@ -111,12 +115,12 @@ impl Island {
             let soil = grass.lerp(&vec3(0.035, 0.06, 0.018), self.woods(spot, height));
             let strata = self.mottle.get_noise_2d(0.05 * spot.x, 1.3 * height);
             let stone =
-                vec3(0.06, 0.07, 0.04).lerp(&vec3(0.2, 0.17, 0.135), ramp(-0.6, 0.5, strata));
+                vec3(0.045, 0.075, 0.025).lerp(&vec3(0.17, 0.14, 0.1), ramp(-0.6, 0.5, strata));
             let color = sand.lerp(&soil, ramp(1.7, 3.0, height + 0.5 * mottle));
             let bare = self.bareness(spot, height, self.terrain.normal(spot));
             (height > -0.3, height, color.lerp(&stone, bare))
         };
-        let lines = |center: f32| grid_lines(center, GROUND_SIDE, 1.9);
+        let lines = |center: f32| grid_lines(center, GROUND_SIDE, 2.1);
         sheet([lines(BAY.x + 100.0), lines(BAY.y)], point).smooth(solid(0.95))
     }
 
@@ -137,7 +141,7 @@ impl Island {
             let outer = |sign: f32| {
                 (1..=8).map(move |i| sign * REACH * (HORIZON / REACH).powf(i as f32 / 8.0))
             };
-            outer(-1.0).rev().chain(grid_lines(center, SEA_SIDE, 2.6)).chain(outer(1.0)).collect()
+            outer(-1.0).rev().chain(grid_lines(center, SEA_SIDE, 3.0)).chain(outer(1.0)).collect()
         };
         let water = Material { normal_texture: Some(Texture::new(waves(rng))), ..solid(0.24) };
         let mut mesh = sheet([lines(BAY.x + 100.0), lines(BAY.y)], point).smooth(water);
@@ -177,7 +181,7 @@ impl Island {
         } else if inland < between(rng, 25.0, 75.0) || from_eye < 75.0 {
             if rng.f32() < 0.6 { Species::Palm } else { Species::Bush }
         } else if rng.f32() > self.woods(spot, height) {
-            (rng.f32() < 0.3).then_some(Species::Bush)?
+            (rng.f32() < 0.3 + height / 500.0).then_some(Species::Bush)?
         } else if height + 90.0 * stand > 150.0 {
             Species::Spruce
         } else if rng.f32() < 0.07 * ramp(110.0, 20.0, height) {
@@ -190,7 +194,7 @@ impl Island {
         // Scrub on the cliffs has no trees to keep it small.
         let scale = between(rng, 0.6, 1.1)
             * (1.0 - height / 800.0)
-            * if species == Species::Bush { 1.0 + 3.0 * bare } else { 1.0 };
+            * if species == Species::Bush { 1.0 + 3.0 * bare.max(height / 400.0) } else { 1.0 };
         let yaw = f64::from(rng.f32() * TAU);
         Some(place(species as u32, self.on_ground(spot), yaw, scale.into()))
     }
@@ -215,10 +219,10 @@ impl Island {
         let height = Some(self.terrain.height(spot)).filter(|&height| height > 40.0)?;
         let normal = self.terrain.normal(spot);
         (rng.f32() < self.bareness(spot, height, normal).powi(2)).then(|| {
-            let size = 3.0 + 9.0 * rng.f64().powi(3);
-            let center = self.on_ground(spot) - normal.cast() * 0.35 * size;
+            let size = 5.0 + 11.0 * rng.f64().powi(2);
+            let center = self.on_ground(spot) - normal.cast() * 0.55 * size;
             let mut crag = place(ROCK, center, f64::from(rng.f32() * TAU), size);
-            crag.world_from_model.column_mut(1).scale_mut(1.3 + rng.f64());
+            crag.world_from_model.column_mut(1).scale_mut(1.0 + 0.6 * rng.f64());
             crag
         })
     }
@@ -238,12 +242,12 @@ impl Island {
                 ..PlacedVolume::new(source)
             }
         };
-        let mut volumes = vec![plume(VENT, 420.0, 520.0, 0.03, 0.9)];
+        let mut volumes = vec![plume(VENT, 560.0, 520.0, 0.025, 0.86)];
         for angle in [2.75, 3.5, 4.3] {
             let way = compass(angle).xz();
             let ashore = (0..400).map(|step| BAY + way * 2.0 * step as f32);
             let camp = ashore.into_iter().find(|&spot| self.terrain.inland(spot) > 40.0);
-            volumes.extend(camp.map(|spot| plume(spot, 45.0, 110.0, 0.2, 0.95)));
+            volumes.extend(camp.map(|spot| plume(spot, 85.0, 130.0, 0.035, 0.9)));
         }
         volumes
     }
