@@ -1,6 +1,10 @@
 //! The experiment of Chamberlain and others: quadruple a forest again and again, all of it in view.
 
+use std::time::Instant;
+
 use anyhow::Result;
+use farhaze_octree::{Bake, BuildOptions, Hierarchy, Instance, Prototype};
+use nalgebra::{Isometry3, Vector3};
 use serde_json::json;
 
 use super::plot::{Series, log_log};
@@ -65,5 +69,34 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             log_log(&title, ["trees", "ms a frame"], &curves).as_bytes(),
         )?;
     }
-    Ok(vec![table])
+    Ok(vec![table, moving(context)?])
+}
+
+/// The host's time to replace every moving instance, each frame.
+fn moving(context: &Context) -> Result<Table> {
+    let (gpu, mut table) =
+        (context.gpu()?, Table::new("Moving instances", &["instances", "host ms a frame"]));
+    let options = BuildOptions { bake: Bake::GeometryOnly, ..BuildOptions::default() };
+    let tree = Prototype::build(&demo::wood(&[Species::Oak], 1, 1).models[0], &options)?;
+    let mut hierarchy = Hierarchy::new(&gpu, &[tree], &[])?;
+    for side in [32, 100, 316] {
+        let mut time = |frame: u32| -> Result<f64> {
+            let place = |i: u32| {
+                let (sin, cos) = (f64::from(i) + 0.05 * f64::from(frame)).sin_cos();
+                let spot = Vector3::new(f64::from(i % side) + cos, 0.0, f64::from(i / side) + sin);
+                let motion = Isometry3::new(10.0 * spot, Vector3::y() * sin).to_homogeneous();
+                Instance { prototype: 0, world_from_model: motion.fixed_rows::<3>(0).into() }
+            };
+            let instances: Vec<_> = (0..side * side).map(place).collect();
+            gpu.run(|rec| {
+                let start = Instant::now();
+                hierarchy.set_moving(rec, &instances)?;
+                Ok(start.elapsed().as_secs_f64() * 1e3)
+            })?
+        };
+        let mut times = (0..=context.frames()).map(&mut time).collect::<Result<Vec<_>>>()?;
+        times.sort_by(f64::total_cmp);
+        table.push([json!(side * side), json!(times[times.len() / 2])]);
+    }
+    Ok(table)
 }

@@ -21,6 +21,8 @@ pub(super) struct Probe {
     pub point: Vec3,
     pub direction: Vec3,
     pub coverage: f32,
+    /// How many lines it stands for: 1 on average.
+    pub weight: f32,
 }
 
 /// The cubes along a line: each one's slice, weight, opacity and overlap.
@@ -63,7 +65,7 @@ impl Trace {
 
 /// Sets the level's gain, between `least` and 2.
 pub(super) fn calibrate(level: &mut PackedLevel, probes: &[Probe], least: f32) {
-    let wanted: f32 = probes.iter().map(|probe| probe.coverage).sum();
+    let wanted: f32 = probes.iter().map(|probe| probe.weight * probe.coverage).sum();
     if wanted < LEAST_EVIDENCE {
         return;
     }
@@ -73,7 +75,11 @@ pub(super) fn calibrate(level: &mut PackedLevel, probes: &[Probe], least: f32) {
     let (mut low, mut high) = (least, 2.0_f32);
     for _ in 0..8 {
         let gain = (low * high).sqrt();
-        let covered: f32 = traces.iter().map(|trace| trace.coverage(gain, level.softness)).sum();
+        let covered: f32 = traces
+            .iter()
+            .zip(probes)
+            .map(|(trace, probe)| probe.weight * trace.coverage(gain, level.softness))
+            .sum();
         (low, high) = if covered < wanted { (gain, high) } else { (low, gain) };
     }
     level.gain = (low * high).sqrt();

@@ -4,6 +4,8 @@
 //! the sum of the cubes that fall in it. Each level is then scaled to what rays through the
 //! instances themselves meet, which captures how evenly the crowd is spaced.
 
+use std::collections::VecDeque;
+
 use nalgebra::Matrix3;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -15,7 +17,6 @@ use super::grid::{Coordinates, Grid};
 use super::proxy::Finish;
 use crate::bounds::{Aabb, Vec3};
 use crate::build::handover::Ladder;
-use crate::encoding::noise;
 use crate::prototype::Prototype;
 
 /// A prototype's levels are used as sources up to this many cells along a side.
@@ -24,8 +25,6 @@ const SOURCE_CELLS: u32 = 12;
 const SOURCE_SHARE: f32 = 0.6;
 /// Rays that the levels are scaled to.
 const PROBES: usize = 12_000;
-/// A level takes a random share of the instances, such that a cell still has about this many.
-const MEMBERS_PER_CELL: f32 = 256.0;
 
 /// One instance of the crowd.
 #[derive(Clone, Copy)]
@@ -92,6 +91,55 @@ struct Sums {
     weight: f32,
 }
 
+impl Sums {
+    fn add(&mut self, other: &Self, share: f32) {
+        self.shape.0 += other.shape.0 * share;
+        self.finish.add(&other.finish, share);
+        self.weight += other.weight * share;
+    }
+
+    fn cube(&self, solid: bool) -> Cell {
+        let (mut shape, mut finish) = (self.shape, Finish::default());
+        finish.add(&self.finish, 1.0 / self.weight);
+        shape.0.fixed_rows_mut::<6>(Shape::COLORS).unscale_mut(self.weight);
+        shape.0[Shape::OVERLAP] = f32::from(!solid);
+        Cell { shape, axis: 1, finish }
+    }
+}
+
+type Cells = FxHashMap<Coordinates, Sums>;
+
+/// What `deposit` makes of all `items`, in order of place. Neighbouring items should be close.
+fn gather<T: Sync>(
+    items: &[T],
+    deposit: impl Fn(&T, &mut Cells) + Sync,
+) -> Vec<(Coordinates, Sums)> {
+    let gather_chunk = |items: &[T]| {
+        let mut cells = Cells::default();
+        items.iter().for_each(|item| deposit(item, &mut cells));
+        cells
+    };
+    let mut parts: Vec<_> = items.par_chunks(1 << 13).flat_map_iter(gather_chunk).collect();
+    parts.par_sort_by_cached_key(|(place, _)| *place);
+    parts.dedup_by(|(place, part), (kept_place, kept)| {
+        if place == kept_place {
+            kept.add(part, 1.0);
+        }
+        place == kept_place
+    });
+    parts
+}
+
+/// The cells of a coarser grid.
+fn coarsen(cells: &[(Coordinates, Sums)], from: &Grid, to: &Grid) -> Vec<(Coordinates, Sums)> {
+    let width = from.cell / to.cell;
+    gather(cells, |(place, sums), cells| {
+        for (place, share) in to.overlaps(from.center(*place), width * from.fill.max()) {
+            cells.entry(place).or_default().add(sums, share * width * width);
+        }
+    })
+}
+
 impl Crowd<'_> {
     pub fn is_solid(&self) -> bool {
         let solid = self.members.iter().filter(|member| member.source.solid);
@@ -103,74 +151,38 @@ impl Crowd<'_> {
         let (bounds, solid) = (self.boxes[1], self.is_solid());
         let probes: Vec<Probe> =
             (0..PROBES).into_par_iter().map(|i| self.probe(i, ladder.finest_cell, solid)).collect();
-        let finest_count = std::sync::OnceLock::new();
-        let level = |level: u32, gain: Option<f32>| {
-            let grid = Grid::new(&bounds, ladder.cell(level));
-            // Going by area, which is right for a crowd on the ground and safe for any other.
-            let per_cell = finest_count.get().map_or(0.0, |cells| {
-                self.members.len() as f32 / cells
-                    * (level as f32 / ladder.levels_per_octave * 2.0).exp2()
-            });
-            let cells = self.gather(grid, (MEMBERS_PER_CELL / per_cell).min(1.0), solid);
-            finest_count.get_or_init(|| cells.len() as f32);
-            let softness = if solid { 0.0 } else { 0.5 };
-            let mut packed = PackedLevel { softness, ..bricks::pack_cells(grid, &cells) };
-            match gain {
-                Some(gain) => packed.gain = gain,
-                None => calibrate(&mut packed, &probes, if solid { 0.85 } else { 0.5 }),
-            }
-            packed
-        };
+        let grid = |level: u32| Grid::new(&bounds, ladder.cell(level));
+        let finest = grid(0);
         // The probes pass near instances, so they misjudge levels that blur far beyond those. Such
         // levels see a well-mixed crowd anyway, and keep the last gain.
-        let last = ladder.level_for(bounds.size().max());
-        let probed = last.min(ladder.level_for(4.0 * ladder.finest_cell));
-        let mut levels = vec![level(0, None)];
-        levels.par_extend((1..=probed).into_par_iter().map(|index| level(index, None)));
-        let gain = levels.last().map(|level| level.gain);
-        levels.par_extend((probed + 1..=last).into_par_iter().map(|index| level(index, gain)));
+        let probed = ladder.level_for(4.0 * ladder.finest_cell);
+        let (mut levels, mut recent) = (Vec::<PackedLevel>::new(), VecDeque::new());
+        for level in 0..=ladder.level_for(bounds.size().max()) {
+            // Going two levels back blurs less than going one.
+            let sums = match recent.front() {
+                None => gather(self.members, |member, cells| self.deposit(member, &finest, cells)),
+                Some((from, cells)) => coarsen(Vec::as_slice(cells), from, &grid(level)),
+            };
+            let cubes: Vec<_> =
+                sums.par_iter().map(|(place, sums)| (*place, sums.cube(solid))).collect();
+            let softness = if solid { 0.0 } else { 0.5 };
+            let mut packed = PackedLevel { softness, ..bricks::pack_cells(grid(level), &cubes) };
+            match levels.last().filter(|_| level > probed) {
+                Some(finer) => packed.gain = finer.gain,
+                None => calibrate(&mut packed, &probes, if solid { 0.85 } else { 0.5 }),
+            }
+            levels.push(packed);
+            recent.drain(..recent.len() / 2);
+            recent.push_back((grid(level), sums));
+        }
         levels
     }
 
-    /// The cubes of one level, from a `share` of the members.
-    fn gather(&self, grid: Grid, share: f32, solid: bool) -> Vec<(Coordinates, Cell)> {
-        // Members in heap order are neighbours, so chunks share few cells.
-        let gather_chunk = |(chunk, members): (usize, &[Member])| {
-            let mut sums: FxHashMap<Coordinates, Sums> = FxHashMap::default();
-            let chosen = (chunk << 16..)
-                .zip(members)
-                .filter(|(index, _)| share == 1.0 || noise(*index as u64) < share);
-            chosen.for_each(|(_, member)| self.deposit(member, &grid, 1.0 / share, &mut sums));
-            sums.into_iter().collect::<Vec<_>>()
-        };
-        let mut sums: Vec<_> =
-            self.members.par_chunks(1 << 16).enumerate().flat_map_iter(gather_chunk).collect();
-        sums.par_sort_by_cached_key(|(place, _)| *place);
-        let cube = |parts: &[(Coordinates, Sums)]| {
-            let weight: f32 = parts.iter().map(|(_, part)| part.weight).sum();
-            let (mut shape, mut finish) = (Shape::default(), Finish::default());
-            for (_, part) in parts {
-                shape.0 += part.shape.0;
-                finish.add(&part.finish, 1.0 / weight);
-            }
-            shape.0.fixed_rows_mut::<6>(Shape::COLORS).unscale_mut(weight);
-            shape.0[Shape::OVERLAP] = f32::from(!solid);
-            (parts[0].0, Cell { shape, axis: 1, finish })
-        };
-        sums.par_chunk_by(|a, b| a.0 == b.0).map(cube).collect()
-    }
-
-    fn deposit(
-        &self,
-        member: &Member,
-        grid: &Grid,
-        count: f32,
-        sums: &mut FxHashMap<Coordinates, Sums>,
-    ) {
+    fn deposit(&self, member: &Member, grid: &Grid, cells: &mut Cells) {
         let Some(inverse) = member.axes.try_inverse() else { return };
         // Areas turn as normals do.
         let volume = member.axes.determinant().abs();
-        let (scale, per_face) = (volume.cbrt(), count * volume / (grid.cell * grid.cell));
+        let (scale, per_face) = (volume.cbrt(), volume / (grid.cell * grid.cell));
         let (width, cubes) = member.source.cubes(SOURCE_SHARE * grid.cell / scale);
         // Solids may abut, and then every cell must get exactly its share of them.
         let width = if member.source.solid { (width * scale / grid.cell).min(1.0) } else { 0.0 };
@@ -183,24 +195,36 @@ impl Crowd<'_> {
             let [first, second] =
                 [0, 3].map(|side| cube.shape.vector(Shape::COLORS + side) * weight);
             let colors = [second.lerp(&first, upward), first.lerp(&second, upward)];
-            let shape = Shape::new(matrix, lean, 0.0, colors);
+            let mut sums =
+                Sums { shape: Shape::new(matrix, lean, 0.0, colors), weight, ..Sums::default() };
+            sums.finish.add(&cube.finish, weight);
             for (place, share) in grid.overlaps(member.axes * center + member.origin, width) {
-                let sums = sums.entry(place).or_default();
-                sums.shape.0 += shape.0 * share;
-                sums.finish.add(&cube.finish, weight * share);
-                sums.weight += weight * share;
+                cells.entry(place).or_default().add(&sums, share);
             }
         }
     }
 
-    /// A random line that passes near a member, and what the members' own cubes cover of it.
-    fn probe(&self, index: usize, cell: f32, solid: bool) -> Probe {
+    /// A random line that passes near a member: a point, a direction, and a weight that evens out
+    /// how densely such lines lie.
+    fn line(&self, index: usize, cell: f32) -> (Vec3, Vec3, f32) {
         let mut rng = fastrand::Rng::with_seed(index as u64);
-        let near = self.boxes[rng.usize(self.members.len()..self.boxes.len())];
+        let (near, out) = (self.boxes[rng.usize(self.members.len()..self.boxes.len())], rng.f32());
         let mut gaussian = || Vec3::from_fn(|_, _| rng.f32() + rng.f32() + rng.f32() - 1.5);
-        // Wide enough that being near one member says nothing of what the line meets.
-        let point = near.center() + gaussian() * (24.0 * cell);
         let direction = gaussian().try_normalize(0.0).unwrap_or(Vec3::y());
+        // Wide enough that being near one member says nothing of what the line meets.
+        let (spread, whole) = (24.0 * cell, self.boxes[1]);
+        if whole.size().norm() > spread {
+            return (near.center() + gaussian() * spread, direction, 1.0);
+        }
+        // Such lines would nearly all miss a small crowd, so these gather towards its middle.
+        let across = direction.cross(&gaussian()).try_normalize(0.0).unwrap_or_default();
+        let reach = whole.size().norm() / 2.0 + 6.0 * cell;
+        (whole.center() + across * (out * reach), direction, 2.0 * out)
+    }
+
+    /// What the members' own cubes cover of a random line.
+    fn probe(&self, index: usize, cell: f32, solid: bool) -> Probe {
+        let (point, direction, weight) = self.line(index, cell);
         let inverse = direction.map(|x| 1.0 / x);
         let (mut coverage, mut nodes) = (0.0_f32, vec![1]);
         while let Some(node) = nodes.pop().filter(|_| coverage < 0.99) {
@@ -218,7 +242,12 @@ impl Crowd<'_> {
             }
         }
         // Solids that abut add up to 1 only on average.
-        Probe { point, direction, coverage: if solid && coverage > 0.75 { 1.0 } else { coverage } }
+        Probe {
+            point,
+            direction,
+            weight,
+            coverage: if solid && coverage > 0.75 { 1.0 } else { coverage },
+        }
     }
 
     fn coverage_of(&self, member: &Member, point: Vec3, direction: Vec3) -> f32 {

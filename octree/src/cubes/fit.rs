@@ -1,13 +1,13 @@
 //! Fits one level's cubes to reference pictures, by gradient descent through the ray marcher.
 
 use farhaze_glsl::octree::SATURATION;
-use nalgebra::{SVector, Vector2, Vector3};
+use nalgebra::{SVector, Vector3};
 
 use super::calibrate::Probe;
 use super::cell::{Cell, Shape};
 use super::grid::{Coordinates, Grid};
 use super::ray::{Coverage, Step};
-use super::reference::{Pixel, Reference};
+use super::reference::{Pixel, Reference, Square};
 use crate::bounds::Vec3;
 
 /// The work for one level in one picture, in cells visited; starting a ray counts as a few.
@@ -125,10 +125,11 @@ impl Fit {
         let direction = reference.frame.direction();
         let step = Step::new(direction);
         let (mut ours, mut theirs, mut effort) = (0.0, 0.0, 0.0);
-        for (point, target) in self.rays(reference, self.ray_spacing) {
-            let stands_for = if target[3] > 0.999 { SOLID_STRIDE } else { 1 };
+        for (square, coverage) in self.rays(reference, self.ray_spacing) {
+            let stands_for = if coverage > 0.999 { SOLID_STRIDE } else { 1 };
             if self.rng.u32(..stands_for) == 0 {
-                let seen = self.march(point, &step);
+                let target = if coverage > 0.0 { reference.pixel(square) } else { Pixel::zeros() };
+                let seen = self.march(reference.middle(square), &step);
                 ours += seen[3] * stands_for as f32;
                 theirs += target[3] * stands_for as f32;
                 effort += RAY_EFFORT + self.visits.len() as f32;
@@ -143,36 +144,44 @@ impl Fit {
         let shortfall = (area * (theirs - ours) / self.usual_area.max(1e-9)).clamp(-0.7, 0.7);
         self.gain *= (shortfall * (2.5 * pace).clamp(0.03, 1.0)).exp();
         // Small levels need no more than a few rays for each cell.
-        let densest = (self.grid.cells.max() as f32 / 12.0).clamp(0.25, 0.6);
+        let densest = (self.grid.cells.max() as f32 / 12.0).clamp(0.12, 0.6);
         self.ray_spacing = (self.ray_spacing * (effort / EFFORT).powf(0.25).max(0.7)).max(densest);
 
         let probes = self.rays(reference, self.probe_spacing).into_iter();
-        self.probes.extend(probes.map(|(point, seen)| Probe {
-            point,
+        let probe = |(square, coverage)| Probe {
+            point: reference.middle(square),
             direction,
-            coverage: seen[3],
-        }));
+            coverage,
+            weight: 1.0,
+        };
+        self.probes.extend(probes.map(probe));
     }
 
-    /// A jittered grid of rays that pass near the model, `spacing` cells apart, and their pixels.
-    fn rays(&mut self, reference: &Reference, spacing: f32) -> Vec<(Vec3, Pixel)> {
+    /// A jittered grid of pixels near the model, `spacing` cells apart, and their coverage.
+    fn rays(&mut self, reference: &Reference, spacing: f32) -> Vec<(Square, f32)> {
         let cell = self.grid.cell / reference.frame.spacing;
         let (margin, spacing) = (1.6 * cell, spacing * cell);
         let [columns, rows] =
             reference.frame.size.map(|side| ((side as f32 + 2.0 * margin) / spacing) as u32 + 1);
-        let ray = |index: u32| {
-            let place = Vector2::new(index % columns, index / columns);
-            let spot = place.map(|i| (i as f32 + self.rng.f32()) * spacing - margin);
-            let pixel = self.pixels[0] + (self.pixels[1] - self.pixels[0]) * self.rng.f32();
-            let width = ((pixel * cell + self.rng.f32()) as i32).max(1);
-            let low = spot.map(|x| (x - width as f32 / 2.0).round() as i32);
-            let target = reference.pixel(low.into(), width);
-            let is_near = target[3] > 0.0
-                || reference.pixel(low.add_scalar(-width).into(), 3 * width)[3] > 0.0;
-            is_near
-                .then(|| (reference.frame.point(low.cast().add_scalar(width as f32 / 2.0)), target))
-        };
-        (0..columns * rows).filter_map(ray).collect()
+        let mut rays = Vec::new();
+        for row in 0..rows {
+            for column in 0..columns {
+                let bits: [u16; 4] = bytemuck::cast(self.rng.u64(..));
+                let random = |i: usize| f32::from(bits[i]) / 65536.0;
+                let pixel = self.pixels[0] + (self.pixels[1] - self.pixels[0]) * random(2);
+                let width = ((pixel * cell + random(3)) as i32).max(1);
+                // Rounds by truncating a number that has been made positive.
+                let low = |place: u32, i: usize| {
+                    let start = (place as f32 + random(i)) * spacing - margin - width as f32 / 2.0;
+                    (start + 4096.5) as i32 - 4096
+                };
+                let square = Square { low: [low(column, 0), low(row, 1)], width };
+                if reference.coverage(square.widened()) > 0.0 {
+                    rays.push((square, reference.coverage(square)));
+                }
+            }
+        }
+        rays
     }
 
     /// Follows the ray through `point`, recording its visits.

@@ -73,7 +73,7 @@ impl Grid {
     /// and at most 1.
     pub fn overlaps(&self, point: Vec3, width: f32) -> impl Iterator<Item = (Coordinates, f32)> {
         let low = self.place(point).add_scalar(-width / 2.0);
-        let first = low.map(|x| ((x.floor() + 1.0 - x) / width).min(1.0));
+        let first = low.map(|x| (((x + 1.0) as i32 as f32 - x) / width).min(1.0));
         let corner = move |corner: u32| {
             let step = Vec3::from_fn(|axis, _| (corner >> axis & 1) as f32);
             (self.cell_at(low + step), (step - first).abs().product())

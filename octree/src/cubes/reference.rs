@@ -207,7 +207,12 @@ pub(super) fn probes(proxy: &Proxy, frame: &Frame, level: u32, count: usize) -> 
         let index = (first + (noise(first as u64) * stride as f32) as usize).min(hits.len() - 1);
         let at = Vector2::new(index % frame.size[0], index / frame.size[0]).cast::<f32>();
         let coverage = f32::from(hits[index].side != NO_HIT.side);
-        Probe { point: frame.point(at.add_scalar(0.5)), direction: frame.direction(), coverage }
+        Probe {
+            point: frame.point(at.add_scalar(0.5)),
+            direction: frame.direction(),
+            coverage,
+            weight: 1.0,
+        }
     };
     (0..hits.len()).step_by(stride).map(probe).collect()
 }
@@ -216,6 +221,22 @@ pub(super) fn probes(proxy: &Proxy, frame: &Frame, level: u32, count: usize) -> 
 pub(super) struct Reference {
     pub frame: Frame,
     sums: Vec<Pixel>,
+    /// Coverage alone, which most rays need no more than, in a table that fits the cache.
+    counts: Vec<u32>,
+}
+
+/// Samples of a picture: the lowest corner of a square of them, and its width.
+#[derive(Clone, Copy)]
+pub(super) struct Square {
+    pub low: [i32; 2],
+    pub width: i32,
+}
+
+impl Square {
+    /// With its eight neighbours.
+    pub fn widened(self) -> Self {
+        Self { low: self.low.map(|x| x - self.width), width: 3 * self.width }
+    }
 }
 
 impl Reference {
@@ -233,18 +254,34 @@ impl Reference {
                 sums.push(sums[sums.len() - stride] + along);
             }
         }
-        Self { frame, sums }
+        Self { frame, counts: sums.iter().map(|sum| sum[3] as i32 as u32).collect(), sums }
     }
 
-    /// The mean over the square of `width` samples whose lowest corner is `low`.
-    pub fn pixel(&self, low: [i32; 2], width: i32) -> Pixel {
-        let sum = |dx: i32, dy: i32| {
-            let [x, y] = [(0, dx), (1, dy)].map(|(axis, step)| {
-                (low[axis] + step).clamp(0, self.frame.size[axis] as i32) as usize
-            });
-            self.sums[y * (self.frame.size[0] + 1) + x]
-        };
-        ((sum(width, width) - sum(0, width)) - (sum(width, 0) - sum(0, 0))) / (width * width) as f32
+    #[inline]
+    fn corners(&self, Square { low: [x, y], width }: Square) -> [usize; 4] {
+        let [columns, rows] = self.frame.size.map(|side| side as i32);
+        let (left, right) = (x.clamp(0, columns), (x + width).clamp(0, columns));
+        let (top, bottom) =
+            (y.clamp(0, rows) * (columns + 1), (y + width).clamp(0, rows) * (columns + 1));
+        [bottom + right, bottom + left, top + right, top + left].map(|index| index as usize)
+    }
+
+    /// The share of a square that is covered.
+    #[inline]
+    pub fn coverage(&self, square: Square) -> f32 {
+        let ([a, b, c, d], counts) = (self.corners(square), &self.counts);
+        ((counts[a] - counts[b]) - (counts[c] - counts[d])) as f32 / square.width.pow(2) as f32
+    }
+
+    /// The mean over a square.
+    pub fn pixel(&self, square: Square) -> Pixel {
+        let ([a, b, c, d], sums) = (self.corners(square), &self.sums);
+        ((sums[a] - sums[b]) - (sums[c] - sums[d])) * (1.0 / square.width.pow(2) as f32)
+    }
+
+    /// A point on the ray through the middle of a square.
+    pub fn middle(&self, Square { low, width }: Square) -> Vec3 {
+        self.frame.point(Vector2::from(low).cast().add_scalar(width as f32 / 2.0))
     }
 }
 

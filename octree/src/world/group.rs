@@ -13,9 +13,11 @@ use crate::model::Instance;
 use crate::pool::texels_of;
 use crate::prototype::{Cubes, Prototype};
 
-/// The finest cubes of a crowd are this share of a typical member's size. Until then, a ray meets
-/// few enough members, and each is sharper as a speck.
-const CELL_SHARE: f32 = 0.9;
+/// A crowd becomes cubes once a ray across it would meet this many members. Until then they are
+/// cheap enough, and each is sharper by itself.
+const MEMBERS_MET: f32 = 9.0;
+/// Its finest cubes are still within these shares of a typical member's size.
+const CELL_SHARES: [f32; 2] = [0.45, 0.9];
 /// The most cubes in the finest level, which bounds the time and memory of a bake.
 const MOST_CUBES: f32 = 3e6;
 
@@ -38,7 +40,11 @@ pub(super) fn crowd_cubes(tree: &Tree, sources: &[Option<Source>]) -> Option<Pro
     };
     // Geometry is exact, and was kept for being cheap.
     let after_geometry = tree.census.geometry_until / Ladder::FITTED.first_pixel(0);
-    let mut cell = storable_cell(&bounds, (CELL_SHARE * mean_size.max()).max(after_geometry));
+    // A ray meets every member that is within a pixel of it.
+    let pixel = (tree.spacing(mean_size) * MEMBERS_MET.sqrt() - mean_size.max()) / 2.0;
+    let [least, most] = CELL_SHARES.map(|share| share * mean_size.max());
+    let wanted = (pixel / Ladder::FITTED.first_pixel(0)).clamp(least, most);
+    let mut cell = storable_cell(&bounds, wanted.max(after_geometry));
     while cubes(cell) > MOST_CUBES {
         cell *= 1.05;
     }

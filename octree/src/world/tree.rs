@@ -98,6 +98,20 @@ impl Tree {
         self.boxes[1]
     }
 
+    /// The usual distance between neighbours, seen from where they are most spread out, given
+    /// their usual size.
+    pub fn spacing(&self, size: Vec3) -> f32 {
+        let first = (self.leaves.len() / 64).next_power_of_two();
+        let area = |node: &Aabb| {
+            let sides = (node.size() - size).sup(&Vec3::zeros());
+            sides.component_mul(&sides.yzx()).max()
+        };
+        let mut areas: Vec<f32> = self.boxes[first..2 * first].iter().map(area).collect();
+        let median = *areas.select_nth_unstable_by(first / 2, f32::total_cmp).1;
+        // The outermost members lie on the edges of that area.
+        median.sqrt() / ((self.leaves.len() as f32 / first as f32).sqrt() - 0.5)
+    }
+
     /// Appends the boxes and the instances, and returns the tree's record.
     pub fn store(&self, pool: &mut Pool) -> InstanceTree {
         let boxes = pool.end();

@@ -28,7 +28,7 @@ fn foliage_keeps_its_coverage_and_colour_at_every_distance_however_it_is_placed(
                 (studio.place(&fitted, &instances), camera([0.3, 0.2, 1.0], pixel));
             let (ours, truth) = (
                 studio.draw(&scene, &camera),
-                studio.sampled(&scene, &camera, if pixel < 1.0 { 6 } else { 9 }),
+                studio.sampled(&scene, &camera, if pixel < 1.0 { 6 } else { 14 }),
             );
             let plain = studio.sampled(&scene, &camera, 1);
             let error = ours.distance(&truth) / plain.distance(&truth);
