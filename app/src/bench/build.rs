@@ -41,6 +41,9 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         let cost = ask_program(flags.into_iter().chain([output.as_ref(), input.as_ref()]))?;
         let own = cost["cpu_seconds"].as_f64().filter(|&seconds| seconds > 0.0);
         let peer = (triangles <= MOST_PEER_TRIANGLES).then(|| peer_seconds(&scan)).flatten();
+        if let (Some(own), Some(peer)) = (own, peer) {
+            log::info!("It took {own:.1} CPU-seconds, and meshoptimizer {peer:.1}");
+        }
         table.push([
             json!(triangles),
             cost["seconds"].clone(),

@@ -89,7 +89,8 @@ impl Bakery {
         });
         let order = Order { lod, cache: settings.cache.clone(), budget };
         if must_wait || self.baked.is_empty() {
-            let (hierarchy, is_draft) = self.source.build(&order, !must_wait)?;
+            let (hierarchy, is_draft) =
+                self.source.build(&order, !must_wait).map_err(|error| explain(error, taken))?;
             self.install(lod, hierarchy, is_draft)?;
             if !is_draft {
                 return Ok(());
@@ -152,6 +153,17 @@ impl Bakery {
     /// Whether [`Bakery::prepare`] has a bake to take in.
     pub fn has_finished(&self) -> bool {
         self.job.as_ref().is_some_and(|(_, job)| job.is_finished())
+    }
+}
+
+/// Adds what to do about a budget that is too small, given what volumes have `taken` of it.
+fn explain(error: anyhow::Error, taken: u64) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(farhaze_octree::Error::OverBudget { needed, .. }) => {
+            let least = (needed + taken + taken / 4).div_ceil(1 << 20);
+            anyhow::anyhow!("the coarsest form of this scene needs --memory {least} or more")
+        }
+        _ => error,
     }
 }
 

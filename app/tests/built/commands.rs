@@ -72,6 +72,11 @@ fn a_small_budget_gives_the_same_lit_pictures() {
             );
         }
     }
+    folder.write(
+        "ground.toml",
+        "[[ground]]\nsize = [1, 1]\nscatter = { count = 20000, area = [9, 9] }",
+    );
+    folder.fail("render ground.toml --memory 1 --size 8x8 -o off.png", 1, &["needs --memory"]);
     folder.fail("render hills.fhz --memory 1 --lod off --size 8x8 -o off.png", 1, &["--memory"]);
 }
 
