@@ -6,12 +6,15 @@
 
 use std::f32::consts::PI;
 
-use super::parts::Parts;
+use super::parts::{Part, Parts};
 use super::soup::Soup;
 use crate::bounds::Aabb;
 
 /// Any part can be simplified to this many triangles before it is small enough for cubes.
 const SIMPLIFIED_COST: f32 = 20_000.0;
+/// Slats and wires sparkle once they are thinner than a pixel, however few their triangles, so they
+/// count as if cut into short pieces, as long as that leaves the model no more than this.
+const SMALL_COST: f32 = 30_000.0;
 /// A sphere takes as long to draw as this many triangles.
 const SPHERE_COST: f32 = 32.0;
 /// A level may have this many cells' worth of area for each triangle that it replaces.
@@ -96,8 +99,13 @@ pub(crate) struct Handover {
 impl Handover {
     pub fn new(soup: &Soup, parts: &Parts, bounds: &Aabb, steps: Ladder) -> Self {
         // Area and cost of each part, and last of all the spheres together.
+        let slenderness = |part: &Part| part.slenderness().min(SIMPLIFIED_COST);
+        let total: f64 = parts.parts.iter().map(|part| f64::from(slenderness(part))).sum();
+        let spare = (SMALL_COST - soup.triangles.len() as f32).max(0.0);
+        let share = (spare / (total as f32).max(1.0)).min(1.0);
+        let cost = |part: &Part| (part.cost + share * slenderness(part)).min(SIMPLIFIED_COST);
         let mut items: Vec<(f32, f32)> =
-            parts.parts.iter().map(|part| (part.area, part.cost.min(SIMPLIFIED_COST))).collect();
+            parts.parts.iter().map(|part| (part.area, cost(part))).collect();
         let sphere_area: f64 = soup.spheres.iter().map(|s| f64::from(s.uv[0]).powi(2)).sum();
         items.push((4.0 * PI * sphere_area as f32, SPHERE_COST * soup.spheres.len() as f32));
         let grain = |i: usize| items[i].0 / items[i].1;

@@ -12,6 +12,8 @@ pub(crate) struct Part {
     pub area_vector: Vec3,
     /// What it encloses, if it is closed.
     pub volume: f32,
+    /// The sum of its triangles' longest edges.
+    pub length: f32,
     /// The time that it takes to draw, in plain triangles.
     pub cost: f32,
 }
@@ -19,6 +21,11 @@ pub(crate) struct Part {
 impl Part {
     pub fn is_closed(&self) -> bool {
         self.area_vector.norm() < 0.1 * self.area
+    }
+
+    /// How many more triangles it would take if long, thin ones were cut into short ones.
+    pub fn slenderness(&self) -> f32 {
+        (self.length * self.length / (16.0 * self.area) - self.cost).max(0.0)
     }
 
     /// Whether it is two sheets back to back, as a leaf with a one-sided material is.
@@ -59,24 +66,31 @@ impl Parts {
             };
         }
         // Millions of small terms need double precision.
-        let mut sums = vec![(0.0, nalgebra::Vector3::zeros(), 0.0, 0.0); parts.len()];
+        let mut sums = vec![(0.0, nalgebra::Vector3::zeros(), 0.0, 0.0, 0.0); parts.len()];
         let mut anchors = vec![None; parts.len()];
         for &triangle in &soup.triangles {
             let (part, corner) =
                 (of_vertex[triangle[0] as usize] as usize, soup.position(triangle[0]));
-            let (area, vector, volume, cost) = &mut sums[part];
+            let (area, vector, volume, length, cost) = &mut sums[part];
             let own = area_vector(soup.corners(triangle)).cast::<f64>();
             let masked = matches!(soup.material(triangle).alpha_mode, AlphaMode::Mask(_));
             *area += own.norm();
             *vector += own;
             *volume += own.dot(&(corner - *anchors[part].get_or_insert(corner)).cast()) / 3.0;
+            let [a, b, c] = soup.corners(triangle);
+            let longest = [b - a, c - b, a - c]
+                .map(|edge| edge.norm_squared())
+                .into_iter()
+                .fold(0.0, f32::max);
+            *length += f64::from(longest.sqrt());
             *cost += f64::from(if masked { MASKED_COST } else { 1.0 });
         }
-        for (part, (area, vector, volume, cost)) in parts.iter_mut().zip(sums) {
+        for (part, (area, vector, volume, length, cost)) in parts.iter_mut().zip(sums) {
             *part = Part {
                 area: area as f32,
                 area_vector: vector.cast(),
                 volume: volume as f32,
+                length: length as f32,
                 cost: cost as f32,
             };
         }
