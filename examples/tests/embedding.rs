@@ -7,6 +7,7 @@ use std::io::BufReader;
 use std::process::Command;
 
 use farhaze_examples::{SIZE, SKY, content};
+use farhaze_octree::{Geometry, ViewOptions};
 use farhaze_vk_core::testing::with_gpu;
 use farhaze_vk_core::{Camera, Projection, Usage};
 use nalgebra::{Point3, Vector3};
@@ -161,9 +162,12 @@ fn making_and_dropping_everything_200_times_leaks_nothing() {
                 let hierarchy =
                     farhaze_octree::Hierarchy::new(gpu, &prototypes, &instances[..41]).unwrap();
                 let pipelines = farhaze_octree::Pipelines::new(gpu);
+                // A software driver is slow to make the marcher, and to run any pipeline at first.
+                let is_drawn = round % 100 == 0;
+                let geometry = if is_drawn { Geometry::Auto } else { Geometry::Full };
+                let options = ViewOptions { geometry, ..Default::default() };
                 let mut trees =
-                    farhaze_octree::View::new(&pipelines, &hierarchy, [32, 18], Default::default())
-                        .unwrap();
+                    farhaze_octree::View::new(&pipelines, &hierarchy, [32, 18], options).unwrap();
                 let mut smoke = farhaze_smoke::Smoke::new(gpu).unwrap();
                 let placements = [content::place_puff(
                     smoke.add(content::puff().unwrap()),
@@ -172,8 +176,7 @@ fn making_and_dropping_everything_200_times_leaks_nothing() {
                     [1.0; 3],
                 )];
                 let mut curves = farhaze_smoke::View::new(gpu).unwrap();
-                // A software driver compiles a pipeline when it is first run, which takes long.
-                if round % 50 == 0 {
+                if is_drawn {
                     gpu.run(|rec| {
                         trees.record(rec, &hierarchy, &camera, 1.0).unwrap();
                         curves

@@ -10,13 +10,14 @@ use indicatif::ProgressBar;
 
 use crate::frame::{Renderer, Settings};
 use crate::import;
-use crate::scene::{Bounds, Scene, Viewpoint};
+use crate::scene::{Bounds, Scene, Viewpoint, triangle_count};
 
 /// A scene that is ready to draw.
 pub struct Opened {
     pub renderer: Renderer,
     pub bounds: Option<Bounds>,
     pub camera: Option<Viewpoint>,
+    pub triangles: u64,
 }
 
 pub struct Finished {
@@ -46,7 +47,9 @@ impl Loader {
             let (scene, files) = import::load_tracked(&names, &options);
             let open = |scene: Scene| {
                 let (bounds, camera) = (scene.bounds(), scene.camera);
-                Ok(Opened { renderer: Renderer::new(&gpu, scene, settings, &bar)?, bounds, camera })
+                let triangles = scene.placed(triangle_count);
+                let renderer = Renderer::new(&gpu, scene, settings, &bar)?;
+                Ok(Opened { renderer, bounds, camera, triangles })
             };
             (files, scene.and_then(open))
         });

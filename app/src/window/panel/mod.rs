@@ -21,6 +21,12 @@ use crate::scene::{Sun, Viewpoint};
 
 const NOTICE_TIME: Duration = Duration::from_secs(4);
 const WARNING_TIME: Duration = Duration::from_secs(12);
+/// The most triangles that the level of detail can be switched off for. More could stop the window
+/// for minutes, or make the driver reset a GPU.
+const MOST_TRIANGLES_IN_SOFTWARE: u64 = 100_000_000;
+const MOST_TRIANGLES_ON_A_GPU: u64 = 2_000_000_000;
+const TOO_MANY_TRIANGLES: &str =
+    "too many triangles to switch the level of detail off: start with --lod off to insist";
 const WIDTH: f32 = 250.0;
 
 /// What the wipe's sides may differ in.
@@ -46,6 +52,8 @@ pub struct Panel {
     /// The scene's, in seconds.
     pub time: f64,
     pub is_playing: bool,
+    /// All that the scene places.
+    pub triangles: u64,
     /// Where the wipe stands, from 0 at the left to 1.
     split: f32,
     notice: Option<Notice>,
@@ -62,6 +70,7 @@ impl Panel {
             pace,
             time,
             is_playing,
+            triangles: 0,
             split: 0.5,
             notice: None,
             gpu: gpu.clone(),
@@ -83,6 +92,20 @@ impl Panel {
 
     fn modes(&self) -> Modes {
         Modes { view: self.settings.view, lod: self.settings.lod, merge: self.settings.merge }
+    }
+
+    fn offers_lod_off(&self) -> bool {
+        let is_software = self.gpu.info().is_software();
+        self.triangles
+            <= if is_software { MOST_TRIANGLES_IN_SOFTWARE } else { MOST_TRIANGLES_ON_A_GPU }
+    }
+
+    pub fn next_lod(&mut self) {
+        cycle(&mut self.settings.lod);
+        if self.settings.lod == Lod::Off && !self.offers_lod_off() {
+            cycle(&mut self.settings.lod);
+            self.tell(TOO_MANY_TRIANGLES.into());
+        }
     }
 
     pub fn toggle_wipe(&mut self) {
@@ -242,8 +265,8 @@ impl Panel {
     }
 
     fn mode_switches(&mut self, ui: &mut Ui, viewpoint: &Viewpoint) {
-        let mut modes = self.modes();
-        switches(ui, "left", &mut modes);
+        let (mut modes, offers_off) = (self.modes(), self.offers_lod_off());
+        let mut is_refused = switches(ui, "left", &mut modes, offers_off);
         (self.settings.view, self.settings.lod, self.settings.merge) =
             (modes.view, modes.lod, modes.merge);
         if ui.checkbox(&mut self.settings.frozen.is_some(), "freeze culling (F)").changed() {
@@ -253,7 +276,10 @@ impl Panel {
             self.toggle_wipe();
         }
         if let Some(compared) = &mut self.compared {
-            switches(ui, "right", compared);
+            is_refused |= switches(ui, "right", compared, offers_off);
+        }
+        if is_refused {
+            self.tell(TOO_MANY_TRIANGLES.into());
         }
     }
 
@@ -292,12 +318,19 @@ impl Panel {
     }
 }
 
-fn switches(ui: &mut Ui, id: &str, modes: &mut Modes) {
+/// Says whether the level of detail was switched off, and had to be put back.
+fn switches(ui: &mut Ui, id: &str, modes: &mut Modes, offers_off: bool) -> bool {
+    let before = modes.lod;
     ui.push_id(id, |ui| {
         choice(ui, "view", &mut modes.view);
         choice(ui, "level of detail", &mut modes.lod);
         choice(ui, "merge", &mut modes.merge);
     });
+    let is_refused = !offers_off && modes.lod == Lod::Off && before != Lod::Off;
+    if is_refused {
+        modes.lod = before;
+    }
+    is_refused
 }
 
 /// Steps through the values in the order that the panel lists them.

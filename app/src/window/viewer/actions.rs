@@ -22,7 +22,7 @@ impl Viewer {
             Action::Help => self.panel.shows_help ^= true,
             Action::Panel => self.panel.is_open ^= true,
             Action::NextView => cycle(&mut self.panel.settings.view),
-            Action::NextLod => cycle(&mut self.panel.settings.lod),
+            Action::NextLod => self.panel.next_lod(),
             Action::NextMerge => cycle(&mut self.panel.settings.merge),
             Action::Compare => self.panel.toggle_wipe(),
             Action::Play => self.panel.is_playing ^= true,

@@ -239,6 +239,7 @@ impl Viewer {
             watch.follow(files);
         }
         let opened = opened?;
+        self.panel.triangles = opened.triangles;
         let names: Vec<_> = inputs
             .iter()
             .map(|input| input.file_name().unwrap_or_default().to_string_lossy())
