@@ -20,14 +20,20 @@ void main() {
     ivec2 texel = ivec2(gl_GlobalInvocationID.xy);
     LayerCursor cursor = layers_at(texel);
     float first = NO_BLOCKER, wall = NO_BLOCKER, cover = 0.0, moment = 0.0;
+    float leafy_cover = 0.0;
+    bool has_leafy_wall = false;
     do {
         if (cursor.more) {
+            bool is_solid = (fetch_layer(cursor.texel).surface.y & LAYER_IS_SOLID) != 0u;
             Layer layer = next_layer(cursor);
+            bool is_leafy = !is_solid && layer.cubes > 0.5;
             if (cursor.uncovered < OPAQUE) {
+                has_leafy_wall = layer.depth < wall ? is_leafy : has_leafy_wall;
                 wall = min(wall, layer.depth);
             } else if (layer.coverage > 0.0) {
                 first = min(first, layer.depth);
                 cover += layer.coverage;
+                leafy_cover += is_leafy ? layer.coverage : 0.0;
                 moment += layer.coverage * (layer.depth - first);
             }
         }
@@ -36,7 +42,7 @@ void main() {
     first += target.depth_offset;
     wall += target.depth_offset;
     float middle = first + moment / max(cover, 1e-6);
-    vec4 value = shadow_texel(first, 2.0 * middle - first, cover, wall);
+    vec4 value = shadow_texel(first, 2.0 * middle - first, cover, wall, bvec2(leafy_cover > 0.5 * cover, has_leafy_wall));
     if (FOR_SMOKE) {
         bool is_walled = wall < NO_BLOCKER;
         value = vec4(is_walled && cover < 0.5 ? wall : middle, is_walled ? 0.0 : 1.0 - cover, 0, 0);

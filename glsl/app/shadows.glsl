@@ -3,6 +3,8 @@
 #ifndef APP_SHADOWS
 #define APP_SHADOWS
 
+#extension GL_EXT_control_flow_attributes : require
+
 #include "app/layout.glsl"
 #include "app/shadow_texel.glsl"
 #include "octree/layer.glsl"
@@ -30,7 +32,8 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer 
     float leafiness = min(2.2 * spread, 1.0) * layer.cubes;
     // A sheet may be lit from behind.
     vec3 normal = faceforward(layer.normal, frame.forward, layer.normal);
-    position += normal * (LIFT * (1.0 - leafiness) * pixel_width);
+    float lift = LIFT * (1.0 - leafiness) * pixel_width;
+    position += normal * lift;
 
     vec2 across = vec2(dot(position, frame.right), dot(position, frame.down)) * frame.tiles_per_unit;
     float reach = max(abs(across.x), abs(across.y)) / float(SHADOW_WINDOW / 2 - 1);
@@ -50,21 +53,27 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer 
 
     // How the layer's own plane deepens from one texel to the next.
     vec2 slope = vec2(dot(normal, frame.right), dot(normal, frame.down));
-    slope *= (1.0 - leafiness) * texel_width / max(-dot(normal, frame.forward), 0.2);
+    float facing = max(-dot(normal, frame.forward), 0.2);
+    slope *= (1.0 - leafiness) * texel_width / facing;
+    float depth = frame.eye_depth + dot(position, frame.forward);
+    depth -= 3e-7 * (abs(depth) + abs(frame.eye_depth));
     float thickness = mix(1.0, FOLIAGE_DEPTH, leafiness) * texel_width;
     float bias = mix(GEOMETRY_BIAS, BIAS, layer.cubes) * (texel_width + abs(slope.x) + abs(slope.y));
-    float depth = frame.eye_depth + dot(position, frame.forward);
-    depth += mix(-bias, FOLIAGE_SHARE * thickness, leafiness) - 3e-7 * (abs(depth) + abs(frame.eye_depth));
+    vec2 solid = vec2(depth + mix(-bias, FOLIAGE_SHARE * thickness, leafiness), thickness);
+    // Against foliage nothing needs a bias, which would raise distant ground above its trees.
+    thickness = layer.translucency > 0.0 ? FOLIAGE_DEPTH * texel_width : thickness;
+    vec2 foliage = vec2(depth + lift * dot(normal, normal) / facing + FOLIAGE_SHARE * thickness, thickness);
 
     // Whole texels are added last, so that rounding does not depend on the tile's slot.
     vec2 texel = fract(tile.xy) + fract(place) * tile.z + 0.5;
     ivec2 corner = max(ivec2(tile.xy) + ivec2(texel) - 1, 0);
     vec2 weight = fract(texel);
-    depth -= dot(slope, weight);
-    vec4 taps = vec4(light_through(texelFetch(shadow_atlas, corner, 0), depth, thickness),
-                     light_through(texelFetch(shadow_atlas, corner + ivec2(1, 0), 0), depth + slope.x, thickness),
-                     light_through(texelFetch(shadow_atlas, corner + ivec2(0, 1), 0), depth + slope.y, thickness),
-                     light_through(texelFetch(shadow_atlas, corner + ivec2(1, 1), 0), depth + slope.x + slope.y, thickness));
+    vec4 taps;
+    [[unroll]] for (int i = 0; i < 4; i++) {
+        ivec2 tap = ivec2(i & 1, i >> 1);
+        vec2 deeper = vec2(dot(slope, vec2(tap) - weight), 0);
+        taps[i] = light_through(texelFetch(shadow_atlas, corner + tap, 0), solid + deeper, foliage + deeper);
+    }
     vec2 rows = mix(taps.xz, taps.yw, weight.x);
     return tile.z > 0.0 ? mix(rows.x, rows.y, weight.y) : 1.0;
 }

@@ -36,7 +36,8 @@ PackedLayer choose(bool first, PackedLayer a, PackedLayer b) {
 // Leaves out what this view has no use for, so that the compiler drops the work behind it.
 PackedLayer pack_needed(Layer layer, uint flags) {
     PackedLayer stored = pack_layer(layer, flags);
-    if (COVERAGE_ONLY) stored.surface.yzw = uvec3(flags, 0, stored.surface.w & LAYER_OPAQUE);
+    // Opacity, and the high bits of the share of cubes.
+    if (COVERAGE_ONLY) stored.surface.yzw = uvec3(flags, 0, stored.surface.w & (LAYER_OPAQUE | 3u << 18));
     stored.extra = uvec2(EMISSIVE ? stored.extra.x : 0u, IDS ? stored.extra.y : 0u);
     return stored;
 }

@@ -8,7 +8,9 @@ use nalgebra::Vector3;
 use super::atmosphere::Atmosphere;
 use super::*;
 use crate::cache::Cache;
+use crate::demo::tree::{Species, grow_with};
 use crate::demo::{daylight, place};
+use crate::scene::{FIRST_GROUP, ungroup};
 
 const SIDE: usize = 48;
 
@@ -182,7 +184,7 @@ fn a_cached_bake_gives_the_same_picture() {
     with_gpu(|gpu| {
         let folder = tempfile::tempdir()?;
         let cache = Some(Cache { folder: folder.path().into(), most_bytes: 1 << 30 });
-        let tree = crate::demo::tree::grow_with(crate::demo::tree::Species::Bush, 1, 600);
+        let tree = grow_with(Species::Bush, 1, 600);
         let settings = Settings { view: View::Albedo, cache, ..plain() };
         let far = shot([0.0, 2.0, 14.0], [0.0, 1.0, 0.0], Vector3::y(), 0.7);
         let baked = draw(&mut renderer(gpu, vec![tree.clone()], settings.clone())?, &far)?;
@@ -190,6 +192,33 @@ fn a_cached_bake_gives_the_same_picture() {
         let mut window = renderer(gpu, vec![tree], Settings { interactive: true, ..settings })?;
         assert!(!window.is_baking());
         assert!(mean(&baked, 3) > 0.005 && draw(&mut window, &far)? == baked);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_thicket_of_groups_keeps_its_brightness_and_its_shade_as_it_recedes() {
+    with_gpu(|gpu| {
+        let grid = |prototype: u32, spacing: f64| -> Vec<_> {
+            let at = |i: u32| Point3::new(f64::from(i % 3) - 1.0, 0.0, f64::from(i / 3) - 1.0);
+            (0..9).map(|i| place(prototype, at(i) * spacing, f64::from(i), 1.0)).collect()
+        };
+        let models = vec![grow_with(Species::Bush, 1, 600), squares([([0.0; 3], 20.0)])];
+        let (groups, mut instances) = (vec![grid(0, 3.0)], grid(FIRST_GROUP, 9.0));
+        instances.push(place(1, Point3::origin(), 0.0, 1.0));
+        let flat = ungroup(&groups, &instances);
+        let flat = Scene { models: models.clone(), instances: flat, ..Scene::default() };
+        let nested = Scene { models, groups, instances, ..Scene::default() };
+        let open = |scene, lod| {
+            Renderer::new(gpu, scene, Settings { lod, ..plain() }, &ProgressBar::hidden())
+        };
+        let (mut ours, mut full) = (open(nested, Lod::Auto)?, open(flat, Lod::Off)?);
+        let above = shot([0.0, 60.0, 0.0], [0.0; 3], -Vector3::z(), 0.3);
+        let truth = mean(&draw(&mut full, &Shot { size: [384; 2], ..above })?, 1);
+        for side in [96, 48, 24] {
+            let ratio = mean(&draw(&mut ours, &Shot { size: [side; 2], ..above })?, 1) / truth;
+            assert!((ratio - 1.0).abs() < 0.1, "{ratio} with {side} pixels");
+        }
         Ok(())
     });
 }

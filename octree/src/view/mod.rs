@@ -44,7 +44,8 @@ pub enum Marcher {
 pub struct ViewOptions {
     /// What is drawn as geometry.
     pub geometry: Geometry,
-    /// Layers get only depth and coverage, and geometry one sample a pixel: enough for shadows.
+    /// Layers get only depth, coverage and roughly their share of cubes, and geometry one sample a
+    /// pixel: enough for shadows.
     pub coverage_only: bool,
     /// Layers say which instance they show, for picking and motion vectors.
     pub ids: bool,
