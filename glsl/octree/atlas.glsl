@@ -78,6 +78,8 @@ vec4 sample_texture(sampler2DArray atlas, uint address, Footprint mesh, float cu
     vec2 stride = (x > y ? along_x : along_y) / taps;
     // Alpha changes by about one in a texel, so this ramp is about a pixel wide.
     float sharpness = FULL_GEOMETRY ? 1e6 : 1.0 / clamp(2.0 * major, 1e-3, 1.0);
+    // The ramp must end within alpha's range, or clear texels would show.
+    sharpness = max(sharpness, 0.5 / max(min(cutoff, 1.0 - cutoff), 1e-3));
     vec4 sum = vec4(0);
     float tap = 0.0;
     do {
