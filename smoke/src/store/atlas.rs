@@ -120,7 +120,7 @@ impl Atlas {
         for batch in slots[..bricks.len()].chunks(UPLOAD_BRICKS) {
             let mut bytes = Vec::with_capacity(batch.len() * size_of::<Brick>());
             let mut regions = Vec::new();
-            for run in batch.chunk_by(|&a, &b| b == a + 1 && b % ROW != 0) {
+            for run in batch.chunk_by(|&a, &b| b == a + 1 && !b.is_multiple_of(ROW)) {
                 let side_by_side: Vec<_> = rest.by_ref().take(run.len()).collect();
                 for row in (0..size_of::<Brick>()).step_by(row_bytes) {
                     for brick in &side_by_side {
