@@ -28,7 +28,7 @@ pub struct ImageDesc {
     pub samples: u32,
     /// By default, sampling and copies.
     pub usage: vk::ImageUsageFlags,
-    /// Whether [`Image::as_format`] may be used.
+    /// Whether [`Image::as_format`](crate::Image::as_format) may be used.
     pub mutable_format: bool,
 }
 
