@@ -16,8 +16,8 @@ const float GEOMETRY_BIAS = 1.1;
 // Light dwindles over this many texels in foliage, whose layers have only their mean depth.
 const float FOLIAGE_DEPTH = 5.0;
 // How far into that a leaf at the same depth lies. Leaves that the eye sees are more often lit than
-// others, so it is under a half.
-const float FOLIAGE_SHARE = 0.35;
+// others, so it is far under a half.
+const float FOLIAGE_SHARE = 0.1;
 
 // For each tile of each level: its corner in the atlas (xy), and its width there (z), which is zero
 // if it is missing. A part of a coarser tile may stand in for it.
