@@ -2,6 +2,7 @@
 #ifndef OCTREE_CELL
 #define OCTREE_CELL
 
+#include "octree/order.glsl"
 #include "octree/view.glsl"
 
 struct Glimpse {
@@ -32,8 +33,8 @@ Glimpse fitted_glimpse(uvec4 cube, vec3 step) {
     float size = sqrt(dot(applied, applied) + 1e-6);
     float lean = dot(vec3(ivec3(cube.yzw) >> 26), 4.0 * step);
     float scale = uintBitsToFloat(CELL_SCALE_BASE + (cube.x >> 24 << 20));
-    float along_axis = (cube.y & 1u << 25) != 0u ? applied.z : (cube.y & 1u << 24) != 0u ? applied.y : applied.x;
-    vec3 root = vec3(ivec3(along_axis > 0.0 ? cube.w : cube.z) >> ivec3(0, 7, 14) & 127) * (1.0 / 127.0);
+    float along_axis = int(cube.y << 6) < 0 ? applied.z : int(cube.y << 7) < 0 ? applied.y : applied.x;
+    vec3 root = vec3(ivec3(floatBitsToInt(along_axis) < 0 ? cube.z : cube.w) >> ivec3(0, 7, 14) & 127) * (1.0 / 127.0);
     vec2 shares = vec2(ivec2(cube.zw) >> 21 & 31) * (1.0 / 31.0);
     return Glimpse(max(size + lean, 0.0) * scale, shares.x, root * root,
                    applied * (-1.0 / size), shares.y);

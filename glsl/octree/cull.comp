@@ -64,11 +64,9 @@ Children visit_instance_node(uint node, uint owner) {
     Placement group = whole_world();
     if (in_group) group = load_placement(owner - IN_GROUP);
     InstanceTree tree = load_tree(in_group ? members_of(load_header(group.prototype)) : TREE_TEXELS * owner);
-    BoxPair pair = load_boxes(tree, node >> 1);
-    bool second = (node & 1u) != 0u;
-    vec3 low = second ? pair.low[1] : pair.low[0], high = second ? pair.high[1] : pair.high[0];
-    vec3 center = group.axes * (0.5 * (low + high)) + group.origin;
-    vec3 extent = mat3(abs(group.axes[0]), abs(group.axes[1]), abs(group.axes[2])) * (0.5 * (high - low)) + abs(view.eye_rest);
+    Box box = load_box(tree, node);
+    vec3 center = group.axes * box.center + group.origin;
+    vec3 extent = mat3(abs(group.axes[0]), abs(group.axes[1]), abs(group.axes[2])) * box.half_size + abs(view.eye_rest);
     float nearest = dot(center, view.camera.forward) - dot(extent, abs(view.camera.forward));
     float width = min(min(tree.geometry_until, tree.until) * group.scale, FAR);
     bool has_geometry = FULL_GEOMETRY || nearest < depth_of_width(width) + SOLID_OVERLAP * width;

@@ -15,8 +15,10 @@ struct Meeting {
     Ray ray;
     // The length of its box's diagonal.
     float size;
-    // The depths at which the ray enters and leaves the hull.
+    // The depths at which the ray enters and leaves the hull, or an empty span if it has no cubes there.
     vec2 span;
+    // The address of the tree over its members, if it is a group and they show there, or 0.
+    uint members;
 };
 
 // The directions of `Speck::hull`, applied to a vector.
@@ -29,44 +31,57 @@ vec2 to_edges(vec3 v) {
 }
 
 vec2 narrow(vec2 span, float low, float high, float origin, float direction) {
-    vec2 ends = (vec2(low, high) - origin) / (abs(direction) < 1e-20 ? 1e-20 : direction);
-    return vec2(max(span.x, min(ends.x, ends.y)), min(span.y, max(ends.x, ends.y)));
+    vec2 ends = (vec2(low, high) - origin) * (1.0 / (direction + 1e-20));
+    return vec2(greater(span.x, lesser(ends.x, ends.y)), lesser(span.y, greater(ends.x, ends.y)));
 }
 
-Meeting meet(Placement place, Ray ray) {
+vec4 unpack_reaches(uint word) {
+    return vec4(ivec4(word) << ivec4(24, 16, 8, 0) >> 24) * (3.0 / 127.0);
+}
+
+// `radius` is as for `cone_around`.
+Meeting meet(Placement place, Ray ray, vec2 radius, float until) {
     PrototypeHeader header = load_header(place.prototype);
     mat3 model_from_world = inverse(place.axes);
     ray = Ray(model_from_world * (ray.origin - place.origin), model_from_world * ray.direction);
     vec3 center = 0.5 * (header.low + header.high), extent = header.high - center;
-    float radius = length(extent);
-    float farthest = dot(place.origin + place.axes * center, view.camera.forward) + radius * place.scale;
+    float half_size = length(extent);
+    float farthest = dot(place.origin + place.axes * center, view.camera.forward) + half_size * place.scale;
 
     // From here on the box spans -1 to 1.
-    vec3 scale = 1.0 / max(extent, 1e-4 * radius);
+    vec3 scale = 1.0 / vec3(greater(extent.x, 1e-4 * half_size), greater(extent.y, 1e-4 * half_size), greater(extent.z, 1e-4 * half_size));
     vec3 origin = (ray.origin - center) * scale, direction = ray.direction * scale;
-    vec3 margin = cube_reach() * detail_width(farthest) / place.scale * scale;
-    vec2 span = vec2(-FAR, FAR);
+    vec3 margin = (radius.x + radius.y * greater(farthest, 0.0)) / place.scale * scale;
+    vec2 span = vec2(0, FAR);
     [[unroll]] for (int i = 0; i < 3; i++) span = narrow(span, -1.0 - margin[i], 1.0 + margin[i], origin[i], direction[i]);
 
-    // A cube's centre may lie farther outside a slanting face than outside the box.
+    // A cube's centre may lie farther outside a slanting face than outside the box. Only cubes have a hull.
+    bool has_cubes = header.level_count > 0u;
     uvec4 hull = prototype_texel(speck_address(header) + 4);
-    vec2 margins = 1.2 * vec2(length(margin), length(margin.xz));
-    vec4 low = 3.0 * unpackSnorm4x8(hull.x) - margins.x, high = 3.0 * unpackSnorm4x8(hull.y) + margins.x;
-    vec4 edges = 3.0 * unpackSnorm4x8(hull.z) + margins.y * vec4(-1, -1, 1, 1);
+    vec2 margins = has_cubes ? 1.2 * vec2(length(margin), length(margin.xz)) : vec2(1e6);
+    vec4 low = unpack_reaches(hull.x) - margins.x, high = unpack_reaches(hull.y) + margins.x;
+    vec4 edges = unpack_reaches(hull.z) + margins.y * vec4(-1, -1, 1, 1);
     [[unroll]] for (int i = 0; i < 4; i++) span = narrow(span, low[i], high[i], to_corners(origin)[i], to_corners(direction)[i]);
     [[unroll]] for (int i = 0; i < 2; i++) span = narrow(span, edges[i], edges[i + 2], to_edges(origin)[i], to_edges(direction)[i]);
-    return Meeting(place, header, model_from_world, ray, 2.0 * radius * place.scale, header.level_count > 0u ? span : vec2(FAR, -FAR));
+
+    // Cubes take over where a pixel is this wide. A speck does so as a whole, so it may reach a little nearer.
+    float finest = has_cubes ? header.finest_pixel * place.scale : FAR;
+    bool is_met = span.x <= lesser(span.y, until);
+    bool shows_cubes = PAGED || FROZEN || detail_width(span.y + 4.0 * detail_width(span.y)) >= finest;
+    bool shows_members = FROZEN || detail_width(span.x) <= finest;
+    return Meeting(place, header, model_from_world, ray, 2.0 * half_size * place.scale,
+                   is_met && has_cubes && shows_cubes ? span : vec2(FAR, -FAR), is_met && shows_members ? members_of(header) : 0u);
 }
 
-// Walks on to the next instance whose hull the ray meets before a depth, or that is a group.
-bool meet_next(out Meeting meeting, inout Walk walk, InstanceTree tree, Cone cone, vec2 depths, Placement group, Ray ray) {
-    bool found, misses;
+// Walks on to the next instance with cubes or members that the ray meets between two depths.
+bool meet_next(out Meeting meeting, inout Walk walk, InstanceTree tree, vec2 depths, Placement group, Ray ray, vec2 radius) {
+    Cone cone = cone_around(ray, group, radius);
+    bool found;
     do {
         uint instance = next_instance(walk, tree, cone, depths);
         found = instance != 0u;
-        meeting = meet(load_instance(found ? instance : tree.instances, group), ray);
-        misses = max(meeting.span.x, 0.0) > min(meeting.span.y, depths.y) && members_of(meeting.header) == 0u;
-    } while (found && misses);
+        meeting = meet(load_instance(found ? instance : tree.instances, group), ray, radius, depths.y);
+    } while (found && meeting.span.y < 0.0 && meeting.members == 0u);
     return found;
 }
 

@@ -1,11 +1,15 @@
 // Finds the instances that a thin cone meets, nearer ones first, and no more than are asked for.
 //
 // A tree is a heap, so the walk needs no stack: one bit for each level says whether the sibling
-// there is still to be visited.
+// there is still to be visited. Each step descends two levels, since four boxes take a processor
+// little longer to test than two.
 #ifndef OCTREE_INSTANCE_WALK
 #define OCTREE_INSTANCE_WALK
 
+#extension GL_EXT_control_flow_attributes : require
+
 #include "octree/gaps.glsl"
+#include "octree/order.glsl"
 #include "octree/records.glsl"
 
 // How far a cube can reach beyond its geometry, in pixels.
@@ -13,49 +17,49 @@ float cube_reach() {
     return CLASSIC ? 2.5 : 1.0;
 }
 
-// A ray that widens with depth. Each pair of planes is tested against the cone's own edges.
+// A ray that widens with depth. It meets a box if its axis meets that box grown by its radius at the far end.
 struct Cone {
-    vec3 low_origin;
-    vec3 high_origin;
-    // One over the slope of the cone's upper edge along each axis, and of its lower edge.
-    vec3 low_inverse;
-    vec3 high_inverse;
+    vec3 origin;
+    // One over its direction along each axis.
+    vec3 inverse;
+    // Its radius at the origin, and the growth of that along each axis.
+    float radius;
+    vec3 growth;
 };
-
-vec3 safe_inverse(vec3 v) {
-    return 1.0 / mix(v, vec3(1e-20), lessThan(abs(v), vec3(1e-20)));
-}
 
 // The cone in a group's space. `radius` is its radius at the eye, and its growth with depth.
 Cone cone_around(Ray ray, Placement group, vec2 radius) {
-    vec3 origin = ray.origin - group.origin, direction = ray.direction, spread = vec3(1);
+    vec3 origin = ray.origin - group.origin, direction = ray.direction;
     if (NESTING > 0) {
         mat3 from_world = inverse(group.axes);
         origin = from_world * origin;
         direction = from_world * direction;
-        spread = sqrt(from_world[0] * from_world[0] + from_world[1] * from_world[1] + from_world[2] * from_world[2]);
+        radius *= sqrt(greatest_of(from_world[0] * from_world[0] + from_world[1] * from_world[1] + from_world[2] * from_world[2]));
     }
-    vec3 margin = radius.x * spread + 2e-7 * abs(origin);
-    return Cone(origin + margin, origin - margin, safe_inverse(direction + radius.y * spread),
-                safe_inverse(direction - radius.y * spread));
+    // The rim of a wide cone lies deeper than its foot on the axis.
+    float pace = length(direction), slope = radius.y / max(pace - radius.y, 0.05 * pace);
+    return Cone(origin, 1.0 / (direction + 1e-20), radius.x / max(1.0 - radius.y / pace, 0.05) + 2e-7 * greatest_of(abs(origin)),
+                direction * (slope / pace));
 }
 
-// The depths between which the cone is in the box.
-vec2 cone_span(Cone cone, vec3 low, vec3 high) {
-    vec3 a = (low - cone.low_origin) * cone.low_inverse, b = (high - cone.high_origin) * cone.high_inverse;
-    bvec3 enters_low = greaterThan(cone.low_inverse, vec3(0)), enters_high = lessThan(cone.high_inverse, vec3(0));
-    vec3 enter = max(mix(vec3(0), a, enters_low), mix(vec3(0), b, enters_high));
-    vec3 leave = min(mix(a, vec3(FAR), enters_low), mix(b, vec3(FAR), enters_high));
-    return vec2(max(enter.x, max(enter.y, enter.z)), min(leave.x, min(leave.y, leave.z)));
+// The part of `depths`, whose first is not negative, at which the cone may be in the box.
+vec2 cone_span(Cone cone, Box box, vec2 depths) {
+    vec3 offset = box.center - cone.origin;
+    float radius = cone.radius + greater(dot(offset, cone.growth) + dot(box.half_size, abs(cone.growth)), 0.0);
+    vec3 middle = offset * cone.inverse, reach = (box.half_size + radius) * abs(cone.inverse);
+    return vec2(greater(greatest_of(middle - reach), depths.x), lesser(least_of(middle + reach), depths.y));
 }
 
 struct Walk {
     // The node to visit next; 0 when the walk is over.
     uint node;
     uint trail;
+    // Two bits for each step, on the pair of nodes that it left for later: whether the second comes
+    // first, and whether both were met.
+    uint later;
 };
 
-const Walk NEW_WALK = Walk(1, 0);
+const Walk NEW_WALK = Walk(1, 0, 0);
 
 // The depths between which a tree has cubes.
 vec2 cube_depths(InstanceTree tree, float scale) {
@@ -72,26 +76,43 @@ vec2 search_depths(vec2 depths) {
 Walk pop(Walk walk) {
     // The lowest set bit's position, read from its exponent as a float.
     uint up = (floatBitsToUint(float(int(walk.trail & -walk.trail))) >> 23) - 127u & 31u;
-    return Walk(walk.trail == 0u ? 0u : walk.node >> up ^ 1u, walk.trail >> up ^ 1u);
+    uint node = walk.node >> up ^ 1u, trail = walk.trail >> up ^ 1u, later = walk.later >> (up & 30u);
+    if ((up & 1u) != 0u) {
+        node = 2 * node + (later & 1u);
+        trail = 2 * trail + (later >> 1 & 1u);
+    }
+    return Walk(walk.trail == 0u ? 0u : node, trail, later);
 }
 
 // The address of the next instance that the cone may meet between two depths, or 0.
 uint next_instance(inout Walk walk, InstanceTree tree, Cone cone, vec2 depths) {
+    const int MISSED = 0x7ffffffc;
     uint found = 0;
     bool going;
     if (walk.node != 0u) do {
         bool is_instance = walk.node >= tree.count;
-        BoxPair pair = load_boxes(tree, is_instance ? 0u : walk.node);
-        vec2 first = cone_span(cone, pair.low[0], pair.high[0]), second = cone_span(cone, pair.low[1], pair.high[1]);
-        bool meets_first = max(first.x, depths.x) <= min(first.y, depths.y);
-        bool meets_second = max(second.x, depths.x) <= min(second.y, depths.y);
-        bool descends = !is_instance && (meets_first || meets_second);
-        bool takes_second = meets_second && (!meets_first || second.x < first.x);
+        // An instance that lies only one level down stands for its first child.
+        uvec4 nodes = uvec4(is_instance ? 0u : 4 * walk.node) + uvec4(0, 1, 2, 3);
+        bvec4 exist = lessThan(nodes, uvec4(2 * tree.count));
+        nodes = mix(nodes >> 1, nodes, exist);
+        Box boxes[4];
+        [[unroll]] for (int i = 0; i < 4; i++) boxes[i] = load_box(tree, nodes[i]);
+        // The bits of the depth at which the cone enters each, with its number in the lowest two.
+        ivec4 entries;
+        [[unroll]] for (int i = 0; i < 4; i++) {
+            vec2 span = cone_span(cone, boxes[i], depths);
+            entries[i] = (span.x <= span.y && (exist[i] || i % 2 == 0) ? floatBitsToInt(span.x) & ~3 : MISSED) | i;
+        }
+        ivec2 firsts = min(entries.xz, entries.yw), both = ivec2(lessThan(max(entries.xz, entries.yw), ivec2(MISSED)));
+        int nearest = min(firsts.x, firsts.y), other = max(firsts.x, firsts.y);
+        both = firsts.x < firsts.y ? both : both.yx;
+        bool descends = !is_instance && nearest < MISSED;
         if (descends) {
-            walk = Walk(2 * walk.node + uint(takes_second), 2 * walk.trail + uint(meets_first && meets_second));
+            walk = Walk(4 * walk.node + (nearest & 3), 4 * walk.trail + (other < MISSED ? 2 : 0) + both.x,
+                        4 * walk.later + 2 * both.y + (other & 1));
         }
         bool arrived = is_instance || descends && walk.node >= tree.count;
-        if (arrived) found = instance_address(tree, walk.node);
+        if (arrived) found = instance_address(tree, walk.node < 2 * tree.count ? walk.node : walk.node >> 1);
         if (arrived || !descends) walk = pop(walk);
         going = !arrived && walk.node != 0u;
     } while (going);

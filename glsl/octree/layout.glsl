@@ -15,8 +15,8 @@ const uint TILE_SIDE = 8;
 const uint BRICK_SIDE = 4;
 /// Cells along a block's side.
 const uint BLOCK_SIDE = 16;
-/// Texels in a brick's header: a mask for each slice along x, y and z, then where its cells are.
-const uint BRICK_TEXELS = 4;
+/// Texels before a brick's cubes: the ranks of its cells, and where their finishes are.
+const uint BRICK_TEXELS = 2;
 /// Cells this many slices apart, or nearer, may be parts of one surface.
 const float RUN_GAP = 2.0;
 /// The bilinear weights of a sheet's cubes along a slanting ray add up to at least one over this.
@@ -55,6 +55,8 @@ const uint PYRAMID_SIDE = 4;
 const uint PYRAMID_LEVELS = 14;
 /// The most trees over the world's instances. Their records start the world's pool.
 const uint MOST_TREES = 32;
+/// What each code of a box's half size adds to the bits of a float: a 32nd of an octave.
+const uint SIZE_CODE_BITS = 0x40000;
 /// The most levels of groups under the world.
 const uint MOST_NESTING = 3;
 /// The address of the table of prototypes' headers, after the indices that spheres share.
@@ -212,16 +214,17 @@ struct InstanceRecord {
 };
 
 /// A binary tree over instances of about one size. Node n has the children 2n and 2n + 1, and
-/// nodes from `count` up are instances. Three texels at `boxes + 3n` hold the boxes of n's children.
+/// nodes from `count` up are instances. The texel at `boxes + n` holds n's box: its centre, then
+/// three codes of 10 bits for its half sizes.
 struct InstanceTree {
-    /// The address of its boxes. The root, node 1, is the only child of node 0.
+    /// The address of its boxes. The root is node 1.
     uint boxes;
     /// The address of its instances.
     uint instances;
     /// How many instances it has.
     uint count;
-    /// Zero.
-    uint padding;
+    /// The bits of the float that a half size of code 0 stands for.
+    uint least_size;
     /// No instance has cubes where a pixel is narrower than this.
     float cubes_from;
     /// No instance has geometry where a pixel is wider than this.
@@ -229,7 +232,7 @@ struct InstanceTree {
     /// The cubes of its world or group stand in for it where a pixel is wider than this.
     float until;
     /// Zero.
-    float more_padding;
+    float padding;
 };
 
 /// What every stage knows of the view.

@@ -175,16 +175,16 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
         vec2 depths = cube_depths(tree, search.group.scale);
         float until = min(depths.y, search.until);
         depths = search_depths(vec2(depths.x, until));
-        Cone cone = cone_around(ray, search.group, cube_reach() * view.detail);
+        vec2 radius = cube_reach() * view.detail;
         Meeting meeting;
-        bool found = meet_next(meeting, search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray);
+        bool found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius);
         uint members = 0;
         // The next instance is sought last, so that no lane marches once more for nothing.
         if (found) do {
             march_instance(progress, meeting, ray, until, cut);
-            members = members_of(meeting.header);
+            members = meeting.members;
             found = false;
-            if (members == 0u) found = meet_next(meeting, search.walk, tree, cone, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray);
+            if (members == 0u) found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius);
         } while (found && ++entered < MOST_INSTANCES);
         if (NESTING == 0) break;
         going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;

@@ -62,17 +62,15 @@ InstanceTree load_tree(uint address) {
     return InstanceTree(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
 }
 
-// The boxes of a node's two children.
-struct BoxPair {
-    vec3 low[2];
-    vec3 high[2];
+struct Box {
+    vec3 center;
+    vec3 half_size;
 };
 
-BoxPair load_boxes(InstanceTree tree, uint node) {
-    uint address = tree.boxes + 3 * node;
-    vec4 a = uintBitsToFloat(world_texel(address)), b = uintBitsToFloat(world_texel(address + 1));
-    vec4 c = uintBitsToFloat(world_texel(address + 2));
-    return BoxPair(vec3[](a.xyz, vec3(b.zw, c.x)), vec3[](vec3(a.w, b.xy), c.yzw));
+Box load_box(InstanceTree tree, uint node) {
+    uvec4 texel = world_texel(tree.boxes + node);
+    uvec3 codes = uvec3(texel.w) >> uvec3(0, 10, 20) & 1023u;
+    return Box(uintBitsToFloat(texel.xyz), uintBitsToFloat(tree.least_size + codes * SIZE_CODE_BITS));
 }
 
 // An instance, relative to the eye.

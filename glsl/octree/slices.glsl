@@ -55,6 +55,10 @@ vec3 major_last(vec3 v, bvec2 major) {
     return major.x ? v.yzx : major.y ? v.zxy : v;
 }
 
+ivec3 major_last(ivec3 v, bvec2 major) {
+    return major.x ? v.yzx : major.y ? v.zxy : v;
+}
+
 // A ray's way through one brick.
 struct Crossing {
     // In each of four slices, a byte: the ray's position in 64ths of a cell, and its first cell.
@@ -62,18 +66,18 @@ struct Crossing {
     int indices;
     // From a cell to the next across the ray.
     ivec2 strides;
-    // The last two texels of the brick's header, and the address that they count from.
+    // The two texels that lead the brick, and the addresses of its cubes and of its block.
     uvec4 ranks;
     uvec4 tail;
-    uint first;
+    uint cubes;
+    uint block;
     float first_slice;
 };
 
 // One cube on a ray.
 struct Visit {
-    uint address;
-    // In half texels.
-    uint finish;
+    // Its place among its brick's cubes.
+    uint rank;
     float slice;
     float weight;
 };
@@ -87,13 +91,21 @@ Visit locate(Crossing crossing, int lowest) {
     uvec4 ranks = crossing.ranks, tail = crossing.tail;
     uint word = index >= 128 ? tail.x : (index & 64) != 0 ? ((index & 32) != 0 ? ranks.w : ranks.z) : (index & 32) != 0 ? ranks.y : ranks.x;
     uint rank = (word >> 25) + bitCount(word & (1u << (index & 31)) - 1u);
-    return Visit(crossing.first + tail.y + (CLASSIC ? 2 * rank : rank), 2 * (crossing.first + tail.z) + (rank & -tail.w),
-                 crossing.first_slice + float(shift >> 3), CLASSIC ? 1.0 : shares.x * shares.y / 4096.0);
+    return Visit(rank, crossing.first_slice + float(shift >> 3), CLASSIC ? 1.0 : shares.x * shares.y / 4096.0);
+}
+
+uint cube_address(Crossing crossing, uint rank) {
+    return crossing.cubes + (CLASSIC ? 2 * rank : rank);
+}
+
+// In half texels.
+uint finish_address(Crossing crossing, uint rank) {
+    return 2 * (crossing.block + crossing.tail.y) + (rank & crossing.tail.z);
 }
 
 // See `Level::response`.
 float respond(float opacity, float most, float weight, vec2 response) {
-    opacity = min(opacity * response.x, most) * weight;
+    opacity = lesser(opacity * response.x, most) * weight;
     return WORLD_CUBES ? opacity / (1.0 + response.y * opacity) : opacity;
 }
 
@@ -102,19 +114,17 @@ struct Run {
     float last_slice;
     // The coverage before it.
     float start;
-    // The most that any cube of the stretch has added.
-    float most;
+    // The bits of the most that any cube of the stretch has added, with its rank in the lowest 7.
+    int most;
 };
 
-void add_cube(inout Stretch sum, inout Run run, Visit visit, Glimpse cube) {
+void add_cube(inout Stretch sum, inout Run run, Crossing crossing, Visit visit, Glimpse cube) {
     run.start = visit.slice - run.last_slice > RUN_GAP ? sum.coverage : run.start;
     run.last_slice = visit.slice;
     float open = 1.0 - run.start - cube.overlap * (sum.coverage - run.start);
-    float added = min(cube.opacity * open, 1.0 - sum.coverage);
-    add_glimpse(sum, cube, added, visit.slice, visit.finish);
-    sum.strongest = added > run.most ? visit.address : sum.strongest;
-    sum.strongest_finish = added > run.most ? visit.finish : sum.strongest_finish;
-    run.most = max(run.most, added);
+    float added = lesser(cube.opacity * open, 1.0 - sum.coverage);
+    add_glimpse(sum, cube, added, visit.slice, finish_address(crossing, visit.rank));
+    run.most = max(run.most, floatBitsToInt(added) & ~127 | int(visit.rank));
 }
 
 // The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
@@ -127,36 +137,36 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 orig
     bvec3 is_major = bvec3(major, !major.x && !major.y);
     float pace = major_last(direction, major).z, depth_step = 1.0 / abs(pace);
     bool forwards = pace > 0.0;
-    vec3 step = mix(direction * depth_step, sign(direction), is_major);
-    vec3 inverse = 1.0 / mix(step, vec3(1e-9), lessThan(abs(step), vec3(1e-9)));
-    bvec3 rising = greaterThan(inverse, vec3(0));
+    vec3 model_step = mix(direction * depth_step, sign(direction), is_major);
     // No cube is more opaque than a full box of its size, or a thin model's edges would blur outwards.
     vec3 fill = min(extent / level.cell, 1.0);
-    float most = CLASSIC ? 1.0 : dot(fill.yzx * fill.zxy, mix(RIPPLE * abs(step), vec3(1), is_major));
-
-    // Slice 0 is the first of the grid. A position's floor is the first of its 2 by 2 cells, or
-    // the only one for classic cubes, which are not interpolated.
+    float most = CLASSIC ? 1.0 : dot(fill.yzx * fill.zxy, mix(RIPPLE * abs(model_step), vec3(1), is_major));
     ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y);
-    vec3 cells = vec3(counts);
-    float first_slice = forwards ? 1.0 : major_last(cells, major).z;
-    float first_depth = (first_slice - major_last(origin, major).z) / pace;
-    vec3 start = mix(origin + first_depth * direction + (CLASSIC ? 0.5 : 0.0), vec3(first_slice + 0.5), is_major);
-    vec3 limit = cells + 0.999;
-    vec3 to_low = -start * inverse, to_high = (limit - start) * inverse;
-    vec3 enter = min(to_low, to_high), leave = max(to_low, to_high);
-    vec2 wanted = (depths - first_depth) * abs(pace);
-    float slice = ceil(max(max(enter.x, enter.y), max(enter.z, max(wanted.x, 0.0))));
-    float end = ceil(min(min(leave.x, leave.y), min(leave.z, wanted.y)));
-
-    // Within a brick, the four slices' positions are the four bytes of a word, in 64ths of a cell.
-    ivec2 slopes = ivec2(major_last(step, major).xy * 64.0) * 0x03020100;
-    ivec3 strides = ivec3(major_last(vec3(1, 5, 32), major));
-    int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
-    uint masks_offset = major.x ? 0 : major.y ? 1 : 2;
     ivec2 block_counts = (counts.xy >> 4) + 1;
 
+    // From here on the major axis is last, and positions count 64ths of a cell. Slice 0 is the first
+    // of the grid. A position's floor is the first of its 2 by 2 cells, or the only one for classic
+    // cubes, which are not interpolated.
+    ivec3 block_strides = major_last(ivec3(1, block_counts.x, block_counts.x * block_counts.y), major);
+    ivec3 brick_shifts = major_last(ivec3(0, 2, 4), major), limit = major_last(counts, major) * 64 + 63;
+    vec3 step = 64.0 * major_last(model_step, major), inverse = 1.0 / (step + 1e-12);
+    origin = major_last(origin, major);
+    float first_slice = forwards ? 1.0 : float(limit.z >> 6), first_depth = (first_slice - origin.z) / pace;
+    vec3 start = 64.0 * vec3(origin.xy + first_depth * major_last(direction, major).xy + (CLASSIC ? 0.5 : 0.0), first_slice + 0.5);
+    vec3 middle = (0.5 * vec3(limit) - start) * inverse, reach = 0.5 * vec3(limit) * abs(inverse);
+    vec2 wanted = (depths - first_depth) * abs(pace);
+    float slice = ceil(greater(greatest_of(middle - reach), greater(wanted.x, 0.0)));
+    float end = ceil(lesser(least_of(middle + reach), wanted.y));
+    ivec3 rising = ~floatBitsToInt(inverse) >> 31;
+
+    // Within a brick, the four slices' positions are the four bytes of a word, in 64ths of a cell.
+    ivec2 slopes = ivec2(step.xy) * 0x03020100;
+    ivec3 strides = major_last(ivec3(1, 5, 32), major);
+    int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
+    uint axis = major.x ? 0 : major.y ? 1 : 2;
+
     Stretch sum = NO_STRETCH;
-    Run run = Run(FAR, 0.0, 0.0);
+    Run run = Run(FAR, 0.0, 0);
     uint last_page = ~0u;
     int steps = 0;
     bool going;
@@ -164,24 +174,24 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 orig
         // Rays search until each has a brick with cubes, so that they all read cubes together.
         int pending = 0;
         ivec2 places = ivec2(0);
-        uint first = 0, brick = 0;
-        float base_slice = 0.0, last = min(end, run.last_slice + STRETCH_GAP);
+        uint first = 0;
+        uvec4 masks = uvec4(0);
+        float base_slice = 0.0, last = lesser(end, run.last_slice + STRETCH_GAP);
         do {
-            vec3 position = clamp(start + slice * step, vec3(0), limit);
-            ivec3 cell = ivec3(position), block_place = cell >> 4;
-            uvec4 block = prototype_texel(blocks + block_place.x + block_counts.x * (block_place.y + block_counts.y * block_place.z));
-            int brick_bit = (cell.x >> 2 & 3) | (cell.y & 12) | (cell.z & 4) << 2;
-            bool upper = (cell.z & 8) != 0;
+            ivec3 position = clamp(ivec3(start + slice * step), ivec3(0), limit);
+            ivec3 offsets = (position >> 10) * block_strides, bits = (position >> 8 & 3) << brick_shifts;
+            uvec4 block = prototype_texel(blocks + offsets.x + offsets.y + offsets.z);
+            int brick_bit = (bits.x | bits.y | bits.z) & 31;
+            bool upper = (bits.x | bits.y | bits.z) >= 32;
             uint bricks = upper ? block.y : block.x;
             bool has_brick = (bricks >> brick_bit & 1u) != 0u;
 
             // The box that this step crosses: a brick, 8 empty bricks, or a cube of empty blocks.
             bool is_empty = (block.x | block.y) == 0u;
-            int side = is_empty ? 16 : (bricks >> (brick_bit & 10) & 0x330033u) == 0u ? 8 : 4;
-            int margin = is_empty ? 16 * int(block.w) - 16 : 0;
-            ivec3 corner = cell & -side;
-            vec3 exits = (vec3(mix(corner - margin, corner + side + margin, rising)) - start) * inverse;
-            float next = min(max(floor(min(exits.x, min(exits.y, exits.z))), slice) + 1.0, end);
+            int side = is_empty ? 1024 : (bricks >> (brick_bit & 10) & 0x330033u) == 0u ? 512 : 256;
+            int margin = is_empty ? 1024 * int(block.w) - 1024 : 0;
+            vec3 exits = (vec3((position & -side) - margin + (side + 2 * margin & rising)) - start) * inverse;
+            float next = lesser(greater(floor(least_of(exits)), slice) + 1.0, end);
 
             first = bulk + block.z;
             if (PAGED) {
@@ -193,37 +203,40 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 orig
                 has_brick = has_brick && page_start != 0u;
                 next = sum.lacks_page ? slice : next;
             }
-            brick = has_brick ? first + BRICK_TEXELS * (bitCount(bricks & (1u << brick_bit) - 1u) + (upper ? block.w : 0u)) : 0u;
-            uvec4 masks = prototype_texel(brick + masks_offset);
-            masks = forwards ? masks : masks.wzyx;
-            ivec3 local = ivec3(major_last(position - vec3(corner), major) * vec3(64, 64, 1));
-            int passed = forwards ? local.z : 3 - local.z;
-            places = (local.xy * 0x01010101 + slopes) << 8 * passed;
+            uint rank = bitCount(bricks & (1u << brick_bit) - 1u) + (upper ? block.w & 255u : 0u);
+            masks = prototype_texel(has_brick ? first + axis * (block.w >> 8) + rank : 0u);
+            int passed = (forwards ? position.z : ~position.z) >> 3 & 24;
+            places = ((position.xy & 255) * 0x01010101 + slopes) << passed;
             ivec2 firsts = places >> 6 & 0x03030303;
-            uvec4 around = masks >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & (CLASSIC ? 1u : 0x63u);
-            uint in_step = ~0u >> 32 - 8 * clamp(int(next - slice), 1, 4) << 8 * passed;
+            uvec4 around = (forwards ? masks : masks.wzyx) >> (uvec4(firsts.x + 5 * firsts.y) >> uvec4(0, 8, 16, 24) & 31u) & (CLASSIC ? 1u : 0x63u);
+            uint in_step = ~0u >> 32 - 8 * clamp(int(next - slice), 1, 4) << passed;
             pending = has_brick ? int(around.x | around.y << 8 | around.z << 16 | around.w << 24) & int(in_step) : 0;
-            base_slice = slice - float(passed);
+            base_slice = slice - float(passed >> 3);
             slice = next;
         } while (pending == 0 && slice < last && (!PAGED || !sum.lacks_page && ++steps < MOST_STEPS));
 
-        uvec4 ranks = prototype_texel(brick + 2), tail = prototype_texel(brick + 3);
+        uint brick = pending != 0 ? first + (masks.x >> 25 | masks.y >> 25 << 7 | masks.z >> 25 << 14) : 0u;
         ivec2 firsts = places >> 6 & 0x03030303;
-        Crossing crossing = Crossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy, ranks, tail, first, base_slice);
+        Crossing crossing = Crossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy,
+                                     prototype_texel(brick), prototype_texel(brick + 1), brick + BRICK_TEXELS, first, base_slice);
+        int most_before = run.most;
         sum.cubes += bitCount(pending);
         // Two at a time: reading a cube is one long chain, and a processor can work on two at once.
         if (pending != 0) do {
             int one = pending & -pending, rest = pending ^ one, other = rest & -rest;
             pending = rest ^ other;
             Visit a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
-            uvec4 cube_a = prototype_texel(a.address), cube_b = prototype_texel(b.address);
-            Glimpse seen_a = glimpse(cube_a, a.address, step), seen_b = glimpse(cube_b, b.address, step);
+            uvec2 addresses = uvec2(cube_address(crossing, a.rank), cube_address(crossing, b.rank));
+            uvec4 cube_a = prototype_texel(addresses.x), cube_b = prototype_texel(addresses.y);
+            Glimpse seen_a = glimpse(cube_a, addresses.x, model_step), seen_b = glimpse(cube_b, addresses.y, model_step);
             seen_a.opacity = respond(seen_a.opacity, most, a.weight, response);
             seen_b.opacity = respond(seen_b.opacity, most, other != 0 ? b.weight : 0.0, response);
-            add_cube(sum, run, a, seen_a);
-            add_cube(sum, run, b, seen_b);
+            add_cube(sum, run, crossing, a, seen_a);
+            add_cube(sum, run, crossing, b, seen_b);
         } while (pending != 0);
-        going = slice < min(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS && !sum.lacks_page;
+        sum.strongest = run.most != most_before ? cube_address(crossing, run.most & 127) : sum.strongest;
+        sum.strongest_finish = run.most != most_before ? finish_address(crossing, run.most & 127) : sum.strongest_finish;
+        going = slice < lesser(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS && !sum.lacks_page;
     } while (going);
     sum.depth = first_depth * sum.coverage + sum.depth * depth_step;
     sum.end = slice < end ? first_depth + (slice - 0.5) * depth_step : depths.y;

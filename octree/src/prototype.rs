@@ -90,7 +90,7 @@ struct Preamble {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 8;
+    pub const VERSION: u32 = 9;
 
     /// Builds on every core of the current rayon pool.
     ///

@@ -1,8 +1,11 @@
 //! Packs one level's cells for rays: a dense grid of blocks, each a mask of 4³ sparse bricks.
 //!
 //! A brick owns 4³ cells and repeats the next cell along each axis, so that the 2 by 2 cells around
-//! a ray in any of its slices are all in it. Its header has a 5 by 5 mask for each slice along each
+//! a ray in any of its slices are all in it. It has a 5 by 5 mask for each slice along each
 //! axis; a ray finds its cells in those with a shift, and their addresses with a bit count.
+//!
+//! A block keeps all its bricks' masks for one axis together, since a ray reads only those, and many
+//! more of them than it enters bricks. Their spare bits hold where each brick's ranks and cubes are.
 
 use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS, Level, Speck};
 use half::f16;
@@ -16,11 +19,14 @@ use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
 use crate::pool::{Pool, Texel};
 
+/// The cells of a slice of a brick.
+const MASK_BITS: u32 = 25;
+
 /// One level, with addresses relative to its own `bulk`.
 pub(crate) struct PackedLevel {
     pub grid: Grid,
-    /// For each block: the mask of its bricks in two words, their address, and the count of the
-    /// first word's bricks. An empty block has instead its distance in blocks from any other kind.
+    /// For each block: the mask of its bricks in two words, their address, and a byte each for
+    /// the bricks of the first word and of both. An empty block has instead its distance in blocks from any other kind.
     pub blocks: Vec<Texel>,
     pub bulk: Pool,
     /// Multiplies every opacity.
@@ -72,9 +78,9 @@ pub(super) struct LevelView<'a> {
     bulk: &'a [Texel],
 }
 
-/// A brick's header, and everything from the start of its block on.
+/// Everything from the start of a brick on, and from that of its block.
 pub(super) struct BrickView<'a> {
-    header: &'a [Texel],
+    brick: &'a [Texel],
     block: &'a [Texel],
 }
 
@@ -100,7 +106,8 @@ impl<'a> LevelView<'a> {
         (mask >> bit & 1 != 0).then(|| {
             let block = &self.bulk[start as usize..];
             let rank = (mask & ((1 << bit) - 1)).count_ones();
-            BrickView { header: &block[(BRICK_TEXELS * rank) as usize..], block }
+            let [a, b, c, _] = block[rank as usize].map(|word| word >> MASK_BITS);
+            BrickView { brick: &block[(a | b << 7 | c << 14) as usize..], block }
         })
     }
 
@@ -118,19 +125,20 @@ impl<'a> LevelView<'a> {
 
 impl BrickView<'_> {
     fn rank(&self, [x, y, z]: [u32; 3]) -> Option<usize> {
-        let (word, bit) = (self.header[2..].as_flattened()[z as usize], 1 << (x + 5 * y));
-        (word & bit != 0).then(|| ((word >> 25) + (word & (bit - 1)).count_ones()) as usize)
+        let (word, bit) = (self.brick.as_flattened()[z as usize], 1 << (x + 5 * y));
+        (word & bit != 0).then(|| ((word >> MASK_BITS) + (word & (bit - 1)).count_ones()) as usize)
     }
 
     /// The shape of the cube at these coordinates, each from 0 to 4.
     pub fn shape(&self, local: [u32; 3]) -> Option<Shape> {
-        Some(Shape::unpack(self.block[self.header[3][1] as usize + self.rank(local)?]))
+        Some(Shape::unpack(self.brick[BRICK_TEXELS as usize + self.rank(local)?]))
     }
 
     fn packed(&self, local: [u32; 3]) -> Option<PackedCell<1>> {
-        let ([_, cells, finishes, varied], rank) = (self.header[3], self.rank(local)?);
-        let finish = &self.block[finishes as usize..].as_flattened()[2 * rank * varied as usize..];
-        let texels = [self.block[cells as usize + rank]];
+        let ([_, finishes, varied, _], rank) = (self.brick[1], self.rank(local)?);
+        let finish =
+            &self.block[finishes as usize..].as_flattened()[2 * (rank & varied as usize)..];
+        let texels = [self.brick[BRICK_TEXELS as usize + rank]];
         Some(PackedCell { texels, finish: [finish[0], finish[1]] })
     }
 }
@@ -178,16 +186,17 @@ pub(super) fn pack<const N: usize>(
     PackedLevel { grid, blocks, bulk, gain: 1.0, softness: 0.0 }
 }
 
-/// Writes the headers of a block's bricks, then their cells, whose addresses are relative to it.
+/// Writes the masks of a block's bricks, then the bricks, whose addresses are relative to it.
 fn pack_block<const N: usize>(
     members: &[Member],
     cells: &[(Coordinates, PackedCell<N>)],
     bulk: &mut Pool,
 ) -> Texel {
     let bricks: Vec<&[Member]> = members.chunk_by(|a, b| a.place >> 9 == b.place >> 9).collect();
-    let start = bulk.reserve(BRICK_TEXELS * bricks.len() as u32);
+    let count = bricks.len() as u32;
+    let start = bulk.reserve(3 * count);
     let (mut mask, mut shared_finishes) = (0_u64, FxHashMap::default());
-    for (address, brick) in (start..).step_by(BRICK_TEXELS as usize).zip(bricks) {
+    for (first_masks, brick) in (start..).zip(bricks) {
         mask |= 1 << (brick[0].place >> 9 & 63);
         let mut slices = [[0_u32; 5]; 3];
         for member in brick {
@@ -197,13 +206,18 @@ fn pack_block<const N: usize>(
                     1 << (local[(axis + 1) % 3] + 5 * local[(axis + 2) % 3]);
             }
         }
+        let address = bulk.reserve(BRICK_TEXELS);
+        for (axis, masks) in (0..).zip(slices) {
+            let spare = |word: usize| ((address - start) >> (7 * word)) << MASK_BITS;
+            let texel: Texel = std::array::from_fn(|word| masks[word] | spare(word));
+            bulk.write(first_masks + axis * count, &[texel]);
+        }
         // Cells are stored by z, and each z mask carries the count of those before it.
         let mut before = 0;
         for slice in &mut slices[2] {
-            (*slice, before) = (*slice | before << 25, before + slice.count_ones());
+            (*slice, before) = (*slice | before << MASK_BITS, before + slice.count_ones());
         }
         let own = || brick.iter().map(|member| &cells[member.cell as usize].1);
-        let first_cell = bulk.end();
         bulk.0.extend(own().flat_map(|cell| cell.texels));
         let finishes: Vec<[u32; 2]> = own().map(|cell| cell.finish).collect();
         let varied = finishes.iter().any(|finish| *finish != finishes[0]);
@@ -213,11 +227,10 @@ fn pack_block<const N: usize>(
                 *shared_finishes.entry(finishes[0]).or_insert_with(|| bulk.push(&finishes[..1]))
             }
         };
-        let tail = [slices[2][4], first_cell - start, first_finish - start, u32::from(varied)];
-        let [x, y, z] = slices.map(|[a, b, c, d, _]| [a, b, c, d]);
-        bulk.write(address, &[x, y, z, tail]);
+        let ([a, b, c, d, e], rank_mask) = (slices[2], if varied { u32::MAX } else { 0 });
+        bulk.write(address, &[[a, b, c, d], [e, first_finish - start, rank_mask, 0]]);
     }
-    [mask as u32, (mask >> 32) as u32, start, (mask as u32).count_ones()]
+    [mask as u32, (mask >> 32) as u32, start, (mask as u32).count_ones() | count << 8]
 }
 
 /// Gives each empty block its chessboard distance, by one sweep forwards and one backwards.

@@ -160,6 +160,7 @@ impl View {
     ) -> Result<(), Error> {
         self.cull(rec, hierarchy, camera, coarseness)?;
         rec.clear_image(&self.targets.surfaces, farhaze_vk_core::Clear::Uint([0; 4]));
+        rec.clear_image(&self.targets.opaque_depth, farhaze_vk_core::Clear::Float([f32::MAX; 4]));
         self.march(rec, hierarchy)
     }
 

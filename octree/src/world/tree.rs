@@ -1,6 +1,6 @@
 //! A bounding-box tree in heap order, so that a node's number is all that a walk must remember.
 
-use farhaze_glsl::octree::{BIN_COUNT, InstanceTree};
+use farhaze_glsl::octree::{BIN_COUNT, InstanceTree, SIZE_CODE_BITS};
 
 use super::placed::{Kind, Placed};
 use crate::bounds::{Aabb, Vec3, split_at_count};
@@ -115,16 +115,19 @@ impl Tree {
     /// Appends the boxes and the instances, and returns the tree's record.
     pub fn store(&self, pool: &mut Pool) -> InstanceTree {
         let boxes = pool.end();
-        let texels = |pair: &[Aabb; 2]| -> [[u32; 4]; 3] {
-            bytemuck::cast::<[[f32; 3]; 4], _>([
-                pair[0].low.into(),
-                pair[0].high.into(),
-                pair[1].low.into(),
-                pair[1].high.into(),
-            ])
+        // Rounding moves a box's centre by a little of its distance from the origin.
+        let half_size = |node: &Aabb| node.size() / 2.0 + node.center().abs() * 2e-7;
+        let largest = (2.0 * half_size(&self.bounds()).max()).to_bits();
+        let least_size = largest.saturating_sub(1023 * SIZE_CODE_BITS);
+        let texel = |node: &Aabb| {
+            let code =
+                |half: f32| half.to_bits().saturating_sub(least_size).div_ceil(SIZE_CODE_BITS);
+            let (center, codes) = (node.center().map(f32::to_bits), half_size(node).map(code));
+            [center.x, center.y, center.z, codes.x | codes.y << 10 | codes.z << 20]
         };
-        pool.0.reserve(7 * self.leaves.len());
-        pool.0.extend(self.boxes.as_chunks().0.iter().flat_map(texels));
+        pool.0.reserve(6 * self.leaves.len());
+        pool.0.push([0; 4]);
+        pool.0.extend(self.boxes[1..].iter().map(texel));
         let instances = pool.end();
         pool.0.extend(
             self.leaves.iter().flat_map(|leaf| bytemuck::cast::<_, [[u32; 4]; 4]>(leaf.record)),
@@ -135,6 +138,7 @@ impl Tree {
             boxes,
             instances,
             count,
+            least_size,
             cubes_from,
             geometry_until,
             until: f32::MAX,
