@@ -141,7 +141,7 @@ impl Buffer {
     /// Its contents once all that was submitted has run. This submits and waits; within a frame,
     /// use [`Recorder::read_buffer`](crate::Recorder::read_buffer).
     pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
-        Ok(self.gpu().run(|rec| rec.read_buffer(self))??.finished())
+        Ok(bytemuck::pod_collect_to_vec(self.gpu().run(|rec| rec.read_buffer(self))??.finished()))
     }
 
     fn gpu(&self) -> &Gpu {
@@ -273,19 +273,20 @@ pub struct Readback {
 impl Readback {
     /// The data, if the frame that asked for it is known to have finished. Never waits.
     pub fn get<T: Pod>(&self) -> Option<Vec<T>> {
-        self.buffer.gpu().0.is_finished(self.frame).then(|| {
-            // SAFETY: the buffer is mapped, and its only writer has finished.
-            let bytes = unsafe {
-                std::slice::from_raw_parts(
-                    self.buffer.storage.mapped(),
-                    self.buffer.size() as usize,
-                )
-            };
-            bytemuck::pod_collect_to_vec(bytes)
-        })
+        self.bytes().map(bytemuck::pod_collect_to_vec)
     }
 
-    pub(crate) fn finished<T: Pod>(self) -> Vec<T> {
-        self.get().expect("the frame was waited for")
+    pub(crate) fn finished(&self) -> &[u8] {
+        self.bytes().expect("the frame was waited for")
+    }
+
+    fn bytes(&self) -> Option<&[u8]> {
+        let (start, length) = (self.buffer.storage.mapped(), self.buffer.size() as usize);
+        // SAFETY: the buffer is mapped, and its only writer has finished.
+        self.buffer
+            .gpu()
+            .0
+            .is_finished(self.frame)
+            .then(|| unsafe { std::slice::from_raw_parts(start, length) })
     }
 }

@@ -20,8 +20,6 @@ pub struct OptionalFeatures {
     pub int64_atomics: bool,
     /// `bufferDeviceAddress`.
     pub buffer_address: bool,
-    /// `samplerAnisotropy`.
-    pub anisotropy: bool,
 }
 
 /// A set of Vulkan 1.3 device features. No device extension is needed.
@@ -73,10 +71,8 @@ required![
     core.full_draw_index_uint32,
     core.independent_blend,
     core.multi_draw_indirect,
-    core.sample_rate_shading,
     core.shader_clip_distance,
     core.shader_storage_image_extended_formats,
-    v11.shader_draw_parameters,
     v12.host_query_reset,
     v12.scalar_block_layout,
     v13.dynamic_rendering,
@@ -122,7 +118,6 @@ impl Features {
             indirect_count: self.v12.draw_indirect_count != 0,
             int64_atomics: self.core.shader_int64 & self.v12.shader_buffer_int64_atomics != 0,
             buffer_address: self.v12.buffer_device_address != 0,
-            anisotropy: self.core.sampler_anisotropy != 0,
         }
     }
 
@@ -132,7 +127,6 @@ impl Features {
         self.core.shader_int64 |= u32::from(optional.int64_atomics);
         self.v12.shader_buffer_int64_atomics |= u32::from(optional.int64_atomics);
         self.v12.buffer_device_address |= u32::from(optional.buffer_address);
-        self.core.sampler_anisotropy |= u32::from(optional.anisotropy);
         self
     }
 

@@ -25,7 +25,8 @@ use crate::{
 pub struct GpuOptions {
     /// An index or part of a name. By default a GPU comes before a software device.
     pub device: Option<String>,
-    /// Runs the validation layer, with its synchronisation checks.
+    /// Runs the validation layer, with its synchronisation checks. A software device's memory then
+    /// behaves as a GPU's: it starts as garbage, and takes its contents through staging buffers.
     pub validation: bool,
     /// What [`Gpu::pipeline_cache`] returned in an earlier run.
     pub pipeline_cache: Vec<u8>,
@@ -70,6 +71,7 @@ pub(crate) struct Context {
     pub device: ash::Device,
     pub info: DeviceInfo,
     pub has_timestamps: bool,
+    pub imitates_a_gpu: bool,
     pub debug_utils: Option<debug_utils::Device>,
     pub queue: Option<Mutex<vk::Queue>>,
     pub allocator: Arc<dyn Allocator>,
@@ -102,7 +104,7 @@ impl Gpu {
     /// else uses `host.queue` during a call that submits.
     pub unsafe fn adopt(host: HostDevice) -> Result<Self> {
         // SAFETY: the caller's promise.
-        unsafe { Self::assemble(host, None, &[]) }
+        unsafe { Self::assemble(host, None, &GpuOptions::default()) }
     }
 
     pub(crate) fn open(
@@ -128,6 +130,8 @@ impl Gpu {
             .queue_family_index(info.queue_family)
             .queue_priorities(&[1.0])];
         let mut features = Features::required().with(info.optional);
+        // Every device has it. A stray read is then harmless, as it is on a software driver.
+        features.core.robust_buffer_access = (!info.is_software()).into();
         let create = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
             .enabled_extension_names(&extensions);
@@ -150,11 +154,15 @@ impl Gpu {
                 debug_utils: instance.has_debug_utils,
                 allocator: None,
             };
-            Self::assemble(host, Some(OwnedDevice { device, instance }), &options.pipeline_cache)
+            Self::assemble(host, Some(OwnedDevice { device, instance }), options)
         }
     }
 
-    unsafe fn assemble(host: HostDevice, owned: Option<OwnedDevice>, cache: &[u8]) -> Result<Self> {
+    unsafe fn assemble(
+        host: HostDevice,
+        owned: Option<OwnedDevice>,
+        options: &GpuOptions,
+    ) -> Result<Self> {
         let HostDevice { instance, physical_device, device, queue_family, .. } = host;
         // SAFETY: the handles are valid, as `adopt` requires.
         let (info, families) = unsafe {
@@ -182,10 +190,11 @@ impl Gpu {
                 ))
             }
         };
-        let cache = vk::PipelineCacheCreateInfo::default().initial_data(cache);
+        let cache = vk::PipelineCacheCreateInfo::default().initial_data(&options.pipeline_cache);
         let gpu = Self(Arc::new(Context {
             // SAFETY: drivers check a cache's header, and ignore one that is not theirs.
             pipeline_cache: unsafe { device.create_pipeline_cache(&cache, None)? },
+            imitates_a_gpu: options.validation && info.is_software(),
             info: DeviceInfo { optional: host.optional, ..info },
             has_timestamps: families[queue_family as usize].timestamp_valid_bits > 0,
             debug_utils: host.debug_utils.then(|| debug_utils::Device::new(&instance, &device)),

@@ -96,7 +96,11 @@ impl Memory {
     pub fn new(gpu: &Gpu, request: &MemoryRequest) -> Result<Self> {
         let bytes = request.requirements.size;
         let block = gpu.0.allocator.allocate(request);
-        let block = block.ok_or_else(|| Error::OutOfMemory { name: request.name.into(), bytes })?;
+        let mut block =
+            block.ok_or_else(|| Error::OutOfMemory { name: request.name.into(), bytes })?;
+        if gpu.0.imitates_a_gpu {
+            imitate_a_gpu(&mut block, request);
+        }
         gpu.0.bytes.fetch_add(bytes, Ordering::Relaxed);
         Ok(Self { gpu: gpu.clone(), block: Some(block), bytes })
     }
@@ -104,6 +108,15 @@ impl Memory {
     pub fn block(&self) -> &MemoryBlock {
         self.block.as_ref().expect("only `drop` takes the block")
     }
+}
+
+/// A software driver's new memory is mostly zeros, and all of it is mapped. A GPU's is neither.
+fn imitate_a_gpu(block: &mut MemoryBlock, request: &MemoryRequest) {
+    if let Some(start) = block.mapped {
+        // SAFETY: the block is new, and this long. As floats these bytes are not numbers.
+        unsafe { start.write_bytes(0xff, request.requirements.size as usize) };
+    }
+    block.mapped.take_if(|_| request.location == MemoryLocation::GpuOnly);
 }
 
 impl Drop for Memory {

@@ -8,29 +8,18 @@ use crate::{Gpu, Result};
 /// How an image is filtered. The device keeps one Vulkan sampler for each value used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampler {
-    /// Within a level.
+    /// Within a level. The nearest level is read.
     pub filter: vk::Filter,
-    /// Between levels.
-    pub mip_filter: vk::SamplerMipmapMode,
     /// On every axis. The border is transparent black.
     pub wrap: vk::SamplerAddressMode,
-    /// The most anisotropy to use, where the device has any; 1 for none.
-    pub anisotropy: u32,
 }
 
 impl Sampler {
     /// The nearest texel, clamped to the edge.
-    pub const NEAREST: Self = Self {
-        filter: vk::Filter::NEAREST,
-        mip_filter: vk::SamplerMipmapMode::NEAREST,
-        wrap: vk::SamplerAddressMode::CLAMP_TO_EDGE,
-        anisotropy: 1,
-    };
+    pub const NEAREST: Self =
+        Self { filter: vk::Filter::NEAREST, wrap: vk::SamplerAddressMode::CLAMP_TO_EDGE };
     /// Linear within the nearest level, clamped to the edge.
     pub const LINEAR: Self = Self { filter: vk::Filter::LINEAR, ..Self::NEAREST };
-    /// Linear within and between levels, clamped to the edge.
-    pub const LINEAR_MIPS: Self =
-        Self { mip_filter: vk::SamplerMipmapMode::LINEAR, ..Self::LINEAR };
 
     pub(crate) fn raw(self, gpu: &Gpu) -> Result<vk::Sampler> {
         let mut samplers = lock(&gpu.0.samplers);
@@ -40,12 +29,9 @@ impl Sampler {
         let info = vk::SamplerCreateInfo::default()
             .mag_filter(self.filter)
             .min_filter(self.filter)
-            .mipmap_mode(self.mip_filter)
             .address_mode_u(self.wrap)
             .address_mode_v(self.wrap)
             .address_mode_w(self.wrap)
-            .anisotropy_enable(self.anisotropy > 1 && gpu.info().optional.anisotropy)
-            .max_anisotropy((self.anisotropy as f32).min(gpu.info().limits.max_sampler_anisotropy))
             .max_lod(vk::LOD_CLAMP_NONE);
         // SAFETY: `info` is within the device's limits.
         let sampler = unsafe { gpu.device().create_sampler(&info, None)? };

@@ -199,6 +199,17 @@ fn frames_in_flight_keep_their_order_and_release_what_they_used() {
 }
 
 #[test]
+fn a_large_image_is_read_back_whole() {
+    with_gpu(|gpu| {
+        let size = [1500, 1501];
+        let texels: Vec<u32> = (0..size[0] * size[1]).collect();
+        let desc = ImageDesc::flat(vk::Format::R32_UINT, size);
+        assert!(Image::with_data(gpu, "counting", desc, &texels)?.read::<u32>()? == texels);
+        Ok(())
+    });
+}
+
+#[test]
 fn what_the_device_cannot_hold_is_an_error() {
     with_gpu(|gpu| {
         let huge = ImageDesc::flat(vk::Format::R8_UNORM, [1 << 20, 1]);

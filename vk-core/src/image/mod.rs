@@ -16,6 +16,8 @@ use crate::memory::Memory;
 use crate::recorder::transition;
 use crate::{Buffer, Error, Gpu, MemoryLocation, MemoryRequest, Resource, Result, Sampler};
 
+const READ_BAND_BYTES: usize = 8 << 20;
+
 /// A shared handle to an image, or to a view of part of one.
 #[derive(Clone)]
 pub struct Image {
@@ -239,7 +241,22 @@ impl Image {
     /// Its first level once all that was submitted has run. This submits and waits; within a frame,
     /// use [`Recorder::read_image`](crate::Recorder::read_image).
     pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
-        Ok(self.view.gpu.run(|rec| rec.read_image(self, self.region(0)))??.finished())
+        let ImageDesc { format, size: [width, height, depth], .. } = self.desc;
+        let row_bytes = byte_size(format, [width, 1, depth]) as usize;
+        // Memory that both sides can reach is slow to allocate, so bands of rows take turns in it.
+        let rows = if depth == 1 { (READ_BAND_BYTES / row_bytes).max(1) } else { height as usize };
+        let bytes = row_bytes * height as usize;
+        let mut texels = bytemuck::zeroed_vec::<T>(bytes.div_ceil(size_of::<T>()));
+        let bands =
+            bytemuck::cast_slice_mut::<T, u8>(&mut texels)[..bytes].chunks_mut(rows * row_bytes);
+        for (band, top) in bands.zip((0..).step_by(rows)) {
+            let size = [width, (band.len() / row_bytes) as u32, depth];
+            let region = Region { mip: 0, offset: [0, top, 0], size };
+            band.copy_from_slice(
+                self.view.gpu.run(|rec| rec.read_image(self, region))??.finished(),
+            );
+        }
+        Ok(texels)
     }
 
     pub(crate) fn subresources(&self) -> vk::ImageSubresourceRange {
