@@ -6,11 +6,12 @@
 #include "app/lighting.glsl"
 #include "app/shadows.glsl"
 #include "app/sky.glsl"
+#include "app/tiles.glsl"
 #include "common/camera.glsl"
 #include "octree/layers.glsl"
 #include "smoke/lookup.glsl"
 
-layout(local_size_x = 8, local_size_y = 8) in;
+layout(local_size_x = COMPOSE_TILE, local_size_y = COMPOSE_TILE) in;
 
 layout(constant_id = 100) const uint VIEW = VIEW_SHADED;
 layout(constant_id = 101) const bool HAS_SURFACES = true;
@@ -18,6 +19,8 @@ layout(constant_id = 102) const bool HAS_SHADOWS = true;
 layout(constant_id = 103) const bool HAS_SMOKE = true;
 // Whether the picture already holds the mean of earlier samples.
 layout(constant_id = 104) const bool AVERAGES = false;
+// The class of the tiles that are composed.
+layout(constant_id = 105) const uint TILES = TILE_CLASSES;
 
 layout(scalar) uniform Parameters { Composition composition; };
 uniform sampler2D sky;
@@ -64,8 +67,17 @@ vec3 tone_map(vec3 color) {
     return mix(vec3(rolled), color * rolled / peak, 1.0 / (1.0 + 0.15 * (peak - rolled)));
 }
 
+// It lies outside the picture for the workgroups that pad a dispatch.
+uvec2 own_texel() {
+    if (TILES == TILE_CLASSES) return gl_GlobalInvocationID.xy;
+    uint index = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    uint tile = index < tile_lists[TILES].count ? tiles[index * TILE_CLASSES + TILES] : ~0u;
+    return uvec2(tile & 0xffffu, tile >> 16) * COMPOSE_TILE + gl_LocalInvocationID.xy;
+}
+
 void main() {
-    ivec2 texel = min(ivec2(gl_GlobalInvocationID.xy), ivec2(composition.camera.size) - 1);
+    uvec2 own = own_texel();
+    ivec2 texel = ivec2(min(own, composition.camera.size - 1u));
     vec2 pixel = vec2(texel) + 0.5;
     Ray ray = camera_ray(composition.camera, pixel);
     vec3 direction = normalize(ray.direction);
@@ -107,7 +119,7 @@ void main() {
     if (VIEW == VIEW_SHADED) {
         sum.rgb = mix(sum.rgb, tone_map(sum.rgb), composition.tone_mapping);
     }
-    if (texel == ivec2(gl_GlobalInvocationID.xy)) {
+    if (texel == ivec2(own)) {
         imageStore(picture, texel, sum);
     }
 }

@@ -76,6 +76,24 @@ struct Composition {
     float weight;
 };
 
+/// Pixels along one side of a tile that is composed by one workgroup.
+const uint COMPOSE_TILE = 8u;
+/// A class of tile: it shows no surface.
+const uint TILE_SKY = 0u;
+/// It shows surfaces, and no smoke lies before them or shades them.
+const uint TILE_SURFACES = 1u;
+/// It shows surfaces, and smoke or its shadow.
+const uint TILE_SMOKY = 2u;
+/// How many classes there are. In the place of one, it stands for every tile.
+const uint TILE_CLASSES = 3u;
+
+/// The tiles of one class.
+struct TileList {
+    /// A dispatch with at least a workgroup for each.
+    uvec3 groups;
+    uint count;
+};
+
 /// Where one view of the light goes in a shadow map.
 struct ShadowTarget {
     ivec2 corner;

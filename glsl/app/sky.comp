@@ -40,7 +40,8 @@ vec4 clouds(vec3 direction) {
     // The sky clears overhead.
     float clearing = 0.14 + 0.5 * direction.y;
     vec4 sum = vec4(0);
-    float height = 0.0;
+    // The picture's corners lie below the horizon, and need no more than one slice.
+    float height = direction.y > 0.0 ? 0.0 : 1.0;
     do {
         vec2 place;
         float heap, depth;

@@ -15,11 +15,9 @@ void main() {
     do {
         Slab slab = empty_slab(point.depth, near * exp2(octaves * (float(slice) + vec4(1, 2, 3, 4))));
         if (slab.start < limit && point.optical_depth < SATURATION) {
-            bool admit;
-            do {
-                admit = waiting < tile.end && load_entry(waiting).near < slab.ends.w;
-                if (admit) admit_entry();
-            } while (admit);
+            do if (waiting_entry.near < slab.ends.w) {
+                admit_entry();
+            } while (subgroupAny(waiting_entry.near < slab.ends.w));
             fill_slab(slab);
         }
         exit = max(exit, smoke_range(slab).y);

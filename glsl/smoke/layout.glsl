@@ -39,7 +39,7 @@ const float PLUME_BASE = 0.075;
 /// What a plume's radius gains over its height.
 const float PLUME_SPREAD = 0.235;
 /// No smoke lies farther from a plume's axis than this many radii.
-const float PLUME_REACH = 1.61;
+const float PLUME_REACH = 1.3;
 /// A plume repeats after this many seconds.
 const float PLUME_PERIOD = 512.0;
 
@@ -92,6 +92,9 @@ struct Record {
     vec3 high;
     /// How far the pages of colour and heat lie after those of density: 0 if there are none.
     uint tint_pages;
+    /// Further bounds, around a line along y: its x and z, the radius at a y of 0, and what that gains
+    /// with each voxel.
+    vec4 cone;
     vec3 color;
     uint level_count;
     /// With `light_offset`, maps voxels to texels of the light grids.
@@ -103,7 +106,7 @@ struct Record {
 };
 
 /// Texels of a `Record`.
-const uint RECORD_TEXELS = 9u;
+const uint RECORD_TEXELS = 10u;
 
 /// One mip level of a volume: one texel of the tables.
 struct Level {

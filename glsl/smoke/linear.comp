@@ -5,7 +5,6 @@
 // are full the tolerance doubles and they are fitted again, so the budget is fixed, as in
 // Salvi et al.'s adaptive volumetric shadow maps.
 #version 460
-#extension GL_KHR_shader_subgroup_vote : require
 
 #include "smoke/output.glsl"
 
@@ -14,7 +13,7 @@ const uint ROOM = STORED_KNOTS + 4u;
 shared uvec2 fitted[ROOM * TILE_CURVES];
 uint knot_count = 0u;
 
-float entry = FAR_AWAY;
+float entry = FAR_AWAY, exit = 0.0;
 float tolerance;
 Point anchor, previous;
 // The slopes that a line from the anchor may have: light against opacity, then optical depth
@@ -92,43 +91,53 @@ void refit() {
     }
 }
 
+// Fits the curve through a slab. `point` moves to its end.
+void fit_slab(inout Point point, Slab slab) {
+    vec2 range = smoke_range(slab);
+    exit = max(exit, range.y);
+    if (entry == FAR_AWAY) entry = anchor.depth = previous.depth = range.x;
+
+    Point before = point;
+    Point points[4] = integrate(point, slab);
+    // The far side of a gap takes the place of the first step, where smoke only sets in.
+    if (slab.start > before.depth) {
+        points[0] = before;
+        points[0].depth = slab.start;
+    }
+    for (int i = 0; i < 4; i++) fit(points[i]);
+}
+
+// Neighbours stop together, or each would sit idle while another refits.
+bool all_have_room() {
+    return !subgroupAny(knot_count >= STORED_KNOTS);
+}
+
+void make_room() {
+    bool is_full = knot_count >= (has_slab() ? STORED_KNOTS - 6u : STORED_KNOTS);
+    do {
+        if (is_full) refit();
+        is_full = knot_count >= STORED_KNOTS && tolerance < 1e3;
+    } while (subgroupAny(is_full));
+    // Only values that are not numbers get here with too many.
+    knot_count = min(knot_count, STORED_KNOTS - 1u);
+}
+
 void main() {
     if (!begin_curve()) return;
     tolerance = pane.tolerance;
     restart_fit();
     Point point = previous;
-    float exit = 0.0;
-
-    bool more = plan_first_slab(0.0, farthest_surface());
+    begin_sweep(0.0, farthest_surface());
     do {
-        // Neighbours stop together, or each would sit idle while another refits.
-        do if (more) {
-            Slab slab;
-            more = take_slab(slab, point.transmittance);
-            vec2 range = smoke_range(slab);
-            exit = max(exit, range.y);
-            if (entry == FAR_AWAY) entry = anchor.depth = previous.depth = range.x;
-
-            Point before = point;
-            Point points[4] = integrate(point, slab);
-            // The far side of a gap takes the place of the first step, where smoke only sets in.
-            if (slab.start > before.depth) {
-                points[0] = before;
-                points[0].depth = slab.start;
-            }
-            for (int i = 0; i < 4; i++) fit(points[i]);
-            more = more && point.optical_depth < SATURATION;
-        } while (subgroupAny(more) && !subgroupAny(knot_count >= STORED_KNOTS));
-
-        bool is_full = knot_count >= (more ? STORED_KNOTS - 6u : STORED_KNOTS);
         do {
-            if (is_full) refit();
-            is_full = knot_count >= STORED_KNOTS && tolerance < 1e3;
-        } while (subgroupAny(is_full));
-        // Only values that are not numbers get here with too many.
-        knot_count = min(knot_count, STORED_KNOTS - 1u);
-    } while (subgroupAny(more));
-
+            admit_volumes();
+            do if (has_slab()) {
+                fit_slab(point, take_slab(point.transmittance));
+                if (!(point.optical_depth < SATURATION)) end_sweep();
+            } while (all_may_go_on() && all_have_room());
+        } while (any_is_sweeping() && all_have_room());
+        make_room();
+    } while (any_is_sweeping());
     if (entry == FAR_AWAY) return;
     point.depth = max(exit, anchor.depth);
     emit(point);

@@ -105,8 +105,13 @@ vec4 smoke_up_to_infinity(vec2 pixel) {
     return textureLod(smoke_totals, at * smoke_lookup.view.texel, 0.0);
 }
 
-// The transmittance from the sun, to the power SUN_THINNING.
-float smoke_sun_reach(vec3 position) {
+// False where `smoke_up_to` finds clear air at every depth. It takes one fetch.
+bool smoke_may_cover(vec2 pixel) {
+    return any(greaterThan(abs(smoke_up_to_infinity(pixel) - SMOKE_CLEAR), vec4(1e-6)));
+}
+
+// A position's place among the sun's curves, and its depth: negative if none of them passes it.
+vec3 smoke_sun_place(vec3 position) {
     vec4 point = vec4(position, 1.0);
     vec2 across = vec2(
         dot(smoke_lookup.sun_from_world[0], point), dot(smoke_lookup.sun_from_world[1], point));
@@ -120,9 +125,22 @@ float smoke_sun_reach(vec3 position) {
             depth = dot(smoke_lookup.sun_from_world[2], point);
         }
     }
+    return vec3(at, depth);
+}
+
+// The transmittance from the sun, to the power SUN_THINNING.
+float smoke_sun_reach(vec3 position) {
+    vec3 place = smoke_sun_place(position);
     float reach = smoke_read_curves(
-        smoke_sun_spans, smoke_sun_totals, smoke_sun_knots, smoke_lookup.sun, at, depth).a;
-    return depth < 0.0 ? 1.0 : reach;
+        smoke_sun_spans, smoke_sun_totals, smoke_sun_knots, smoke_lookup.sun, place.xy, place.z).a;
+    return place.z < 0.0 ? 1.0 : reach;
+}
+
+// False where `smoke_sun_transmittance` is 1. It takes one fetch.
+bool smoke_may_shade(vec3 position) {
+    vec3 place = smoke_sun_place(position);
+    float reach = textureLod(smoke_sun_totals, place.xy * smoke_lookup.sun.texel, 0.0).a;
+    return place.z >= 0.0 && reach < 1.0 - 1e-6;
 }
 
 // The share of direct sunlight that gets through the smoke to a position relative to the eye.

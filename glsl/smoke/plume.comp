@@ -44,7 +44,7 @@ void begin_row(float row_height) {
 }
 
 vec2 voxel_value(vec3 center, vec3 extent, uint level) {
-    vec2 across = (center.xz - 0.5) / radius + sway;
+    vec2 off_axis = (center.xz - 0.5) / radius, across = off_axis + sway;
     vec3 at = vec3(across.x, climbed, across.y);
 
     // Billows are the creases of folded noise. Those finer than a voxel give way to their mean.
@@ -59,10 +59,11 @@ vec2 voxel_value(vec3 center, vec3 extent, uint level) {
 
     float out_by = length(at.xz), soft = 0.12 + 0.35 * height * height + 0.5 * voxel;
     float inside = 0.8 - out_by + (0.6 + 0.5 * height) * billows - 1.1 * smoothstep(0.55, 1.05, height);
-    float body = smoothstep(-0.5 * soft, soft, inside) * smoothstep(0.0, 0.25, 1.25 - out_by);
+    float room = PLUME_REACH - length(off_axis);
+    float body = smoothstep(-0.5 * soft, soft, inside) * smoothstep(0.0, 0.25, room);
     // Smoke sets in above a fire, which it would hide.
     float onset = smoothstep(-0.03, TINTED ? 0.14 : 0.02, height);
     float dilution = (1.5 - 1.1 * height) * onset * smoothstep(0.0, 0.15, 1.0 - height);
     float heat = smoothstep(-0.1, 0.6, inside + 0.15) * clamp(1.0 - 5.5 * height + 0.9 * billows, 0.0, 1.0);
-    return vec2(body * dilution, out_by < 1.25 && height < 0.3 ? heat : 0.0);
+    return vec2(body * dilution, room > 0.0 && height < 0.3 ? heat : 0.0);
 }

@@ -36,12 +36,14 @@ void main() {
     tile.coarsening *= 0.125;
 
     float depth = sample_depth(index), optical_depth = 0.0;
-    bool more = plan_first_slab(index == 0u ? 0.0 : sample_depth(index - 1u), depth);
-    while (more) {
-        Slab slab;
-        more = take_slab(slab, 1.0);
-        optical_depth += dot(slab.extinction, step_lengths(slab));
-    }
+    begin_sweep(index == 0u ? 0.0 : sample_depth(index - 1u), depth);
+    do {
+        admit_volumes();
+        do if (has_slab()) {
+            Slab slab = take_slab(1.0);
+            optical_depth += dot(slab.extinction, step_lengths(slab));
+        } while (all_may_go_on());
+    } while (any_is_sweeping());
     float transmittance = smoke_up_to(probe.pixel, depth).a;
     samples[index] = vec4(depth, transmittance, optical_depth, knot_depth(curve, index));
 }

@@ -2,9 +2,8 @@
 #ifndef SMOKE_SLAB
 #define SMOKE_SLAB
 
-#include "common/camera.glsl"
+#include "smoke/course.glsl"
 #include "smoke/knot.glsl"
-#include "smoke/volume.glsl"
 
 // Some volume in view has a grid of colour or heat.
 layout(constant_id = 1) const bool TINTED = false;
@@ -91,16 +90,26 @@ Slab even_slab(float start, float end) {
     return empty_slab(start, vec4(start + (end - start) * vec3(0.25, 0.5, 0.75), end));
 }
 
+vec4 step_lengths(Slab slab) {
+    return (slab.ends - vec4(slab.start, slab.ends.xyz)) * ray_stretch;
+}
+
 // Henyey and Greenstein's.
 float phase(float anisotropy) {
     float spread = 1.0 + anisotropy * (anisotropy - 2.0 * sun_cosine);
     return ISOTROPIC * (1.0 - anisotropy * anisotropy) / (spread * sqrt(spread));
 }
 
-// The radiance that white smoke would scatter to the eye. Light that scatters many times is
-// treated as in Wrenninge, Kulla and Lundqvist's "Oz": it sees less extinction and no direction.
-// Here it also needs smoke around it to scatter from.
-vec3 illumination(Record volume, vec3 voxel, float sunlit) {
+// The radiance that white smoke would scatter to the eye.
+struct Illumination {
+    // Before geometry's shadow.
+    vec3 sun;
+    vec3 sky;
+};
+
+// Light that scatters many times is treated as in Wrenninge, Kulla and Lundqvist's "Oz": it sees
+// less extinction and no direction. Here it also needs smoke around it to scatter from.
+Illumination illumination(Record volume, vec3 voxel) {
     vec3 at = (voxel * volume.light_scale + volume.light_offset) * light_texel;
     vec2 grid = textureLod(light_grids, at, 0.0).rg;
     float reach = grid.r, open = grid.g;
@@ -109,8 +118,8 @@ vec3 illumination(Record volume, vec3 voxel, float sunlit) {
     float direct = phase(volume.anisotropy) * transmittance;
     // Most of it comes from near the lit side, which keeps the shading of billows.
     float scattered = ISOTROPIC * (0.8 * reach + 3.2 * transmittance);
-    return pane.lighting.sun * sunlit * (direct + scattered * bounced)
-        + pane.lighting.sky * (open + 0.6 * bounced);
+    return Illumination(
+        pane.lighting.sun * (direct + scattered * bounced), pane.lighting.sky * (open + 0.6 * bounced));
 }
 
 // Follows a black body from dull red to pale yellow.
@@ -125,51 +134,66 @@ struct Need {
     float step;
 };
 
-Need add_volume(inout Slab slab, uint record) {
-    Record volume = load_record(record);
-    uint level_index = level_at(volume.pace, slab.start);
-    Level level = load_level(record, level_index);
-    vec3 origin = transform(volume.voxel_from_world, vec4(ray.origin, 1.0));
-    vec3 direction = transform(volume.voxel_from_world, vec4(ray.direction, 0.0));
-    float width = voxel_width(level_index), shrink = 1.0 / width;
+const Need NO_NEED = Need(FAR_AWAY, FAR_AWAY);
 
-    Cell cell;
-    uint page;
+// What a volume needs from `reached` on, if it holds nothing for `gap` along the course.
+Need need_after(Record volume, Course course, float gap, float reached, uint level) {
+    vec2 box = cross_box(course, volume.low, volume.high), cone = cross_cone(course, volume.cone);
+    float next = course.depth + max(max(box.x, cone.x), gap);
+    if (max(next, reached) >= course.depth + min(box.y, cone.y)) return NO_NEED;
+    float step = step_at(volume.pace, level);
+    return Need(max(floor(next / step) * step, reached), step);
+}
+
+Need first_need(uint record, float depth) {
+    Record volume = load_record(record);
+    return need_after(volume, course_from(ray, volume, depth), 0.0, depth, level_at(volume.pace, depth));
+}
+
+// Light grids are coarser than steps, so two steps share a sample: amid the smoke that they show.
+void add_sources(inout Slab slab, Record volume, Course course, vec4 extinction, vec4 tints_found[4]) {
+    vec2 seconds = extinction.yw / (1.0 + extinction.xz * step_lengths(slab).xz);
+    vec2 lit_depths = mix(slab.middles.xz, slab.middles.yw, seconds / (extinction.xz + seconds + 1e-30));
+    Illumination light;
     for (int i = 0; i < 4; i++) {
-        vec3 voxel = origin + slab.middles[i] * direction;
-        cell = find_cell(level, voxel * shrink + 0.5);
-        page = load_page(cell.page);
-        float density = filter_brick(densities, density_texel, page, cell).r;
-        vec4 tint = vec4(vec3(density), 0.0);
-        if (TINTED && volume.tint_pages != 0u) {
-            tint = filter_brick(tints, tint_texel, load_page(cell.page + volume.tint_pages), cell);
-        }
-        vec3 source = COLORLESS ? vec3(0.0) : tint.rgb * volume.color * volume.extinction;
-        if (LIT) source *= illumination(volume, voxel, slab.sunlit[i]);
-        if (LIT && TINTED) source += flame(tint.a) * (volume.emission * pane.lighting.glow);
-        slab.extinction[i] += density * volume.extinction;
+        if (LIT && i % 2 == 0) light = illumination(volume, voxel_at(course, lit_depths[i / 2]));
+        vec3 source = tints_found[i].rgb * volume.color * volume.extinction;
+        if (LIT) source *= light.sun * slab.sunlit[i] + light.sky;
+        if (LIT && TINTED) source += flame(tints_found[i].a) * (volume.emission * pane.lighting.glow);
         slab.red[i] += source.r;
         slab.green[i] += source.g;
         slab.blue[i] += source.b;
     }
+}
 
-    bvec3 rising = greaterThanEqual(direction, vec3(0.0));
-    vec3 slowness = mix(vec3(-1.0), vec3(1.0), rising) / max(abs(direction), 1e-20);
-    vec3 enters = (mix(volume.high, volume.low, rising) - origin) * slowness;
-    vec3 leaves = (mix(volume.low, volume.high, rising) - origin) * slowness;
-    float next = max(max(enters.x, enters.y), enters.z);
+Need add_volume(inout Slab slab, uint record) {
+    Record volume = load_record(record);
+    uint level_index = level_at(volume.pace, slab.start);
+    Level level = load_level(record, level_index);
+    Course course = course_from(ray, volume, slab.middles.w);
+    float width = voxel_width(level_index), shrink = 1.0 / width;
+
+    Cell cell;
+    uint page;
+    vec4 extinction, tints_found[4];
+    for (int i = 0; i < 4; i++) {
+        cell = find_cell(level, voxel_at(course, slab.middles[i]) * shrink + 0.5);
+        page = load_page(cell.page);
+        float density = filter_brick(densities, density_texel, page, cell).r;
+        extinction[i] = density * volume.extinction;
+        tints_found[i] = vec4(vec3(density), 0.0);
+        if (TINTED && volume.tint_pages != 0u) {
+            tints_found[i] = filter_brick(tints, tint_texel, load_page(cell.page + volume.tint_pages), cell);
+        }
+    }
+    slab.extinction += extinction;
+    if (!COLORLESS) add_sources(slab, volume, course, extinction, tints_found);
 
     // The last sample's page tells how many bricks around it are empty.
-    float clearance = page_clearance(page);
-    vec3 wall = cell.brick + mix(vec3(1.0 - clearance), vec3(clearance), rising);
-    vec3 walls = ((wall * float(BRICK_STRIDE) - 0.5) * width - origin) * slowness;
-    if (clearance > 0.0 && next < slab.middles.w) next = min(min(walls.x, walls.y), walls.z);
-
-    if (max(next, slab.ends.w) >= min(min(leaves.x, leaves.y), leaves.z)) {
-        return Need(FAR_AWAY, FAR_AWAY);
-    }
-    float step = step_at(volume.pace, level_index);
-    return Need(max(floor(next / step) * step, slab.ends.w), step);
+    float clearance = page_clearance(page), stride = float(BRICK_STRIDE) * width;
+    vec3 low = (cell.brick + 1.0 - clearance) * stride - 0.5 * width;
+    float gap = clearance > 0.0 ? cross_box(course, low, low + (2.0 * clearance - 1.0) * stride).y : 0.0;
+    return need_after(volume, course, gap, slab.ends.w, level_index);
 }
 
 // Aerial perspective: the air dims what the smoke sends, and adds its own light.
@@ -179,10 +203,6 @@ void add_haze(inout Slab slab) {
     slab.red = mix(slab.extinction * pane.lighting.haze.r, slab.red, clear);
     slab.green = mix(slab.extinction * pane.lighting.haze.g, slab.green, clear);
     slab.blue = mix(slab.extinction * pane.lighting.haze.b, slab.blue, clear);
-}
-
-vec4 step_lengths(Slab slab) {
-    return (slab.ends - vec4(slab.start, slab.ends.xyz)) * ray_stretch;
 }
 
 // The curve at the end of each step. `point` moves to the last.

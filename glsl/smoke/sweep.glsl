@@ -1,9 +1,15 @@
 // Walks a ray front to back through every volume of its tile at once.
 //
-// The tile's list is sorted by entry depth. Volumes are admitted as the ray reaches them, and each
-// slab sums those admitted that have not ended, found by following links past the ones that have.
-// The step is that of the finest volume present. Steps end on multiples of their length, so
-// neighbouring rays sample alike whatever they met before.
+// The tile's list is sorted by entry depth. A volume is admitted as the ray nears it, and sleeps
+// while the ray is outside its bounds or among its empty bricks. Each slab sums the volumes that are
+// awake, found by following links past the ones that have ended, in the steps of the finest of them.
+// Steps end on multiples of their length, so neighbouring rays sample alike whatever they met before.
+//
+//     begin_sweep(from, limit);
+//     do {
+//         admit_volumes();
+//         do if (has_slab()) use(take_slab(transmittance)); while (all_may_go_on());
+//     } while (any_is_sweeping());
 //
 // Hot loops test at their end, because lavapipe runs any other loop's body once more, masked. But
 // Mesa 22 also recomputes a loop's results for lanes that have left it. So such a loop must give
@@ -11,17 +17,23 @@
 #ifndef SMOKE_SWEEP
 #define SMOKE_SWEEP
 
+#extension GL_KHR_shader_subgroup_vote : require
+
 #include "smoke/slab.glsl"
 
 Tile tile;
 // This ray's column and row in the tile, as in an entry's cover.
 uint lane_bits;
-// The first entry not yet admitted.
+// The first entry not yet admitted, and its index.
+Entry waiting_entry;
 uint waiting;
-// Of the last 32 entries admitted, the latest in bit 0: those that hold nothing more for this ray.
-uint spent = 0u;
-// The next slab.
-float slab_start, slab_end;
+// Of the last 32 entries admitted, the latest in bit 0: those that hold nothing more for this ray,
+// and those that hold nothing before the alarm. Older ones are always sampled.
+uint spent = 0u, asleep = 0u;
+// What the volumes that are awake need next, and what those that sleep do.
+Need awake = NO_NEED, alarm = NO_NEED;
+// The depth that has been swept, and the next slab.
+float swept = 0.0, slab_start, slab_end;
 float ray_limit;
 // Multiplies the step.
 float haste = 1.0;
@@ -31,25 +43,39 @@ Entry load_entry(uint index) {
     return Entry(words.x, words.y, uintBitsToFloat(words.z), uintBitsToFloat(words.w));
 }
 
+void wait_for(uint index) {
+    waiting = index;
+    waiting_entry = load_entry(min(index, tile.end - 1u));
+    if (index == tile.end) waiting_entry.near = FAR_AWAY;
+}
+
 void enter_tile(uint index, uvec2 lane) {
     uvec4 words = table_words(index);
     tile = Tile(words.x, words.y, words.z, uintBitsToFloat(words.w));
     lane_bits = 1u << lane.x | 256u << lane.y;
-    waiting = tile.first;
+    wait_for(tile.first);
 }
 
-void admit_entry() {
-    waiting++;
-    spent <<= 1;
-}
-
-uint spent_bit(uint index) {
+uint entry_bit(uint index) {
     uint age = waiting - 1u - index;
     return age < 32u ? 1u << age : 0u;
 }
 
-bool covers_ray(Entry entry) {
-    return (entry.cover_and_link & lane_bits) == lane_bits;
+Need sooner(Need a, Need b) {
+    return Need(min(a.depth, b.depth), min(a.step, b.step));
+}
+
+void put_to_sleep(uint bit, Need need) {
+    asleep |= bit;
+    if (need.depth == FAR_AWAY) spent |= bit;
+    alarm = sooner(alarm, need);
+}
+
+void admit_entry() {
+    spent <<= 1;
+    asleep <<= 1;
+    put_to_sleep(1u, first_need(waiting_entry.record, max(waiting_entry.near, swept)));
+    wait_for(waiting + 1u);
 }
 
 float four_steps_after(float start, float step) {
@@ -58,43 +84,58 @@ float four_steps_after(float start, float step) {
     return (round(start / step) + 4.0) * step;
 }
 
-// Chooses the slab after `reached`, from what the admitted volumes need. False at the ray's end.
-bool plan_slab(float reached, Need need) {
-    slab_start = need.depth;
-    slab_end = four_steps_after(need.depth, need.step);
-    bool admit;
-    do {
-        Entry entry = load_entry(waiting);
-        admit = waiting < tile.end && entry.near < slab_end;
-        if (admit && covers_ray(entry)) {
-            Pace pace = load_pace(entry.record);
-            need.step = min(need.step, step_at(pace, level_at(pace, entry.near)));
-            slab_start = min(slab_start, max(entry.near, reached));
-            float end = four_steps_after(slab_start, need.step);
-            // A finer volume that starts later only cuts the slab short.
-            admit = entry.near < end;
-            slab_end = max(end, entry.near);
-        }
-        if (admit) admit_entry();
-    } while (admit);
+void plan_slab() {
+    Need first = sooner(awake, alarm);
+    slab_start = first.depth;
+    slab_end = four_steps_after(slab_start, first.step);
+    // A finer volume that wakes later only cuts the slab short.
+    if (alarm.depth >= slab_end) slab_end = min(four_steps_after(slab_start, awake.step), alarm.depth);
     slab_end = min(slab_end, ray_limit);
+}
+
+void begin_sweep(float from, float limit) {
+    swept = from;
+    ray_limit = limit;
+    plan_slab();
+}
+
+void end_sweep() {
+    ray_limit = slab_end = 0.0;
+}
+
+bool has_slab() {
     return slab_start < ray_limit;
 }
 
-bool plan_first_slab(float from, float limit) {
-    ray_limit = limit;
-    return plan_slab(from, Need(FAR_AWAY, FAR_AWAY));
+bool must_admit() {
+    return waiting_entry.near < slab_end;
 }
 
-// Moves to the next volume before `cursor` that the ray may still be in at `depth`, if there is one.
+bool all_may_go_on() {
+    return subgroupAny(has_slab()) && !subgroupAny(must_admit());
+}
+
+bool any_is_sweeping() {
+    return subgroupAny(has_slab() || must_admit());
+}
+
+// Admits all that the next slab may hold.
+void admit_volumes() {
+    do if (must_admit()) {
+        admit_entry();
+        plan_slab();
+    } while (subgroupAny(must_admit()));
+}
+
+// Moves to the next volume before `cursor` that the ray may be in after `depth`, if there is one.
 bool previous_volume(inout uint cursor, float depth, inout uint record) {
     Entry entry;
     bool pass;
     do {
-        entry = load_entry(cursor - 1u);
+        entry = load_entry(max(cursor, 1u) - 1u);
         bool ended = entry.far <= depth;
-        bool is_spent = (spent & spent_bit(cursor - 1u)) != 0u;
-        pass = cursor > tile.first && (ended || is_spent || !covers_ray(entry));
+        bool covers_ray = (entry.cover_and_link & lane_bits) == lane_bits;
+        pass = cursor > tile.first && (ended || (asleep & entry_bit(cursor - 1u)) != 0u || !covers_ray);
         if (pass) cursor -= ended ? entry.cover_and_link >> 16 : 1u;
     } while (pass && cursor > tile.first);
     if (cursor == tile.first) return false;
@@ -104,29 +145,34 @@ bool previous_volume(inout uint cursor, float depth, inout uint record) {
 }
 
 // Sums the admitted volumes into the slab.
-Need fill_slab(inout Slab slab) {
-    Need all = Need(FAR_AWAY, FAR_AWAY);
+void fill_slab(inout Slab slab) {
+    if (alarm.depth < slab.ends.w) {
+        asleep = spent;
+        alarm = NO_NEED;
+    }
+    awake = NO_NEED;
+    swept = slab.ends.w;
     uint cursor = waiting, record = 0u;
     if (previous_volume(cursor, slab.start, record)) {
         do {
-            Need one = add_volume(slab, record);
-            if (one.depth == FAR_AWAY) spent |= spent_bit(cursor);
-            all = Need(min(all.depth, one.depth), min(all.step, one.step));
+            Need need = add_volume(slab, record);
+            if (need.depth > swept) put_to_sleep(entry_bit(cursor), need);
+            else awake = sooner(awake, need);
         } while (previous_volume(cursor, slab.start, record));
     }
     add_haze(slab);
-    return all;
 }
 
-// Samples the planned slab and plans the next. False if there is none.
+// Samples the planned slab and plans the next.
 //
 // A step's error grows with its square, and the eye sees it through the smoke in front. So steps
 // lengthen as the transmittance falls, in halves, so that neighbouring rays still sample alike.
-bool take_slab(out Slab slab, float transmittance) {
+Slab take_slab(float transmittance) {
     haste = min(floor(2.0 * inversesqrt(clamp(transmittance, 1e-3, 1.0)) + 1e-3) / 2.0, 4.0);
-    slab = even_slab(slab_start, slab_end);
-    Need need = fill_slab(slab);
-    return plan_slab(slab.ends.w, need);
+    Slab slab = even_slab(slab_start, slab_end);
+    fill_slab(slab);
+    plan_slab();
+    return slab;
 }
 
 #endif

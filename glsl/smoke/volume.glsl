@@ -35,11 +35,11 @@ Pace load_pace(uint record) {
 Record load_record(uint index) {
     vec4 rows[3] = {table_floats(index + 1u), table_floats(index + 2u), table_floats(index + 3u)};
     vec4 low = table_floats(index + 4u);
-    uvec4 high = table_words(index + 5u), color = table_words(index + 6u);
-    vec4 scale = table_floats(index + 7u), offset = table_floats(index + 8u);
+    uvec4 high = table_words(index + 5u), color = table_words(index + 7u);
+    vec4 scale = table_floats(index + 8u), offset = table_floats(index + 9u);
     return Record(
         load_pace(index), rows, low.xyz, low.w, uintBitsToFloat(high.xyz), high.w,
-        uintBitsToFloat(color.xyz), color.w, scale.xyz, scale.w, offset.xyz, offset.w);
+        table_floats(index + 6u), uintBitsToFloat(color.xyz), color.w, scale.xyz, scale.w, offset.xyz, offset.w);
 }
 
 Level load_level(uint record, uint level) {

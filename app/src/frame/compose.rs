@@ -3,8 +3,10 @@
 use std::collections::hash_map::Entry;
 
 use anyhow::Result;
-use farhaze_glsl::app::{self, Composition};
-use farhaze_vk_core::{Bindings, ComputePipeline, Gpu, Image, ImageDesc, Recorder, Resource, vk};
+use farhaze_glsl::app::{self, COMPOSE_TILE, Composition, TILE_CLASSES, TileList};
+use farhaze_vk_core::{
+    Bindings, Buffer, ComputePipeline, Gpu, Image, ImageDesc, Recorder, Resource, Shader, vk,
+};
 use rustc_hash::FxHashMap;
 
 use super::View;
@@ -21,7 +23,10 @@ pub struct Variant {
 
 pub struct Compose {
     pub picture: Image,
-    pipelines: FxHashMap<Variant, ComputePipeline>,
+    /// By shader, variant and class of tile.
+    pipelines: FxHashMap<(&'static str, Variant, u32), ComputePipeline>,
+    /// As `app/tiles.glsl` declares it.
+    tiles: Buffer,
     /// What is bound in the place of resources that a variant does not read.
     blanks: Vec<(&'static str, Image)>,
 }
@@ -35,7 +40,8 @@ impl Compose {
         let mut blanks = vec![("shadow_marks", marks)];
         blanks.extend(["sky", "shadow_table", "shadow_atlas"].map(|name| (name, color.clone())));
         blanks.extend(["octree_surfaces", "octree_extras"].map(|name| (name, layers.clone())));
-        Ok(Self { picture: picture(gpu, [1, 1])?, pipelines: FxHashMap::default(), blanks })
+        let (picture, tiles) = (picture(gpu, [1, 1])?, tiles(gpu, [1, 1])?);
+        Ok(Self { picture, tiles, pipelines: FxHashMap::default(), blanks })
     }
 
     /// `inputs` are the resources of the parts that `variant` has.
@@ -48,23 +54,55 @@ impl Compose {
     ) -> Result<()> {
         let size = composition.camera.size;
         if self.picture.size() != size {
-            self.picture = picture(rec.gpu(), size)?;
+            (self.picture, self.tiles) = (picture(rec.gpu(), size)?, tiles(rec.gpu(), size)?);
         }
-        let pipeline = match self.pipelines.entry(variant) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(variant.compile(rec.gpu())?),
+        let pipelines = &mut self.pipelines;
+        let mut pipeline = |gpu: &Gpu, shader: &Shader, variant: Variant, class| -> Result<_> {
+            Ok(match pipelines.entry((shader.name, variant, class)) {
+                Entry::Occupied(entry) => entry.get().clone(),
+                Entry::Vacant(entry) => entry.insert(variant.compile(gpu, shader, class)?).clone(),
+            })
         };
         let mut bindings = inputs.to_vec();
         bindings.push(("composition", Resource::data(composition)));
         bindings.push(("picture", (&self.picture).into()));
+        bindings.push(("tile_lists", (&self.tiles).into()));
         bindings.extend(self.blanks.iter().map(|(name, image)| (*name, image.into())));
-        rec.pass("app/compose", |rec| rec.dispatch_pixels(pipeline, &bindings, &(), size));
-        Ok(())
+
+        rec.pass("app/compose", |rec| {
+            if !(rec.gpu().info().is_software()
+                && variant.view == View::Shaded
+                && variant.has_surfaces)
+            {
+                let whole = pipeline(rec.gpu(), &app::COMPOSE_COMP, variant, TILE_CLASSES)?;
+                rec.dispatch_pixels(&whole, &bindings, &(), size);
+                return Ok(());
+            }
+            let [columns, rows] = size.map(|side| side.div_ceil(COMPOSE_TILE));
+            let empty =
+                TileList { groups: [(columns * rows).div_ceil(u16::MAX.into()), 0, 1], count: 0 };
+            rec.write_buffer(&self.tiles, 0, &[empty; TILE_CLASSES as usize]);
+            let classify = pipeline(rec.gpu(), &app::CLASSIFY_COMP, variant, TILE_CLASSES)?;
+            rec.dispatch_pixels(&classify, &bindings, &composition.camera, [columns, rows]);
+            for (class, variant) in variant.by_class() {
+                let part = pipeline(rec.gpu(), &app::COMPOSE_COMP, variant, class)?;
+                let groups = self.tiles.slice(u64::from(class) * size_of::<TileList>() as u64..);
+                rec.dispatch_indirect(&part, &bindings, &(), groups);
+            }
+            Ok(())
+        })
     }
 }
 
 impl Variant {
-    fn compile(self, gpu: &Gpu) -> Result<ComputePipeline> {
+    /// Each class of tile that it may have, with no more of the work than that needs.
+    fn by_class(self) -> impl Iterator<Item = (u32, Self)> {
+        let sky = (app::TILE_SKY, Self { has_surfaces: false, has_shadows: false, ..self });
+        let surfaces = (app::TILE_SURFACES, Self { has_smoke: false, ..self });
+        [sky, surfaces].into_iter().chain(self.has_smoke.then_some((app::TILE_SMOKY, self)))
+    }
+
+    fn compile(self, gpu: &Gpu, shader: &Shader, class: u32) -> Result<ComputePipeline> {
         let view = match self.view {
             View::Shaded => app::VIEW_SHADED,
             View::Albedo => app::VIEW_ALBEDO,
@@ -77,9 +115,16 @@ impl Variant {
             ("HAS_SHADOWS", self.has_shadows.into()),
             ("HAS_SMOKE", self.has_smoke.into()),
             ("AVERAGES", self.averages.into()),
+            ("TILES", class.into()),
         ];
-        Ok(ComputePipeline::new(gpu, &app::COMPOSE_COMP, &constants)?)
+        Ok(ComputePipeline::new(gpu, shader, &constants)?)
     }
+}
+
+fn tiles(gpu: &Gpu, size: [u32; 2]) -> Result<Buffer> {
+    let count: u64 = size.iter().map(|side| u64::from(side.div_ceil(COMPOSE_TILE))).product();
+    let bytes = u64::from(TILE_CLASSES) * (size_of::<TileList>() as u64 + 4 * count);
+    Ok(Buffer::new(gpu, "app/tiles", bytes)?)
 }
 
 fn picture(gpu: &Gpu, size: [u32; 2]) -> Result<Image> {

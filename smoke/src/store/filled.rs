@@ -13,7 +13,7 @@ use super::atlas::page;
 use super::{Smoke, VolumeId};
 use crate::grid::cells;
 use crate::pipelines::{Variant, workgroups};
-use crate::volume::{Bricks, Part, Shape};
+use crate::volume::{Bricks, Cone, Part, Shape};
 use crate::{Error, Result};
 
 const LONGEST_SIDE: u32 = 1024;
@@ -162,7 +162,14 @@ impl Smoke {
         let extent = Vector3::from(size).cast::<f64>();
         let voxel = Matrix4::new_nonuniform_scaling(&extent.map(f64::recip));
         let mut part = Part::new(voxel.append_translation(&corner), [0; 3], size);
-        if !is_plume {
+        if is_plume {
+            let radius = |share: f32| f64::from(PLUME_REACH * share) * extent.x;
+            part.cone = Some(Cone {
+                axis: [extent.x / 2.0, extent.z / 2.0],
+                radius: radius(PLUME_BASE),
+                spread: radius(PLUME_SPREAD) / extent.y,
+            });
+        } else {
             part.level_count = part.level_count.min(IMAGE_LEVELS);
         }
 

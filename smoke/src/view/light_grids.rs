@@ -10,7 +10,7 @@ use crate::grid::cells;
 const VOXELS_APART: f32 = 2.0;
 const PIXELS_APART: f64 = 3.0;
 const LONGEST_SIDE: u32 = 128;
-/// All grids together get a node for each pixel, and at least this many.
+/// All grids together get a node for every other pixel, and at least this many.
 const LEAST_BUDGET: u64 = 1 << 17;
 
 /// One volume's box in the image of light grids.
@@ -57,7 +57,8 @@ pub(super) fn lay_out(
             .sum()
     };
     let pixels: u64 = rays.pixels.size.into_iter().map(u64::from).product();
-    let budget = pixels.max(LEAST_BUDGET) + u64::from(LIGHT_BLOCK.pow(3)) * sights.len() as u64;
+    let budget =
+        (pixels / 2).max(LEAST_BUDGET) + u64::from(LIGHT_BLOCK.pow(3)) * sights.len() as u64;
     let coarsening =
         (0..16).map(|i| 1.5_f32.powi(i)).find(|&c| nodes(c) <= budget).unwrap_or(f32::MAX);
     let side = ((nodes(coarsening) as f64).cbrt() as u32).max(LONGEST_SIDE);

@@ -3,6 +3,7 @@
 mod binning;
 mod cascades;
 mod curves;
+mod edges;
 mod light_grids;
 mod post;
 mod probe;

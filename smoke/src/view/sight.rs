@@ -5,6 +5,7 @@ use farhaze_glsl::smoke::{Level, Pace, Record, TILE_SIDE};
 use farhaze_vk_core::Camera;
 use nalgebra::{Matrix3, Matrix4, Point3, Vector2, Vector3};
 
+use super::edges::shared_steepness;
 use crate::grid::{affine, inverse};
 use crate::volume::{Detail, Part, corners};
 use crate::{Error, MOST_PLACEMENTS, Placement, Result, Smoke, VolumeId};
@@ -20,6 +21,9 @@ const LEVEL_BIAS: f64 = 1.3;
 /// Full heat across this share of a volume's length gives the light's `glow`.
 const FLAME_SHARE: f64 = 1.0 / 16.0;
 
+/// A cylinder that is wider than any part.
+const NO_CONE: [f32; 4] = [0.0, 0.0, 1e4, 0.0];
+
 /// One part of a placed volume.
 pub(super) struct Piece {
     pub volume: VolumeId,
@@ -29,13 +33,13 @@ pub(super) struct Piece {
     voxel_from_world: Matrix4<f64>,
     /// The shortest and longest side of a voxel, in the world.
     pub voxel_sides: [f64; 2],
-    /// Already times the placement's density.
+    /// Already times the placement's density. Its steepness includes the hard edges of others.
     pub detail: Option<Detail>,
     /// All that does not depend on the view.
     pub material: Record,
 }
 
-fn amount(value: f32) -> f32 {
+pub(super) fn amount(value: f32) -> f32 {
     if value > 0.0 { value.min(1e20) } else { 0.0 }
 }
 
@@ -44,6 +48,7 @@ pub(super) fn pieces(smoke: &Smoke, placements: &[Placement]) -> Result<Vec<Piec
     if placements.len() > MOST_PLACEMENTS {
         return Err(Error::TooManyVolumes(placements.len()));
     }
+    let steepness = shared_steepness(smoke, placements)?;
     let mut pieces = Vec::with_capacity(placements.len());
     for (index, placement) in placements.iter().enumerate() {
         let stored = smoke.get(placement.volume)?;
@@ -70,7 +75,9 @@ pub(super) fn pieces(smoke: &Smoke, placements: &[Placement]) -> Result<Vec<Piec
                 voxel_from_world: inverse(&world_from_voxel)
                     .ok_or(Error::SingularPlacement(index))?,
                 voxel_sides: [sides.min(), sides.max()],
-                detail: shape.detail.map(|detail| detail.times(density)),
+                detail: shape
+                    .detail
+                    .map(|detail| Detail { steepness: steepness[index], ..detail.times(density) }),
                 material: Record {
                     extinction: amount(shape.extinction * density),
                     // A plume's tint holds only its heat.
@@ -205,10 +212,13 @@ impl Rays {
             voxels_per_unit: (LEVEL_BIAS / piece.voxel_sides[1]) as f32,
             last_level,
         };
+        let cone = piece.part.cone.map_or(NO_CONE, |cone| {
+            [cone.axis[0], cone.axis[1], cone.reach(0.0, last_level), cone.spread].map(|x| x as f32)
+        });
         let voxel_from_world = rows_from_eye(&piece.voxel_from_world, self.camera.eye);
         Some(Sight {
             piece: index,
-            record: Record { pace, voxel_from_world, low, high, ..piece.material },
+            record: Record { pace, voxel_from_world, low, high, cone, ..piece.material },
             near: ((near / first_step).floor() * first_step) as f32,
             far: far as f32,
             rect,

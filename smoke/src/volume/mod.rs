@@ -4,6 +4,8 @@ mod channel;
 mod detail;
 mod resample;
 
+use std::f64::consts::SQRT_2;
+
 use farhaze_glsl::smoke::BRICK_STRIDE;
 use half::f16;
 use nalgebra::{Matrix4, Point3, Vector3};
@@ -47,6 +49,14 @@ pub(crate) struct Shape {
     pub extent: Vector3<f64>,
 }
 
+impl Shape {
+    /// Whether its density somewhere changes by half of its greatest from one voxel to the next.
+    pub fn has_hard_edge(&self) -> bool {
+        let peak = resample::STORED_PEAK * self.extinction;
+        self.detail.is_some_and(|detail| detail.steepness >= peak / 2.0)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Part {
     /// Voxels have their corners at integers here.
@@ -56,6 +66,26 @@ pub(crate) struct Part {
     /// The voxel after its last.
     pub high: [u32; 3],
     pub level_count: u32,
+    /// Holds the centre of every voxel that is not empty, at any level.
+    pub cone: Option<Cone>,
+}
+
+/// An upright cone, in voxels.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cone {
+    /// Its x and z.
+    pub axis: [f64; 2],
+    /// At a y of 0.
+    pub radius: f64,
+    /// What the radius gains with each voxel of y.
+    pub spread: f64,
+}
+
+impl Cone {
+    /// Its radius at a height, with what filtering at `level` adds.
+    pub fn reach(&self, y: f64, level: u32) -> f64 {
+        self.radius + self.spread * y + f64::from(1 << level) * (SQRT_2 + self.spread)
+    }
 }
 
 /// The bricks of one level of a part.
@@ -70,7 +100,8 @@ impl Part {
     /// With levels down to a single voxel.
     pub fn new(local_from_voxel: Matrix4<f64>, low: [u32; 3], high: [u32; 3]) -> Self {
         let longest = high.into_iter().fold(1, u32::max);
-        Self { local_from_voxel, low, high, level_count: longest.next_power_of_two().ilog2() + 1 }
+        let level_count = longest.next_power_of_two().ilog2() + 1;
+        Self { local_from_voxel, low, high, level_count, cone: None }
     }
 
     /// A level's voxels, and one for the border before them.
@@ -85,10 +116,16 @@ impl Part {
     /// The box, in voxels, outside which filtering gives zero at `level` and all finer ones.
     pub fn bounds(&self, level: u32) -> [Point3<f64>; 2] {
         let width = f64::from(1 << level);
-        [
-            self.low.map(|i| (f64::from(i >> level) - 0.5) * width).into(),
-            self.high.map(|i| (f64::from(i.div_ceil(1 << level)) + 0.5) * width).into(),
-        ]
+        let mut low = self.low.map(|i| (f64::from(i >> level) - 0.5) * width);
+        let mut high = self.high.map(|i| (f64::from(i.div_ceil(1 << level)) + 0.5) * width);
+        if let Some(cone) = self.cone {
+            let reach = cone.reach(self.high[1].into(), level);
+            for (axis, middle) in [0, 2].into_iter().zip(cone.axis) {
+                (low[axis], high[axis]) =
+                    (low[axis].max(middle - reach), high[axis].min(middle + reach));
+            }
+        }
+        [low.into(), high.into()]
     }
 }
 

@@ -10,7 +10,7 @@ use crate::grid::{Block, affine, cells, inverse, voxel_in};
 use crate::{BLOCK_SIDE, Error, Grid, Result, VolumeData};
 
 /// What the densest voxel is stored as. Half floats then keep a ten-millionth of it exactly.
-const STORED_PEAK: f32 = 1024.0;
+pub(super) const STORED_PEAK: f32 = 1024.0;
 /// Colours are held below this, so that colour times density is finite.
 const BRIGHTEST: f32 = 32.0;
 /// Blocks this far out have voxels whose coordinates overflow.

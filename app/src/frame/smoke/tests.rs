@@ -1,4 +1,3 @@
-use std::f32::consts::PI;
 use std::sync::{Arc, Mutex};
 
 use farhaze_octree::{AlphaMode, Material, Mesh, Model};
@@ -15,20 +14,12 @@ use crate::scene::{Scene, VolumeSequence};
 
 const SIDE: u32 = 32;
 
-/// From -1 to 1 in x and y, and from -12 to -8 in z. `profile` shapes it along z, from 0 to 1,
-/// and has a mean of 1.
-fn fog(optical_depth: f32, profile: fn(f32) -> f32) -> VolumeData {
+/// A uniform block, from -1 to 1 in x and y, and from -12 to -8 in z.
+fn fog(optical_depth: f32) -> VolumeData {
     let mut local_from_index = Matrix3x4::identity() / 8.0;
     local_from_index.set_column(3, &Vector3::new(-1.0, -1.0, -12.0).add_scalar(1.0 / 16.0));
-    let density = Grid::from_fn([16, 16, 32], local_from_index, |[.., z]| {
-        optical_depth / 4.0 * profile((z as f32 + 0.5) / 32.0)
-    });
+    let density = Grid::from_fn([16, 16, 32], local_from_index, |_| optical_depth / 4.0);
     VolumeData { density, color: None, heat: None }
-}
-
-/// With no hard edge, whose sampling error coinciding copies would add up.
-fn swell(z: f32) -> f32 {
-    2.0 * (PI * z).sin().powi(2)
 }
 
 /// Frame n has an optical depth of n / 2. The last cannot be read.
@@ -45,7 +36,7 @@ impl VolumeSequence for Thickening {
     fn load(&self, frame: usize) -> Result<VolumeData> {
         self.loaded.lock().unwrap().push(frame);
         anyhow::ensure!(frame < 9, "frame 9 is damaged");
-        Ok(fog(frame as f32 / 2.0, swell))
+        Ok(fog(frame as f32 / 2.0))
     }
 
     fn frames_per_second(&self) -> f64 {
@@ -75,7 +66,7 @@ fn sequences_play_in_a_loop_and_volumes_move() {
         // It has left the middle of the picture after a second.
         let moving = PlacedVolume {
             velocity: Vector3::x() * 2.0,
-            ..PlacedVolume::new(VolumeSource::Still(Arc::new(fog(0.3, swell))))
+            ..PlacedVolume::new(VolumeSource::Still(Arc::new(fog(0.3))))
         };
         let scene = Scene { volumes: vec![playing.clone(), playing, moving], ..Scene::default() };
         let mut renderer = albedo(gpu, scene)?;
@@ -119,7 +110,7 @@ fn glass_shows_in_front_of_inside_and_behind_smoke() {
         ];
         let soot = PlacedVolume {
             color: [0.0; 3],
-            ..PlacedVolume::new(VolumeSource::Still(Arc::new(fog(1.0, |_| 1.0))))
+            ..PlacedVolume::new(VolumeSource::Still(Arc::new(fog(1.0))))
         };
         let scene = Scene {
             models: vec![Model { meshes, ..Model::default() }],
