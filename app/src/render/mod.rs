@@ -17,8 +17,6 @@ use crate::profile::Profiler;
 use crate::{console, devices, import};
 
 const FRAME_NUMBER: &str = "####";
-/// No frame depends on more of the frames before it than this.
-const HISTORY: usize = 8;
 
 #[derive(clap::Args, Debug)]
 #[group(skip)]
@@ -78,7 +76,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let bar = console::progress_bar("rendering");
     bar.set_length(frames.len() as u64);
     let mut report = Report { device: &gpu.info().name, frames: Vec::new() };
-    for frame in frames.start.saturating_sub(HISTORY)..frames.end {
+    for frame in frames {
         let key = path.as_ref().map_or(still, |path| path[frame]);
         let time = key.time.unwrap_or(shared.time + frame as f64 / shared.fps);
         let shot = Shot { camera: camera_path::camera(&key.viewpoint), size: shared.size, time };
@@ -86,19 +84,14 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         profiler.begin_frame(frame);
         let statistics = renderer.render(&shot)?;
         profiler.end_frame(frame, start, renderer.pass_times())?;
-        if frames.contains(&frame) {
-            let picture = profiler.span("read back", || renderer.read_picture())?;
-            profiler.span("write", || save_picture(&picture, &numbered(&options.output, frame)))?;
-            if let Some(pixel) = options.plot {
-                let plot = smoke::draw_plot(&renderer.plot_curve(pixel)?);
-                write_whole(
-                    &numbered(&options.output, frame).with_extension("svg"),
-                    plot.as_bytes(),
-                )?;
-            }
-            report.frames.push(statistics);
-            bar.inc(1);
+        let picture = profiler.span("read back", || renderer.read_picture())?;
+        profiler.span("write", || save_picture(&picture, &numbered(&options.output, frame)))?;
+        if let Some(pixel) = options.plot {
+            let plot = smoke::draw_plot(&renderer.plot_curve(pixel)?);
+            write_whole(&numbered(&options.output, frame).with_extension("svg"), plot.as_bytes())?;
         }
+        report.frames.push(statistics);
+        bar.inc(1);
     }
     if let Some(file) = &options.stats {
         write_whole(file, (serde_json::to_string_pretty(&report)? + "\n").as_bytes())?;

@@ -59,13 +59,15 @@ fn exr(Picture { size, pixels }: &Picture) -> Result<Vec<u8>> {
     let [width, height] = size.map(|side| side as usize);
     let channels =
         SpecificChannels::rgba(|Vec2(x, y)| <(f32, f32, f32, f32)>::from(pixels[y * width + x]));
-    // Deflate would take longer than the frame itself.
+    // Deflate would take longer than the frame itself, and run lengths pay only in flat backgrounds.
+    let repeats = pixels.chunks_exact(64).filter(|run| run[0] == run[1]).count();
+    let is_flat = 4 * repeats > pixels.len() / 64;
     let encoding = Encoding {
-        compression: Compression::RLE,
+        compression: if is_flat { Compression::RLE } else { Compression::Uncompressed },
         blocks: Blocks::ScanLines,
         line_order: LineOrder::Increasing,
     };
-    let mut bytes = Cursor::new(Vec::new());
+    let mut bytes = Cursor::new(Vec::with_capacity(size_of_val(&pixels[..]) + 16 * height + 1024));
     Image::from_encoded_channels((width, height), encoding, channels)
         .write()
         .to_buffered(&mut bytes)?;

@@ -28,6 +28,8 @@ use crate::{console, devices};
 
 /// How often an idle window looks at its loader, its files and its renderer.
 const POLL: Duration = Duration::from_millis(200);
+/// How often it asks whether a load has finished.
+const LOAD_POLL: Duration = Duration::from_millis(10);
 const SOFTWARE_TARGET_FPS: f64 = 12.0;
 
 pub struct Viewer {
@@ -168,7 +170,7 @@ impl Viewer {
     /// Does what needs no frame, and returns when to come back.
     pub fn idle(&mut self) -> Result<Instant> {
         let now = Instant::now();
-        if now >= self.next_poll {
+        if now >= self.next_poll || self.loader.as_ref().is_some_and(Loader::is_finished) {
             self.next_poll = now + POLL;
             if self.poll()? {
                 self.next_frame = Some(now);
@@ -177,7 +179,8 @@ impl Viewer {
         if self.next_frame.take_if(|due| *due <= now).is_some() {
             self.window.request_redraw();
         }
-        Ok(self.next_frame.map_or(self.next_poll, |due| due.min(self.next_poll)))
+        let dues = self.next_frame.into_iter().chain(self.loader.as_ref().map(|_| now + LOAD_POLL));
+        Ok(dues.fold(self.next_poll, Instant::min))
     }
 
     /// Says whether anything on the screen should change.
