@@ -16,6 +16,7 @@ mod timing;
 use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
@@ -31,7 +32,7 @@ use crate::scene::Scene;
 /// A benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Suite {
-    /// Opening and frame times of the demos
+    /// The time of each step from a file to a picture, on the demos and on awkward views
     Frame,
     /// Time against error, beside other ways to draw distant detail
     Peers,
@@ -78,6 +79,12 @@ pub struct Options {
     /// Measure this file or demo in place of the usual ones (frame, peers and quality); may be repeated
     #[arg(long = "input", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
+    /// With frame: see each input from the first camera of this path
+    #[arg(long, value_name = "FILE", requires = "inputs")]
+    pub camera: Option<PathBuf>,
+    /// With frame: also time render, build and, if there is a display, the window, from an empty cache
+    #[arg(long)]
+    pub commands: bool,
     /// The size of pictures; peers and quality halve it [default: 640x360]
     #[arg(long, value_name = "WxH", value_parser = crate::cli::size)]
     pub size: Option<[u32; 2]>,
@@ -139,9 +146,16 @@ fn load(input: &Path) -> Result<Scene> {
 /// The JSON that this program prints in a process of its own, as a user's would be: one that is
 /// warm reuses memory it has freed.
 fn ask_program<'a>(arguments: impl IntoIterator<Item = &'a OsStr>) -> Result<Value> {
-    let output = std::process::Command::new(std::env::current_exe()?).args(arguments).output()?;
+    Ok(serde_json::from_slice(&run_program(
+        Command::new(std::env::current_exe()?).args(arguments),
+    )?)?)
+}
+
+/// Its standard output, once it has succeeded.
+fn run_program(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(serde_json::from_slice(&output.stdout)?)
+    Ok(output.stdout)
 }
 
 /// The end of an input's path, as part of a file name.

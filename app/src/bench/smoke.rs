@@ -6,7 +6,7 @@ use anyhow::Result;
 use farhaze_smoke::{
     Grid, Light, Merge, Placement, Quality, Shot, Smoke, View, Volume, VolumeData, VolumeId,
 };
-use farhaze_vk_core::{Camera, Gpu, Image, ImageDesc, Projection, vk};
+use farhaze_vk_core::{Camera, Frames, Gpu, Image, ImageDesc, Projection, vk};
 use fastrand::Rng;
 use nalgebra::{Matrix3x4, Point3, Vector3};
 use serde_json::{Value, json};
@@ -20,7 +20,15 @@ const MERGES: [Merge; 5] =
 const CROWD: usize = 256;
 const PROBED_PIXELS: usize = 128;
 const FULL_HD: [u32; 2] = [1920, 1080];
-const FIGURES: [&str; 5] = ["spacing", "ms", "curves MB", "error inside", "error behind"];
+const FIGURES: [&str; 6] =
+    ["spacing", "ms", "device ms", "curves MB", "error inside", "error behind"];
+
+#[derive(Clone, Copy)]
+struct Time {
+    /// With the host's work.
+    ms: f64,
+    device_ms: Option<f64>,
+}
 
 struct Bench {
     gpu: Gpu,
@@ -81,14 +89,14 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             Shot { size: FULL_HD, quality: quality(2, 0), ..crowd },
         ),
     ];
-    let default_ms = bench.time(&crowd)?.0;
+    let default_ms = bench.time(&crowd)?.0.ms;
     for spacing in [2, 4, 8] {
         let froxels =
             |slices| Shot { merge: Merge::Froxels, quality: quality(spacing, slices), ..crowd };
         // Some of their time does not depend on the slices, so one guess is not enough.
         let mut slices = 64;
         for _ in 0..3 {
-            let affordable = f64::from(slices) * default_ms / bench.time(&froxels(slices))?.0;
+            let affordable = f64::from(slices) * default_ms / bench.time(&froxels(slices))?.0.ms;
             slices = (affordable as u32).clamp(1, 1024).next_multiple_of(4);
         }
         shots.push((format!("froxels in the default's time: {slices} slices"), froxels(slices)));
@@ -137,24 +145,29 @@ impl Bench {
         (0..count).map(place).collect()
     }
 
-    /// The median milliseconds to build the curves and read them at every pixel, and the curves.
-    fn time(&mut self, shot: &Shot) -> Result<(f64, View)> {
+    /// The median time to build the curves and read them at every pixel, and the curves.
+    fn time(&mut self, shot: &Shot) -> Result<(Time, View)> {
         let (gpu, smoke) = (&self.gpu, &mut self.smoke);
         let mut view = View::new(gpu)?;
         let desc = ImageDesc::flat(vk::Format::R32G32B32A32_SFLOAT, shot.size).storage();
         let picture = Image::new(gpu, "bench/picture", desc)?;
-        let mut draw = |shot: &Shot| -> Result<f64> {
+        let mut frames = Frames::new(gpu, 1)?;
+        let mut draw = |shot: &Shot| -> Result<Time> {
             let start = Instant::now();
-            gpu.run(|rec| {
-                view.record(rec, smoke, shot)?;
-                view.resolve(rec, smoke, shot, &picture)
+            frames.submit(|rec| {
+                rec.pass("bench/smoke", |rec| {
+                    view.record(rec, smoke, shot)?;
+                    view.resolve(rec, smoke, shot, &picture)
+                })
             })??;
-            Ok(start.elapsed().as_secs_f64() * 1e3)
+            frames.wait()?;
+            let device_ms = frames.pass_times().first().map(|whole| whole.ms);
+            Ok(Time { ms: start.elapsed().as_secs_f64() * 1e3, device_ms })
         };
         // Compiles the pipelines.
         draw(&Shot { placements: &shot.placements[..1], ..*shot })?;
-        let mut times = Vec::new();
-        while times.len() < 5 && times.iter().sum::<f64>() < 1000.0 {
+        let mut times: Vec<Time> = Vec::new();
+        while times.len() < 5 && times.iter().map(|time| time.ms).sum::<f64>() < 1000.0 {
             // The sun moves, so that no light is kept from the frame before.
             let to_sun = Vector3::new(0.5, 1.0 + 0.01 * times.len() as f64, 0.3);
             times.push(draw(&Shot {
@@ -162,13 +175,13 @@ impl Bench {
                 ..*shot
             })?);
         }
-        times.sort_by(f64::total_cmp);
+        times.sort_by(|a, b| a.ms.total_cmp(&b.ms));
         Ok((times[(times.len() - 1) / 2], view))
     }
 
     /// The [`FIGURES`] of a shot.
-    fn measure(&mut self, shot: &Shot) -> Result<[Value; 5]> {
-        let (ms, view) = self.time(shot)?;
+    fn measure(&mut self, shot: &Shot) -> Result<[Value; 6]> {
+        let (Time { ms, device_ms }, view) = self.time(shot)?;
         let (gpu, smoke) = (&self.gpu, &mut self.smoke);
         let (mut rng, mut inside, mut behind) = (Rng::with_seed(2), Vec::new(), Vec::new());
         for _ in 0..200 * self.probed_pixels {
@@ -187,6 +200,13 @@ impl Bench {
             json!(100.0 * (errors.iter().map(|e| e * e).sum::<f64>() / errors.len() as f64).sqrt())
         };
         let megabytes = view.curve_bytes() as f64 / 1e6;
-        Ok([json!(view.spacing()), json!(ms), json!(megabytes), points(&inside), points(&behind)])
+        Ok([
+            json!(view.spacing()),
+            json!(ms),
+            json!(device_ms),
+            json!(megabytes),
+            points(&inside),
+            points(&behind),
+        ])
     }
 }

@@ -67,7 +67,8 @@ fn scan(count: usize) -> impl Iterator<Item = [f32; 3]> {
     })
 }
 
-fn ply_points(count: usize, out: &mut dyn Write) -> Result<Counts> {
+/// A scan of hills, as a binary PLY file of coloured points.
+pub fn ply_points(count: usize, out: &mut dyn Write) -> Result<Counts> {
     models::ply_header("binary_little_endian", count, 0, out)?;
     for position in scan(count) {
         out.write_all(bytemuck::bytes_of(&position))?;

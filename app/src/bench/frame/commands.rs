@@ -1,0 +1,133 @@
+//! Times the window, `render` and `build` as a user starts them, each in a process of its own.
+
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Case, timed};
+use crate::bench::{Context, run_program};
+use crate::camera_path::{self, Key};
+use crate::render::write_whole;
+use crate::scene::Viewpoint;
+
+pub const COLUMNS: [&str; 8] = [
+    "scene",
+    "window s",
+    "render s",
+    "render, cached s",
+    "window, cached s",
+    "window frame ms",
+    "build, cached s",
+    "render .fhz s",
+];
+/// The window replays a path by the clock, so this many keys keep it moving for minutes.
+const WINDOW_KEYS: u32 = 10_000;
+const WINDOW_PATIENCE: Duration = Duration::from_secs(300);
+
+/// A row of [`COLUMNS`]. Each command draws one picture; the cache starts empty.
+pub fn measure(context: &Context, case: &Case, viewpoint: &Viewpoint) -> Result<[Value; 8]> {
+    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let [path, trace, built, picture] = ["path.json", "trace.json", "scene.fhz", "picture.png"]
+        .map(|name| folder.path().join(name));
+    let key = |index: u32| {
+        let eye =
+            viewpoint.eye.lerp(&viewpoint.target, 0.1 * f64::from(index) / f64::from(WINDOW_KEYS));
+        Key { viewpoint: Viewpoint { eye, ..*viewpoint }, time: None }
+    };
+    let keys: Vec<_> = (0..WINDOW_KEYS).map(key).collect();
+    write_whole(&path, camera_path::to_json(&keys)?.as_bytes())?;
+
+    let (program, device) = (std::env::current_exe()?, context.gpu()?.info().name.clone());
+    let start = |words: &[&str]| {
+        let mut command = Command::new(&program);
+        command.args(words).env("FARHAZE_CACHE", folder.path().join("cache"));
+        command
+    };
+    let size = format!("{}x{}", case.size[0], case.size[1]);
+    let draw = |words: &[&str], input: &Path| {
+        let mut command = start(words);
+        command.args(["--device", &device, "--size", &size, "--camera"]).args([&path, input]);
+        command
+    };
+    let seconds = |command: &mut Command| timed(|| run_program(command)).map(|timed| timed.1);
+    let render =
+        |input| seconds(draw(&["render", "--frames", "0..1"], input).arg("-o").arg(&picture));
+    let window = |frames| {
+        let mut command = draw(&["--target-fps", "0"], &case.input);
+        has_display().then(|| watch_window(&mut command, &trace, frames)).transpose()
+    };
+
+    // The window shows a draft, and is closed before it has cached the whole bake.
+    let first_window = window(0)?;
+    std::fs::remove_dir_all(folder.path().join("cache")).ok();
+    let (first_render, next_render) = (render(&case.input)?, render(&case.input)?);
+    let next_window = window(case.frames as usize)?;
+    let build = seconds(start(&["build", "-o"]).args([&built, &case.input]))?;
+    Ok([
+        json!(case.name),
+        json!(first_window.map(|window| window.first_seconds)),
+        json!(first_render),
+        json!(next_render),
+        json!(next_window.map(|window| window.first_seconds)),
+        json!(next_window.and_then(|window| window.median_ms)),
+        json!(build),
+        json!(render(&built)?),
+    ])
+}
+
+fn has_display() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    !cfg!(target_os = "linux") || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
+}
+
+#[derive(Clone, Copy)]
+struct WindowTimes {
+    /// Until the scene was first shown.
+    first_seconds: f64,
+    /// From the start of one later frame to the next.
+    median_ms: Option<f64>,
+}
+
+/// A window that is closed when this is dropped.
+struct Window(Child);
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        // Either fails only if it has ended already.
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Opens a window, and follows its trace through the first frame and `frames` more.
+fn watch_window(command: &mut Command, trace: &Path, frames: usize) -> Result<WindowTimes> {
+    write_whole(trace, b"")?;
+    let start = Instant::now();
+    let mut window = Window(command.arg("--trace").arg(trace).stdin(Stdio::null()).spawn()?);
+    let mut wait_for = |count: usize| loop {
+        let starts = frame_starts(&std::fs::read_to_string(trace)?);
+        if starts.len() >= count {
+            return Ok(starts);
+        }
+        ensure!(window.0.try_wait()?.is_none(), "the window closed");
+        ensure!(start.elapsed() < WINDOW_PATIENCE, "the window has stopped drawing");
+        std::thread::sleep(Duration::from_millis(if count == 1 { 5 } else { 200 }));
+    };
+    wait_for(1)?;
+    let first_seconds = start.elapsed().as_secs_f64();
+    let starts = wait_for(if frames == 0 { 1 } else { frames + 2 })?;
+    let mut gaps: Vec<_> = starts[1..].windows(2).map(|pair| pair[1] - pair[0]).collect();
+    gaps.sort_by(f64::total_cmp);
+    Ok(WindowTimes { first_seconds, median_ms: gaps.get(gaps.len() / 2).copied() })
+}
+
+/// In milliseconds. A trace has an event on each line, of which the last may be half written.
+fn frame_starts(trace: &str) -> Vec<f64> {
+    let start = |line: &str| {
+        let event: Value = serde_json::from_str(line.trim_end_matches(',')).ok()?;
+        Some(event["ts"].as_f64()? / 1e3)
+    };
+    trace.lines().filter(|line| line.contains("\"frame ")).filter_map(start).collect()
+}

@@ -1,0 +1,89 @@
+//! `farhaze bench frame`: what a scene costs at each step from its file to a picture's.
+
+mod cases;
+mod commands;
+
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context as _, Result};
+use serde_json::{Value, json};
+
+use self::cases::Case;
+use super::{Context, Table, label, walk};
+use crate::frame::{Settings, View};
+use crate::render::save_picture;
+use crate::scene::Viewpoint;
+
+const STEPS: [&str; 14] = [
+    "scene",
+    "read s",
+    "bake s",
+    "first ms",
+    "shaded ms",
+    "slowest ms",
+    "albedo ms",
+    "read back ms",
+    "PNG ms",
+    "EXR ms",
+    "triangles",
+    "cubes",
+    "MiB",
+    "size",
+];
+
+pub fn run(context: &Context) -> Result<Vec<Table>> {
+    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let mut steps = Table::new("Opening a scene and walking forwards, in one process", &STEPS);
+    let mut commands = Table::new("Whole commands, from their start", &commands::COLUMNS);
+    for case in cases::list(context, folder.path())? {
+        let (row, viewpoint) = measure(context, &case, folder.path())?;
+        steps.push(row);
+        if context.options.commands {
+            commands.push(commands::measure(context, &case, &viewpoint)?);
+        }
+    }
+    Ok([steps].into_iter().chain(context.options.commands.then_some(commands)).collect())
+}
+
+/// What `work` gives, and the seconds that it took.
+fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
+}
+
+/// A row of [`STEPS`], and where the walk began.
+fn measure(context: &Context, case: &Case, folder: &Path) -> Result<([Value; 14], Viewpoint)> {
+    let (scene, read) = timed(|| super::load(&case.input))?;
+    let (viewpoint, [width, height]) = (case.viewpoint(&scene), case.size);
+    context.gpu()?;
+    let (mut renderer, bake) = timed(|| context.renderer(scene, Settings::default()))?;
+    let shaded = walk(&mut renderer, &viewpoint, case.size, case.frames)?;
+
+    let (picture, read_back) = timed(|| renderer.read_picture())?;
+    let kept = context.output(&format!("frame-{}.png", label(case.name.as_ref())))?;
+    let save = |file: &Path| Ok::<_, anyhow::Error>(timed(|| save_picture(&picture, file))?.1);
+    let png = save(&kept.unwrap_or_else(|| folder.join("picture.png")))?;
+    let exr = save(&folder.join("picture.exr"))?;
+
+    renderer.settings.view = View::Albedo;
+    let albedo = walk(&mut renderer, &viewpoint, case.size, case.frames)?;
+    let counts = renderer.counts();
+    let row = [
+        json!(case.name),
+        json!(read),
+        json!(bake),
+        json!(shaded.first_ms),
+        json!(shaded.median_ms),
+        json!(shaded.slowest_ms),
+        json!(albedo.median_ms),
+        json!(1e3 * read_back),
+        json!(1e3 * png),
+        json!(1e3 * exr),
+        json!(counts.triangles),
+        json!(counts.cubes),
+        json!(counts.resident_bytes >> 20),
+        json!(format!("{width}x{height}")),
+    ];
+    Ok((row, viewpoint))
+}
