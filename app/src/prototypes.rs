@@ -1,5 +1,5 @@
-//! Turns a scene's models and groups into prototypes: in parallel, and through the cache.
-//! Nothing here needs a device.
+//! Turns a scene's models and groups into prototypes, and its instances into a world: in parallel,
+//! and through the cache. Nothing here needs a device.
 
 mod fingerprint;
 
@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use blake3::{Hash, Hasher};
-use farhaze_octree::{Bake, BuildOptions, Instance, Model, Prototype};
+use bytemuck::cast_slice;
+use farhaze_octree::{Bake, BuildOptions, Instance, Model, Prototype, World};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -42,6 +43,8 @@ pub struct Blueprints {
 pub struct Built {
     /// One for each model, then one for each group.
     pub prototypes: Vec<Prototype>,
+    /// Their placements.
+    pub world: World,
     /// Whether any is a draft.
     pub is_draft: bool,
 }
@@ -94,17 +97,10 @@ impl Blueprints {
         let cache = cache.filter(|_| bake != Bake::GeometryOnly);
         let keys = cache.map(|_| self.keys(bake)).unwrap_or_default();
         let is_draft = AtomicBool::new(false);
+        let entry = |index: usize| cache.map(|cache| (cache, &keys[index]));
         let obtain = |index: usize, model: &Model, make: &dyn Fn() -> Result<Prototype>| {
-            let stored = cache.and_then(|cache| cache.get(&keys[index]));
-            if let Some(Ok(known)) = stored.map(|bytes| Prototype::from_bytes(&bytes, model)) {
-                return Ok(known);
-            }
-            let (start, prototype) = (Instant::now(), make()?);
-            let is_final = !is_draft.load(Ordering::Relaxed);
-            if let Some(cache) = cache.filter(|_| is_final && start.elapsed() > WORTH_CACHING) {
-                cache.put(&keys[index], &prototype.to_bytes());
-            }
-            Ok(prototype)
+            let read = |bytes: &[u8]| Prototype::from_bytes(bytes, model).ok();
+            cached(entry(index), &is_draft, read, make, Prototype::to_bytes)
         };
 
         self.progress.reset();
@@ -131,8 +127,11 @@ impl Blueprints {
             let make = || Ok(Prototype::group(&prototypes, members)?);
             prototypes.push(obtain(prototypes.len(), &Model::default(), &make)?);
         }
+        let make = || Ok(World::new(&prototypes, &self.instances)?);
+        let read = |bytes: &[u8]| World::from_bytes(bytes).ok();
+        let world = cached(entry(prototypes.len()), &is_draft, read, make, World::to_bytes)?;
         cache.inspect(|cache| cache.trim());
-        Ok(Built { prototypes, is_draft: is_draft.into_inner() })
+        Ok(Built { prototypes, world, is_draft: is_draft.into_inner() })
     }
 
     /// Makes running and later bakes fail soon.
@@ -140,7 +139,7 @@ impl Blueprints {
         self.is_abandoned.store(true, Ordering::Relaxed);
     }
 
-    /// Each prototype's name in the cache.
+    /// Each prototype's name in the cache, and last the world's.
     fn keys(&self, bake: Bake) -> Vec<Hash> {
         let version = format!("{} {} {bake:?}", env!("CARGO_PKG_VERSION"), Prototype::VERSION);
         let mut keys = Vec::<Hash>::new();
@@ -150,17 +149,40 @@ impl Blueprints {
             let recipe = format!("{version} {}", placements.max(&1).ilog2() / 4);
             keys.push(Hasher::new().update(model.as_bytes()).update(recipe.as_bytes()).finalize());
         }
-        for members in &self.groups {
-            let mut hasher = Hasher::new();
-            for Instance { prototype, world_from_model } in members {
-                hasher.update(&prototype.to_le_bytes());
-                hasher.update(keys[*prototype as usize].as_bytes());
-                hasher.update(bytemuck::cast_slice(world_from_model.as_slice()));
+        // A key covers all that came before it, which says what its members' indices mean.
+        let mut earlier = Hasher::new();
+        keys.iter().for_each(|key| _ = earlier.update(key.as_bytes()));
+        for members in self.groups.iter().chain([&self.instances]) {
+            earlier.update(&members.len().to_le_bytes());
+            for members in members.chunks(1024) {
+                let prototypes: Vec<u32> = members.iter().map(|member| member.prototype).collect();
+                let maps: Vec<_> =
+                    members.iter().map(|member| member.world_from_model.data.0).collect();
+                earlier.update(cast_slice(&prototypes)).update(cast_slice(&maps));
             }
-            keys.push(hasher.update(version.as_bytes()).finalize());
+            keys.push(earlier.update(version.as_bytes()).finalize());
         }
         keys
     }
+}
+
+/// What the cache's `entry` holds, or else what `make` gives. That is stored unless it is a draft.
+fn cached<T>(
+    entry: Option<(&Cache, &Hash)>,
+    is_draft: &AtomicBool,
+    read: impl FnOnce(&[u8]) -> Option<T>,
+    make: impl FnOnce() -> Result<T>,
+    write: impl FnOnce(&T) -> Vec<u8>,
+) -> Result<T> {
+    if let Some(known) = entry.and_then(|(cache, key)| read(&cache.get(key)?)) {
+        return Ok(known);
+    }
+    let (start, made) = (Instant::now(), make()?);
+    let is_worth_keeping = !is_draft.load(Ordering::Relaxed) && start.elapsed() > WORTH_CACHING;
+    if let Some((cache, key)) = entry.filter(|_| is_worth_keeping) {
+        cache.put(key, &write(&made));
+    }
+    Ok(made)
 }
 
 /// A model's share of the progress bar.

@@ -21,14 +21,17 @@ impl Aabb {
         Self { low: center.add_scalar(-radius), high: center.add_scalar(radius) }
     }
 
+    #[inline]
     pub fn of_points(points: impl IntoIterator<Item = Vec3>) -> Self {
-        points.into_iter().map(|point| Self::around(point, 0.0)).fold(Self::EMPTY, Self::union)
+        points.into_iter().map(|low| Self { low, high: low }).fold(Self::EMPTY, Self::union)
     }
 
+    #[inline]
     pub fn union(self, other: Self) -> Self {
+        // Each comparison is one instruction; `f32::min` takes several, to deal with NaN.
         Self {
-            low: self.low.zip_map(&other.low, f32::min),
-            high: self.high.zip_map(&other.high, f32::max),
+            low: self.low.zip_map(&other.low, |a, b| if b < a { b } else { a }),
+            high: self.high.zip_map(&other.high, |a, b| if b > a { b } else { a }),
         }
     }
 
@@ -62,6 +65,18 @@ impl Ball {
     }
 }
 
+/// The middle of a triangle's box. Unlike their centroids, that is the same for a quad's two halves.
+#[inline]
+pub(crate) fn box_center(corners: [Vec3; 3]) -> Vec3 {
+    Aabb::of_points(corners).center()
+}
+
+/// An integer that sorts as `value` does.
+#[inline]
+fn rank(value: f32) -> u32 {
+    value.to_bits() ^ ((value.to_bits() as i32 >> 31) as u32 | 1 << 31)
+}
+
 /// Reorders `items` so that the first `count` lie below the rest along their longest axis.
 pub(crate) fn split_at_count<T>(
     items: &mut [T],
@@ -69,7 +84,12 @@ pub(crate) fn split_at_count<T>(
     position: impl Fn(&T) -> Vec3,
 ) -> (&mut [T], &mut [T]) {
     let axis = Aabb::of_points(items.iter().map(&position)).size().imax();
-    items.select_nth_unstable_by(count, |a, b| position(a)[axis].total_cmp(&position(b)[axis]));
+    // Ties are split along a line too, or the cut through a regular grid would be ragged.
+    let key = |item: &T| {
+        let point = position(item);
+        u64::from(rank(point[axis])) << 32 | u64::from(rank(point.sum()))
+    };
+    items.select_nth_unstable_by_key(count, key);
     items.split_at_mut(count)
 }
 

@@ -26,6 +26,7 @@ pub(crate) fn srgb_from_linear(value: f32) -> u8 {
 }
 
 /// Linear colour and alpha of an sRGB texel.
+#[inline]
 pub(crate) fn linear_rgba([r, g, b, a]: [u8; 4]) -> [f32; 4] {
     let table = &*LINEAR_FROM_SRGB;
     [table[r as usize], table[g as usize], table[b as usize], f32::from(a) / 255.0]
@@ -74,6 +75,7 @@ fn fold(x: f32, y: f32) -> (f32, f32) {
 }
 
 /// A repeatable number in `[0, 1)` that looks unrelated to `key`.
+#[inline]
 pub(crate) fn noise(key: u64) -> f32 {
     fastrand::Rng::with_seed(key).f32()
 }

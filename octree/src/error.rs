@@ -7,8 +7,8 @@ pub enum Error {
     /// A model or an instance breaks a rule that its type states.
     #[error("invalid input: {0}")]
     Invalid(String),
-    /// Stored bytes are not a prototype of this version and this model.
-    #[error("not a usable stored prototype: {0}")]
+    /// Stored bytes are not a prototype or a world of this version and this model.
+    #[error("not a usable stored bake: {0}")]
     Stored(&'static str),
     /// The scene does not fit a limit of the device or of the format.
     #[error("the scene needs {needed} {what}, and the limit is {limit}")]

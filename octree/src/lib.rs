@@ -42,6 +42,7 @@ mod materials;
 mod model;
 mod pool;
 mod prototype;
+mod stored;
 mod stream;
 mod view;
 mod world;
@@ -55,3 +56,4 @@ pub use model::{
 pub use prototype::Prototype;
 pub use stream::{Archiver, Need};
 pub use view::{Geometry, Marcher, Pipelines, Statistics, View, ViewOptions};
+pub use world::World;

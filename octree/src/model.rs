@@ -166,6 +166,7 @@ pub enum Wrap {
 
 impl Wrap {
     /// The texel that shows at `index`, along a side of `size` texels.
+    #[inline]
     pub(crate) fn texel(self, index: i64, size: u32) -> usize {
         let size = i64::from(size);
         let texel = match self {

@@ -29,8 +29,14 @@ impl Pool {
 
     /// Appends `items`, padded to whole texels, and returns their address.
     pub fn push<T: Pod>(&mut self, items: &[T]) -> u32 {
-        let address = self.reserve(size_of_val(items).div_ceil(size_of::<Texel>()) as u32);
-        self.write(address, items);
+        let (address, bytes) = (self.end(), bytemuck::cast_slice::<T, u8>(items));
+        let texels = bytes.chunks_exact(size_of::<Texel>());
+        let rest = texels.remainder();
+        self.0.extend(texels.map(bytemuck::pod_read_unaligned::<Texel>));
+        if !rest.is_empty() {
+            let last = self.reserve(1);
+            self.write(last, rest);
+        }
         address
     }
 

@@ -14,6 +14,7 @@ use crate::cubes::PackedLevel;
 use crate::error::Error;
 use crate::model::{Instance, Material, Model};
 use crate::pool::{Pool, Texel, texels_of};
+use crate::stored::{Opener, Sealer};
 use crate::world::{Census, build_group};
 
 /// A prototype that is this many pixels across, or fewer, is drawn as a speck.
@@ -74,17 +75,6 @@ pub struct Prototype {
     /// A group's tree: its record, boxes and instances.
     pub(crate) members: Pool,
     pub(crate) materials: Vec<Arc<Material>>,
-}
-
-/// The start of a stored prototype. Its three pools follow.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Preamble {
-    version: u32,
-    material_count: u32,
-    head_texels: u32,
-    bulk_texels: u32,
-    summary: Summary,
 }
 
 impl Prototype {
@@ -197,28 +187,19 @@ impl Prototype {
         outline
     }
 
-    fn pools(&self) -> [&[u8]; 3] {
-        [&self.head, &self.bulk, &self.members].map(|pool| bytemuck::cast_slice(&pool.0))
-    }
-
     /// The device memory that it takes, textures apart.
     pub fn size_in_bytes(&self) -> u64 {
-        self.pools().iter().map(|pool| pool.len() as u64).sum()
+        [&self.head, &self.bulk, &self.members]
+            .map(|pool| size_of_val(&pool.0[..]) as u64)
+            .iter()
+            .sum()
     }
 
     /// Bytes for a cache on this machine. They leave out the materials, which the model has.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let preamble = Preamble {
-            version: Self::VERSION,
-            material_count: self.materials.len() as u32,
-            head_texels: self.head.end(),
-            bulk_texels: self.bulk.end(),
-            summary: self.summary,
-        };
-        let [head, bulk, members] = self.pools();
-        let mut bytes = [bytemuck::bytes_of(&preamble), head, bulk, members].concat();
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        bytes
+        let mut sealer = Sealer::new();
+        self.seal(&mut sealer);
+        sealer.finish()
     }
 
     /// The prototype that [`Self::to_bytes`] stored, given the model that it was built from; for a
@@ -227,25 +208,21 @@ impl Prototype {
     /// # Errors
     /// If the bytes are cut short or damaged, or are of another version or model.
     pub fn from_bytes(bytes: &[u8], model: &Model) -> Result<Self, Error> {
-        let (body, checksum) = bytes.split_last_chunk().ok_or(Error::Stored("it is cut short"))?;
-        let (preamble, pools) = body
-            .split_at_checked(size_of::<Preamble>())
-            .filter(|_| crc32fast::hash(body) == u32::from_le_bytes(*checksum))
-            .ok_or(Error::Stored("it is damaged or cut short"))?;
-        let preamble: Preamble = bytemuck::pod_read_unaligned(preamble);
-        let materials = distinct_materials(model).0;
-        let split = || {
-            let (head, rest) =
-                pools.split_at_checked(preamble.head_texels as usize * size_of::<Texel>())?;
-            let (bulk, members) =
-                rest.split_at_checked(preamble.bulk_texels as usize * size_of::<Texel>())?;
-            (head.len() >= size_of::<PrototypeHeader>()).then_some([head, bulk, members])
-        };
-        let fits = preamble.version == Self::VERSION
-            && preamble.material_count as usize == materials.len();
-        let pools =
-            split().filter(|_| fits).ok_or(Error::Stored("it is of another version or model"))?;
-        let [head, bulk, members] = pools.map(|bytes| Pool(bytemuck::pod_collect_to_vec(bytes)));
-        Ok(Self { summary: preamble.summary, head, bulk, members, materials })
+        Self::open(&mut Opener::new(bytes)?, distinct_materials(model).0)
+    }
+
+    pub(crate) fn seal(&self, sealer: &mut Sealer) {
+        sealer.value(self.materials.len() as u32);
+        sealer.value(self.summary);
+        [&self.head, &self.bulk, &self.members].into_iter().for_each(|pool| sealer.pool(pool));
+    }
+
+    pub(crate) fn open(opener: &mut Opener, materials: Vec<Arc<Material>>) -> Result<Self, Error> {
+        opener.expect(materials.len() as u32)?;
+        let (summary, head) = (opener.value()?, opener.pool()?);
+        if head.end() < texels_of::<PrototypeHeader>() {
+            return Err(Opener::MISMATCH);
+        }
+        Ok(Self { summary, head, bulk: opener.pool()?, members: opener.pool()?, materials })
     }
 }

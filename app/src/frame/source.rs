@@ -102,8 +102,7 @@ impl Source {
         let blueprints = self.blueprints.wait();
         let built =
             blueprints.build(bake, order.cache.as_ref(), allows_drafts && bake == Bake::Fitted)?;
-        let hierarchy =
-            Hierarchy::within(&self.gpu, &built.prototypes, &blueprints.instances, order.budget)?;
+        let hierarchy = Hierarchy::within(&self.gpu, &built.prototypes, built.world, order.budget)?;
         Ok((hierarchy, built.is_draft))
     }
 }

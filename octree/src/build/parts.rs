@@ -48,8 +48,8 @@ pub(crate) struct Parts {
 impl Parts {
     pub fn new(soup: &Soup) -> Self {
         let mut leader = soup.welded.clone();
-        for triangle in &soup.triangles {
-            let roots = triangle.map(|vertex| find(&mut leader, vertex));
+        for &[a, b, c] in &soup.triangles {
+            let roots = [find(&mut leader, a), find(&mut leader, b), find(&mut leader, c)];
             let first = roots[0].min(roots[1]).min(roots[2]);
             roots.iter().for_each(|&root| leader[root as usize] = first);
         }
@@ -78,10 +78,8 @@ impl Parts {
             *vector += own;
             *volume += own.dot(&(corner - *anchors[part].get_or_insert(corner)).cast()) / 3.0;
             let [a, b, c] = soup.corners(triangle);
-            let longest = [b - a, c - b, a - c]
-                .map(|edge| edge.norm_squared())
-                .into_iter()
-                .fold(0.0, f32::max);
+            let longest =
+                (b - a).norm_squared().max((c - b).norm_squared()).max((a - c).norm_squared());
             *length += f64::from(longest.sqrt());
             *cost += f64::from(if masked { MASKED_COST } else { 1.0 });
         }

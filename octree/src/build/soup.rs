@@ -54,7 +54,6 @@ impl Soup {
             return Err(Error::Invalid("a sphere is not finite, or has no radius".into()));
         }
         soup.merge_equal_vertices();
-        soup.welded = meshopt::generate_position_remap(&positions_of(&soup.vertices));
         soup.drop_twins();
         Ok(soup)
     }
@@ -82,45 +81,90 @@ impl Soup {
             normal: mesh.normals.get(i).map_or(FLAT_NORMAL, |&normal| pack_normal(normal.into())),
             color: mesh.colors.get(i).map_or(u32::MAX, |&color| u32::from_le_bytes(color)),
         }));
-        let has_area = |triangle: &&[u32; 3]| {
-            area_vector(triangle.map(|i| mesh.positions[i as usize].into())) != Vec3::zeros()
+        let position = |index: u32| mesh.positions[index as usize].into();
+        let has_area = |&&[a, b, c]: &&[u32; 3]| {
+            area_vector([position(a), position(b), position(c)]) != Vec3::zeros()
         };
+        self.triangles.reserve(mesh.triangles.len());
         self.triangles.extend(mesh.triangles.iter().filter(has_area).map(|t| t.map(|i| first + i)));
         Ok(())
     }
 
+    /// Also drops unused vertices, and fills in `welded`.
     fn merge_equal_vertices(&mut self) {
-        let indices = self.triangles.as_flattened_mut();
-        let (count, remap) = meshopt::generate_vertex_remap(&self.vertices, Some(indices));
-        self.vertices = meshopt::remap_vertex_buffer(&self.vertices, count, &remap);
-        indices.iter_mut().for_each(|index| *index = remap[*index as usize]);
+        const NONE: u32 = u32::MAX;
+        let places = meshopt::generate_position_remap(&positions_of(&self.vertices));
+        let old = std::mem::replace(&mut self.vertices, Vec::with_capacity(places.len()));
+        let (mut renumbered, mut first_at) = (vec![NONE; old.len()], vec![NONE; old.len()]);
+        // Only a vertex that differs from the first at its position needs looking up.
+        let mut others = FxHashMap::default();
+        let bits = bytemuck::cast::<Vertex, [u64; 4]>;
+        for index in self.triangles.as_flattened_mut() {
+            let number = &mut renumbered[*index as usize];
+            if *number == NONE {
+                let (vertex, next) = (old[*index as usize], self.vertices.len() as u32);
+                let first = &mut first_at[places[*index as usize] as usize];
+                *first = next.min(*first);
+                let is_first =
+                    *first == next || bits(self.vertices[*first as usize]) == bits(vertex);
+                *number =
+                    if is_first { *first } else { *others.entry(bits(vertex)).or_insert(next) };
+                if *number == next {
+                    self.vertices.push(vertex);
+                    self.welded.push(*first);
+                }
+            }
+            *index = *number;
+        }
     }
 
     /// Exporters often give a two-sided card a twin for its back. It adds nothing to a picture, but
     /// would double the card's cubes.
     fn drop_twins(&mut self) {
+        let places = |&[a, b, c]: &[u32; 3]| {
+            let [a, b, c] =
+                [self.welded[a as usize], self.welded[b as usize], self.welded[c as usize]];
+            [a.min(b).min(c), a.min(b).max(a.max(b).min(c)), a.max(b).max(c)]
+        };
+        // Each triangle sets a bit at its first place. Only those that share one may be twins.
+        let mark = |[first, b, c]: [u32; 3]| {
+            (first as usize, 1_u32 << (FxBuildHasher.hash_one((b, c)) % 32))
+        };
+        let mut marks = vec![(0, 0); self.vertices.len()];
+        for (place, bit) in self.triangles.iter().map(places).map(mark) {
+            let (once, twice) = &mut marks[place];
+            *twice |= *once & bit;
+            *once |= bit;
+        }
         let mut seen = FxHashSet::default();
         self.triangles.retain(|triangle| {
+            let (place, bit) = mark(places(triangle));
             let material = &self.materials[self.vertices[triangle[0] as usize].tag as usize];
-            if !material.double_sided || material.alpha_mode == AlphaMode::Blend {
+            if marks[place].1 & bit == 0
+                || !material.double_sided
+                || material.alpha_mode == AlphaMode::Blend
+            {
                 return true;
             }
             let corner = |index: u32| {
                 let Vertex { tag, uv, color, .. } = self.vertices[index as usize];
                 FxBuildHasher.hash_one((tag, uv.map(f32::to_bits), color)) as u32
             };
-            let mut places = triangle.map(|index| self.welded[index as usize]);
-            places.sort_unstable();
-            seen.insert((places, triangle.map(corner).into_iter().fold(0, u32::wrapping_add)))
+            seen.insert((
+                places(triangle),
+                triangle.map(corner).into_iter().fold(0, u32::wrapping_add),
+            ))
         });
     }
 
+    #[inline]
     pub fn position(&self, vertex: u32) -> Vec3 {
         self.vertices[vertex as usize].position.into()
     }
 
-    pub fn corners(&self, triangle: [u32; 3]) -> [Vec3; 3] {
-        triangle.map(|vertex| self.position(vertex))
+    #[inline]
+    pub fn corners(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
+        [self.position(a), self.position(b), self.position(c)]
     }
 
     pub fn material(&self, triangle: [u32; 3]) -> &Material {
@@ -149,6 +193,7 @@ impl Soup {
 }
 
 /// A triangle's normal times its area.
+#[inline]
 pub(crate) fn area_vector([a, b, c]: [Vec3; 3]) -> Vec3 {
     (b - a).cross(&(c - a)) / 2.0
 }

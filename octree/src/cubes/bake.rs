@@ -9,7 +9,8 @@ use super::fit::Fit;
 use super::grid::{Coordinates, Grid};
 use super::moments::Gatherer;
 use super::proxy::Proxy;
-use super::reference::{Frame, Reference, probes};
+use super::raster::Frame;
+use super::reference::{Reference, Shader, Silhouette, Tally};
 use super::visibility::Visibility;
 use super::{classic, interior};
 use crate::build::handover::{Ladder, OUTSIDE_CELLS};
@@ -95,8 +96,17 @@ impl<'a> Baker<'a> {
     fn fine_level(&self, level: u32) -> PackedLevel {
         let (grid, cells) = self.direct(level);
         let mut packed = bricks::pack_cells(grid, &cells);
-        let of_frame = |frame| probes(self.proxy, frame, level, PROBES / self.frames.len());
-        let probes: Vec<_> = self.frames.par_iter().flat_map_iter(of_frame).collect();
+        let count = PROBES / self.frames.len();
+        let of_frame = |(frame, whole): (&Frame, &Silhouette)| match level
+            >= self.proxy.handover.complete_level()
+        {
+            true => whole.probes(count),
+            false => {
+                Silhouette::new(self.proxy, *frame, level, &mut Tally::default()).probes(count)
+            }
+        };
+        let frames = self.frames.par_iter().zip(&self.visibility.silhouettes);
+        let probes: Vec<_> = frames.flat_map_iter(of_frame).collect();
         // Thinning a solid would let light through it.
         calibrate(&mut packed, &probes, if self.proxy.handover.solid { 0.85 } else { 0.5 });
         packed
@@ -116,10 +126,11 @@ impl<'a> Baker<'a> {
         let mut levels: Vec<_> =
             (self.first_outside..=self.last_level).into_par_iter().map(start).collect();
 
+        let shader = Shader::new(self.proxy, 1.5 * self.ladder.cell(self.first_outside));
         let draw = |first: usize| -> Vec<Reference> {
             let frame = |index| Frame::new(few + index, &self.proxy.bounds, self.frames[0].spacing);
             let indices = (first..count.min(first + BATCH)).into_par_iter();
-            indices.map(|index| Reference::new(self.proxy, frame(index))).collect()
+            indices.map(|index| Reference::new(&shader, frame(index))).collect()
         };
         let mut references = draw(0);
         for first in (0..count).step_by(BATCH) {

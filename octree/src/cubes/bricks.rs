@@ -97,6 +97,7 @@ impl<'a> LevelView<'a> {
     }
 
     /// The brick that owns a cell, if it has any cube.
+    #[inline]
     pub fn brick(&self, place: [i32; 3]) -> Option<BrickView<'a>> {
         let [x, y, z] = place.map(|coordinate| coordinate as u32 / BRICK_SIDE);
         let counts = self.grid.cells.map(|count| count / BLOCK_SIDE + 1);
@@ -130,6 +131,7 @@ impl BrickView<'_> {
     }
 
     /// The shape of the cube at these coordinates, each from 0 to 4.
+    #[inline(always)]
     pub fn shape(&self, local: [u32; 3]) -> Option<Shape> {
         Some(Shape::unpack(self.brick[BRICK_TEXELS as usize + self.rank(local)?]))
     }

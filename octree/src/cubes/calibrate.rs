@@ -31,35 +31,60 @@ pub(super) struct Trace {
     most_opacity: f32,
 }
 
+/// How a level's opacities count.
+#[derive(Clone, Copy)]
+pub(super) struct Response {
+    pub gain: f32,
+    pub softness: f32,
+}
+
 impl Trace {
-    pub fn new(level: &LevelView, point: Vec3, direction: Vec3) -> Self {
-        let (step, mut cubes) = (Step::new(direction), Vec::new());
+    /// It ends where even the `weakest` response has stopped the line.
+    pub fn new(level: &LevelView, point: Vec3, direction: Vec3, weakest: Response) -> Self {
+        let step = Step::new(direction);
+        let mut trace = Self { cubes: Vec::new(), most_opacity: step.most_opacity(&level.grid) };
+        let mut coverage = Coverage::NONE;
         for slice in step.slices(&level.grid, point) {
-            let Some(brick) = level.brick(slice.corner) else { continue };
-            for (corner, weight) in slice.weights(&step).into_iter().enumerate() {
-                let mut local = slice.corner.map(|coordinate| coordinate as u32 % 4);
-                local[step.across[0]] += corner as u32 % 2;
-                local[step.across[1]] += corner as u32 / 2;
+            let place = step.unturned(slice.corner);
+            let Some(brick) = level.brick(place.map(|c| c as i32)) else { continue };
+            for (corner, weight) in (0..).zip(slice.weights()) {
+                let [major, u, v] = slice.corner;
+                let local = step.unturned([major % 4, u % 4 + corner % 2, v % 4 + corner / 2]);
                 if let Some(shape) = brick.shape(local) {
                     let opacity = shape.opacity(step.vector);
-                    cubes.push([slice.index, weight, opacity, shape.0[Shape::OVERLAP]]);
+                    let cube = [slice.index as f32, weight, opacity, shape.0[Shape::OVERLAP]];
+                    trace.add(&mut coverage, cube, weakest);
+                    trace.cubes.push(cube);
                 }
             }
-            if cubes.len() > MOST_CUBES {
+            if trace.cubes.len() > MOST_CUBES || coverage.total >= SATURATION {
                 break;
             }
         }
-        Self { cubes, most_opacity: step.most_opacity(&level.grid) }
+        trace
     }
 
-    pub fn coverage(&self, gain: f32, softness: f32) -> f32 {
+    #[inline]
+    fn add(
+        &self,
+        coverage: &mut Coverage,
+        [slice, weight, opacity, overlap]: [f32; 4],
+        response: Response,
+    ) {
+        coverage.enter(slice);
+        let opacity = weight * (response.gain * opacity).min(self.most_opacity);
+        coverage.add(opacity / (1.0 + response.softness * opacity), overlap);
+    }
+
+    pub fn coverage(&self, response: Response) -> f32 {
         let mut coverage = Coverage::NONE;
-        for &[slice, weight, opacity, overlap] in &self.cubes {
-            coverage.enter(slice);
-            let opacity = weight * (gain * opacity).min(self.most_opacity);
-            coverage.add(opacity / (1.0 + softness * opacity), overlap);
+        for &cube in &self.cubes {
+            self.add(&mut coverage, cube, response);
+            if coverage.total >= SATURATION {
+                return 1.0;
+            }
         }
-        if coverage.total >= SATURATION { 1.0 } else { coverage.total }
+        coverage.total
     }
 }
 
@@ -69,16 +94,18 @@ pub(super) fn calibrate(level: &mut PackedLevel, probes: &[Probe], least: f32) {
     if wanted < LEAST_EVIDENCE {
         return;
     }
-    let view = level.view();
-    let traces: Vec<Trace> =
-        probes.par_iter().map(|p| Trace::new(&view, p.point, p.direction)).collect();
+    let (view, response) = (level.view(), |gain| Response { gain, softness: level.softness });
+    let traces: Vec<Trace> = probes
+        .par_iter()
+        .map(|p| Trace::new(&view, p.point, p.direction, response(least)))
+        .collect();
     let (mut low, mut high) = (least, 2.0_f32);
     for _ in 0..8 {
         let gain = (low * high).sqrt();
         let covered: f32 = traces
             .iter()
             .zip(probes)
-            .map(|(trace, probe)| probe.weight * trace.coverage(gain, level.softness))
+            .map(|(trace, probe)| probe.weight * trace.coverage(response(gain)))
             .sum();
         (low, high) = if covered < wanted { (gain, high) } else { (low, gain) };
     }

@@ -60,14 +60,19 @@ impl Shape {
         self.0.fixed_rows::<9>(0).amax()
     }
 
-    pub(super) fn unpack(texel: Texel) -> Self {
-        let scale = f32::from_bits(CELL_SCALE_BASE + (texel[0] >> 24 << 20));
-        Self(SVector::from_fn(|i, _| match i {
-            ..Self::LEAN => f32::from((texel[i / 3] >> (i % 3 * 8)) as i8) * scale,
-            Self::LEAN..Self::OVERLAP => (texel[i - 5] as i32 >> 26) as f32 * 4.0 * scale,
-            Self::OVERLAP => (texel[2] >> 21 & 31) as f32 / 31.0,
-            _ => ((texel[(i - 4) / 3] >> ((i - 4) % 3 * 7) & 127) as f32 / 127.0).powi(2),
-        }))
+    #[inline(always)]
+    pub(super) fn unpack([a, b, c, d]: Texel) -> Self {
+        let scale = f32::from_bits(CELL_SCALE_BASE + (a >> 24 << 20));
+        let byte = |word: u32, i: u32| f32::from((word >> (8 * i)) as i8) * scale;
+        let lean = |word: u32| (word as i32 >> 26) as f32 * 4.0 * scale;
+        let color = |word: u32, i: u32| ((word >> (7 * i) & 127) as f32 / 127.0).powi(2);
+        let numbers = [
+            [byte(a, 0), byte(a, 1), byte(a, 2), byte(b, 0)],
+            [byte(b, 1), byte(b, 2), lean(b), lean(c)],
+            [lean(d), (c >> 21 & 31) as f32 / 31.0, color(c, 0), color(c, 1)],
+            [color(c, 2), color(d, 0), color(d, 1), color(d, 2)],
+        ];
+        Self(bytemuck::cast::<_, [f32; 16]>(numbers).into())
     }
 
     pub fn scale_opacity(&mut self, factor: f32) {
@@ -78,6 +83,25 @@ impl Shape {
 /// 1 for normals along one line, falling to 0 as they spread evenly. `spread` has a trace of 1.
 pub(super) fn flatness(spread: &Matrix3<f32>) -> f32 {
     (1.5 * spread.norm_squared() - 0.5).clamp(0.0, 1.0)
+}
+
+/// The root of a second moment with a trace of 1, in closed form (Franca, 1989).
+pub(super) fn square_root(spread: &Matrix3<f32>) -> Matrix3<f32> {
+    // Rounding can leave a flat moment's eigenvalues just below zero.
+    const LEAST: f64 = 1e-6;
+    let identity = Matrix3::<f64>::identity();
+    let moment = spread.cast::<f64>() + identity * LEAST;
+    let mean = moment.trace() / 3.0;
+    let deviator = moment - identity * mean;
+    let width = (deviator.norm_squared() / 6.0).sqrt().max(1e-9);
+    let angle = (deviator.determinant() / (2.0 * width.powi(3))).clamp(-1.0, 1.0).acos() / 3.0;
+    let (sin, cos) = angle.sin_cos();
+    let root = |offset: f64| (mean + width * offset).max(LEAST / 2.0).sqrt();
+    let [a, b, c] =
+        [root(2.0 * cos), root(3_f64.sqrt() * sin - cos), root(-(3_f64.sqrt()) * sin - cos)];
+    let (sum, pairs, product) = (a + b + c, a * b + b * c + c * a, a * b * c);
+    let scaled = moment * (sum * sum - pairs) - moment * moment + identity * (sum * product);
+    (scaled / ((a + b) * (b + c) * (c + a))).cast()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,4 +164,24 @@ pub(super) fn pack_finish(finish: &Finish) -> [u32; 2] {
         |value: f32, bits: u32| unorm(unorm(value, bits) as f32 / ((1 << bits) - 1) as f32, 8);
     let [roughness, metallic] = [byte(finish.roughness, 6), byte(finish.metallic, 4)];
     [roughness | metallic << 8 | byte(finish.unlit, 4) << 16, pack_emission(finish.emission)]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn roots_match_those_from_eigenvectors_even_for_flat_moments() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let mut normal = || Vec3::from_fn(|_, _| rng.f32() - 0.5).normalize();
+        let mut moment = |count: usize| {
+            (0..count).map(|_| normal()).map(|n| n * n.transpose() / count as f32).sum()
+        };
+        let random = (0..400).map(|i| moment(1 + i % 4));
+        for spread in random.chain([Matrix3::identity() / 3.0]) {
+            let mut eigen = spread.symmetric_eigen();
+            eigen.eigenvalues.apply(|value| *value = value.max(0.0).sqrt());
+            assert!((square_root(&spread) - eigen.recompose()).amax() < 2e-3, "{spread}");
+        }
+    }
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::bricks::{self, LevelView, PackedLevel};
-use super::calibrate::{Probe, Trace, calibrate};
+use super::calibrate::{Probe, Response, Trace, calibrate};
 use super::cell::{Cell, Shape};
 use super::grid::{Coordinates, Grid};
 use super::proxy::Finish;
@@ -254,8 +254,8 @@ impl Crowd<'_> {
         let (source, Some(inverse)) = (member.source, member.axes.try_inverse()) else {
             return 0.0;
         };
-        let trace =
-            Trace::new(&source.finest, inverse * (point - member.origin), inverse * direction);
-        trace.coverage(source.finest.gain, 0.0)
+        let response = Response { gain: source.finest.gain, softness: 0.0 };
+        let (point, direction) = (inverse * (point - member.origin), inverse * direction);
+        Trace::new(&source.finest, point, direction, response).coverage(response)
     }
 }

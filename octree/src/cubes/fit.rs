@@ -1,7 +1,8 @@
 //! Fits one level's cubes to reference pictures, by gradient descent through the ray marcher.
 
 use farhaze_glsl::octree::SATURATION;
-use nalgebra::{SVector, Vector3};
+use nalgebra::Vector3;
+use wide::f32x4;
 
 use super::calibrate::Probe;
 use super::cell::{Cell, Shape};
@@ -20,34 +21,94 @@ const SOLID_WEIGHT: f32 = 4.0;
 /// The weight of normals beside colour and coverage.
 const NORMAL_WEIGHT: f32 = 0.25;
 
-type Gradient = SVector<f32, 16>;
-
-/// A cell and what descent keeps for it, together so that a visit reads one place.
+/// A cell and what descent keeps for it.
 #[derive(Clone, Copy)]
 struct Learner {
     shape: Shape,
-    gradient: Gradient,
-    /// The sum of the weights of this picture's rays, which bounds the loss's curvature.
-    exposure: f32,
-    /// The running mean of `exposure`.
+    /// The running mean of its sightings' exposure.
     usual_exposure: f32,
     /// The size of a whole step in opacity.
     reach: f32,
     axis: u8,
 }
 
-/// One cell on one ray.
-struct Visit {
+/// One cell in one picture. All rays there have one direction, so they share how the cell looks,
+/// and their slopes can be summed before they are turned into a gradient.
+struct Sighting {
     cell: u32,
     /// Where its visible colour starts in the shape.
-    color: usize,
+    color: u32,
+    /// Its colour and 1, and its visible normal and 0.
+    looks: [f32x4; 2],
+    opacity: f32,
+    overlap: f32,
+    reach: f32,
+    /// One over the length of `M d`.
+    turn: f32,
+    /// The loss's slopes.
+    by_color: f32x4,
+    by_normal: f32x4,
+    by_opacity: f32,
+    by_overlap: f32,
+    /// The sum of the weights of its rays, which bounds the loss's curvature.
+    exposure: f32,
+}
+
+impl Sighting {
+    /// No cube is more opaque than `most`.
+    #[inline]
+    fn new(cell: u32, Learner { shape, axis, reach, .. }: &Learner, d: Vec3, most: f32) -> Self {
+        let applied = shape.apply(d);
+        let length = applied.norm().max(1e-12);
+        let color = Shape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
+        let (rgb, turn) = (shape.vector(color), 1.0 / length);
+        Self {
+            cell,
+            color: color as u32,
+            looks: [lanes(rgb, 1.0), lanes(applied, 0.0) * -turn],
+            opacity: (length + shape.vector(Shape::LEAN).dot(&d)).max(0.0).min(most),
+            overlap: shape.0[Shape::OVERLAP],
+            reach: *reach,
+            turn,
+            by_color: f32x4::ZERO,
+            by_normal: f32x4::ZERO,
+            by_opacity: 0.0,
+            by_overlap: 0.0,
+            exposure: 0.0,
+        }
+    }
+
+    /// The loss's slope along each number of the cell's shape, but the colour that does not show.
+    #[inline]
+    fn gradient(&self, d: Vec3) -> [f32x4; 4] {
+        let (normal, by_normal) = (vector(self.looks[1]), vector(self.by_normal));
+        let g = -(normal * (self.by_opacity - by_normal.dot(&normal)) + by_normal);
+        let shear = (g.yzx().component_mul(&d.zxy()) + g.zxy().component_mul(&d.yzx())) / 2.0;
+        let (stretch, lean) = (g.component_mul(&d), d * self.by_opacity);
+        let [r, green, b, _] = self.by_color.to_array();
+        [
+            lanes(stretch, shear.x),
+            [shear.y, shear.z, lean.x, lean.y].into(),
+            [lean.z, 0.0, 0.0, 0.0].into(),
+            [r, green, b, self.by_overlap].into(),
+        ]
+    }
+}
+
+fn lanes(vector: Vec3, last: f32) -> f32x4 {
+    [vector.x, vector.y, vector.z, last].into()
+}
+
+fn vector(lanes: f32x4) -> Vec3 {
+    let [x, y, z, _] = lanes.to_array();
+    Vec3::new(x, y, z)
+}
+
+/// One cell on one ray.
+struct Visit {
+    sighting: u32,
     starts_run: bool,
     weight: f32,
-    opacity: f32,
-    is_full: bool,
-    /// The visible normal, and the length of `M d`.
-    normal: Vec3,
-    length: f32,
     before: Coverage,
     gained: f32,
 }
@@ -57,8 +118,10 @@ pub(super) struct Fit {
     /// A pixel's width over a cell's, at the start and end of the level's range.
     pixels: [f32; 2],
     learners: Vec<Learner>,
-    /// For every place, with a border of one cell: the cell's index plus one, or zero.
+    /// For every place, with a border of one cell: the cell's index, if there is one.
     dense: Vec<u32>,
+    /// For each major axis and place, in half a byte: which of the 2 by 2 cells from there exist.
+    around: [Vec<u8>; 3],
     strides: Vector3<usize>,
     /// Multiplies every opacity, to hold the total coverage.
     gain: f32,
@@ -71,7 +134,9 @@ pub(super) struct Fit {
     probes: Vec<Probe>,
     probe_spacing: f32,
     rng: fastrand::Rng,
-    touched: Vec<u32>,
+    /// The cells that this picture's rays have met, and for each cell its index there, if it has one.
+    sightings: Vec<Sighting>,
+    sighting_of: Vec<u32>,
     visits: Vec<Visit>,
 }
 
@@ -81,13 +146,21 @@ impl Fit {
         let sides = grid.cells.map(|count| count as usize + 2);
         let strides = Vector3::new(1, sides.x, sides.x * sides.y);
         let mut dense = vec![0; sides.product()];
-        for (number, (place, _)) in (1..).zip(cells) {
-            dense[Vector3::from(*place).map(usize::from).dot(&strides)] = number;
+        let mut around = [(); 3].map(|()| vec![0; dense.len().div_ceil(2)]);
+        for (index, (place, _)) in (0..).zip(cells) {
+            let place = Vector3::from(*place).map(usize::from).dot(&strides);
+            dense[place] = index;
+            for (major, around) in around.iter_mut().enumerate() {
+                let [du, dv] = [1, 2].map(|turn| strides[(major + turn) % 3]);
+                for (corner, first) in
+                    [0, du, dv, du + dv].map(|offset| place - offset).into_iter().enumerate()
+                {
+                    around[first / 2] |= 1 << (first % 2 * 4 + corner);
+                }
+            }
         }
         let learner = |(_, cell): &(_, Cell)| Learner {
             shape: cell.shape,
-            gradient: Gradient::zeros(),
-            exposure: 0.0,
             usual_exposure: 0.0,
             reach: cell.shape.magnitude(),
             axis: cell.axis,
@@ -102,11 +175,13 @@ impl Fit {
             probes: Vec::new(),
             probe_spacing: (mean_outline / probes as f32).sqrt(),
             rng: fastrand::Rng::with_seed(cells.len() as u64),
-            touched: Vec::new(),
+            sightings: Vec::new(),
+            sighting_of: vec![u32::MAX; cells.len()],
             visits: Vec::new(),
             grid,
             pixels,
             dense,
+            around,
             strides,
         }
     }
@@ -124,19 +199,22 @@ impl Fit {
     pub fn learn(&mut self, reference: &Reference, rate: f32) {
         let direction = reference.frame.direction();
         let step = Step::new(direction);
+        let most = step.most_opacity(&self.grid) / self.gain;
         let (mut ours, mut theirs, mut effort) = (0.0, 0.0, 0.0);
-        for (square, coverage) in self.rays(reference, self.ray_spacing) {
-            let stands_for = if coverage > 0.999 { SOLID_STRIDE } else { 1 };
-            if self.rng.u32(..stands_for) == 0 {
-                let target = if coverage > 0.0 { reference.pixel(square) } else { Pixel::zeros() };
-                let seen = self.march(reference.middle(square), &step);
-                ours += seen[3] * stands_for as f32;
-                theirs += target[3] * stands_for as f32;
-                effort += RAY_EFFORT + self.visits.len() as f32;
-                self.propagate(step.vector, &seen, &target);
-            }
+        let mut rays = self.rays(reference, self.ray_spacing);
+        let stands_for = |coverage: f32| if coverage > 0.999 { SOLID_STRIDE } else { 1 };
+        rays.retain(|&(_, coverage)| self.rng.u32(..stands_for(coverage)) == 0);
+        // Fetched in a loop of their own, their cache misses overlap.
+        let targets: Vec<Pixel> = rays.iter().map(|&(square, _)| reference.pixel(square)).collect();
+        for ((square, coverage), target) in rays.into_iter().zip(targets) {
+            let target = if coverage > 0.0 { target } else { Pixel::zeros() };
+            let seen = self.march(reference.middle(square), &step, most);
+            ours += seen[3] * stands_for(coverage) as f32;
+            theirs += target[3] * stands_for(coverage) as f32;
+            effort += RAY_EFFORT + self.visits.len() as f32;
+            self.propagate(&seen, &target, most);
         }
-        self.descend(rate);
+        self.descend(step.vector, rate);
         // A picture counts by its area, so that a flat model seen edge-on sways the gain little.
         self.pictures += 1;
         let (area, pace) = (self.ray_spacing.powi(2), 1.0 / self.pictures as f32);
@@ -176,7 +254,7 @@ impl Fit {
                     (start + 4096.5) as i32 - 4096
                 };
                 let square = Square { low: [low(column, 0), low(row, 1)], width };
-                if reference.coverage(square.widened()) > 0.0 {
+                if reference.is_near(square) {
                     rays.push((square, reference.coverage(square)));
                 }
             }
@@ -184,61 +262,54 @@ impl Fit {
         rays
     }
 
-    /// Follows the ray through `point`, recording its visits.
-    fn march(&mut self, point: Vec3, step: &Step) -> Pixel {
+    /// Follows the ray through `point`, recording its visits. No cube is more opaque than `most`.
+    fn march(&mut self, point: Vec3, step: &Step, most: f32) -> Pixel {
         self.visits.clear();
-        let (mut seen, mut coverage) = (Pixel::zeros(), Coverage::NONE);
-        let [du, dv] = step.across.map(|axis| self.strides[axis]);
-        let most = step.most_opacity(&self.grid) / self.gain;
+        let (mut seen, mut coverage) = ([f32x4::ZERO; 2], Coverage::NONE);
+        let pixel = |seen: [f32x4; 2]| Pixel::from(bytemuck::cast::<_, [f32; 8]>(seen));
+        let [along, du, dv] =
+            [step.major, step.across[0], step.across[1]].map(|axis| self.strides[axis]);
+        let (offsets, around) = ([0, du, dv, du + dv], &self.around[step.major]);
         for slice in step.slices(&self.grid, point) {
-            let [x, y, z] = slice.corner;
-            let around = &self.dense
-                [x as usize + y as usize * self.strides.y + z as usize * self.strides.z..];
-            let numbers = [around[0], around[du], around[dv], around[du + dv]];
-            if numbers[0] | numbers[1] | numbers[2] | numbers[3] == 0 {
+            let [major, u, v] = slice.corner;
+            let place = major as usize * along + u as usize * du + v as usize * dv;
+            let mut filled = around[place / 2] >> (place % 2 * 4) & 15;
+            if filled == 0 {
                 continue;
             }
-            for (number, weight) in numbers.into_iter().zip(slice.weights(step)) {
-                let Some(cell) = number.checked_sub(1) else { continue };
-                let (Learner { shape, axis, .. }, weight) =
-                    (&self.learners[cell as usize], weight * self.gain);
-                let applied = shape.apply(step.vector);
-                let length = applied.norm().max(1e-12);
-                let opacity =
-                    (length + shape.vector(Shape::LEAN).dot(&step.vector)).clamp(0.0, most);
-                let color = Shape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
-                let (rgb, normal) = (shape.vector(color), applied * (-1.0 / length));
-                let starts_run = coverage.enter(slice.index);
-                let before = coverage;
-                let gained = coverage.add(weight * opacity, shape.0[Shape::OVERLAP]);
-                seen += Pixel::from([rgb.x, rgb.y, rgb.z, 1.0, normal.x, normal.y, normal.z, 0.0])
-                    * gained;
-                self.visits.push(Visit {
-                    cell,
-                    color,
-                    starts_run,
-                    weight,
-                    opacity,
-                    is_full: opacity == most,
-                    normal,
-                    length,
-                    before,
-                    gained,
-                });
-                if coverage.total >= SATURATION {
-                    return seen / seen[3];
+            let (weights, mut starts_run) = (slice.weights(), coverage.enter(slice.index as f32));
+            while filled != 0 {
+                let corner = filled.trailing_zeros() as usize % 4;
+                let (cell, weight) =
+                    (self.dense[place + offsets[corner]], weights[corner] * self.gain);
+                let sighting = &mut self.sighting_of[cell as usize];
+                if *sighting == u32::MAX {
+                    *sighting = self.sightings.len() as u32;
+                    let learner = &self.learners[cell as usize];
+                    self.sightings.push(Sighting::new(cell, learner, step.vector, most));
                 }
+                let Sighting { looks, opacity, overlap, .. } = self.sightings[*sighting as usize];
+                let before = coverage;
+                let gained = coverage.add(weight * opacity, overlap);
+                seen = [seen[0] + looks[0] * gained, seen[1] + looks[1] * gained];
+                self.visits.push(Visit { sighting: *sighting, starts_run, weight, before, gained });
+                if coverage.total >= SATURATION {
+                    return pixel(seen) / coverage.total;
+                }
+                (filled, starts_run) = (filled & (filled - 1), false);
             }
         }
-        seen
+        pixel(seen)
     }
 
-    /// Adds the ray's share to the gradient of each cell that it visited.
-    fn propagate(&mut self, d: Vec3, seen: &Pixel, target: &Pixel) {
+    /// Adds the ray's share to the slopes of each cell that it visited.
+    fn propagate(&mut self, seen: &Pixel, target: &Pixel, most: f32) {
         // Colour is compared apart from coverage, or cubes would darken to make up for their blur.
         let seen_color = seen.fixed_rows::<3>(0) / seen[3].max(1e-6);
         let by_color = (seen_color * target[3] - target.fixed_rows::<3>(0)) / seen[3].max(0.3);
         let by_normal = (seen.fixed_rows::<3>(4) - target.fixed_rows::<3>(4)) * NORMAL_WEIGHT;
+        let (usual, by_color, by_normal) =
+            (by_color.dot(&seen_color), lanes(by_color, 0.0), lanes(by_normal, 0.0));
         // The loss's slope along the ray's coverage, and along its coverage when the run began.
         let mut by_coverage =
             (seen[3] - target[3]) * if target[3] > 0.999 { SOLID_WEIGHT } else { 1.0 };
@@ -247,69 +318,58 @@ impl Fit {
         let overdone = seen[3] >= SATURATION && target[3] < SATURATION;
         let sway = |visit: &Visit| visit.weight * (1.0 - visit.before.total);
         let total_sway: f32 =
-            self.visits.iter().map(|v| sway(v) * self.learners[v.cell as usize].reach).sum();
+            self.visits.iter().map(|v| sway(v) * self.sightings[v.sighting as usize].reach).sum();
         for visit in self.visits.iter().rev() {
-            let learner = &mut self.learners[visit.cell as usize];
-            let (gradient, overlap) = (&mut learner.gradient, learner.shape.0[Shape::OVERLAP]);
-            let by_gained =
-                by_coverage + by_color.dot(&(learner.shape.vector(visit.color) - seen_color));
-            let (density, open) = (visit.weight * visit.opacity, visit.before.open(overlap));
+            let cell = &mut self.sightings[visit.sighting as usize];
+            let by_gained = by_coverage + ((by_color * cell.looks[0]).reduce_add() - usual);
+            let (density, open) = (visit.weight * cell.opacity, visit.before.open(cell.overlap));
             let mut by_opacity = 0.0;
             if density * open < 1.0 - visit.before.total || overdone {
                 by_opacity = by_gained * visit.weight * open;
-                gradient[Shape::OVERLAP] -=
-                    by_gained * density * (visit.before.total - visit.before.before_run);
-                by_coverage -= by_gained * (density * overlap).min(1.0);
-                by_run_start -= by_gained * density * (1.0 - overlap);
+                cell.by_overlap -=
+                    by_gained * (density * (visit.before.total - visit.before.before_run));
+                by_coverage -= by_gained * (density * cell.overlap).min(1.0);
+                by_run_start -= by_gained * (density * (1.0 - cell.overlap));
             } else {
                 by_coverage -= by_gained;
             }
             if visit.starts_run {
                 (by_coverage, by_run_start) = (by_coverage + by_run_start, 0.0);
             }
-            if visit.opacity == 0.0 {
+            if cell.opacity == 0.0 {
                 by_opacity = by_opacity.min(0.0) * 0.25;
             }
-            if visit.is_full {
+            if cell.opacity == most {
                 by_opacity = by_opacity.max(0.0) * 0.25;
             }
-            let turn = by_normal - visit.normal * by_normal.dot(&visit.normal);
-            let g = -(visit.normal * by_opacity
-                + turn * (visit.gained / visit.length).min(2.0 * visit.weight));
-            let shear = (g.yzx().component_mul(&d.zxy()) + g.zxy().component_mul(&d.yzx())) / 2.0;
-            let terms = [
-                (0, g.component_mul(&d)),
-                (3, shear),
-                (Shape::LEAN, d * by_opacity),
-                (visit.color, by_color * visit.gained),
-            ];
-            for (start, term) in terms {
-                (0..3).for_each(|i| gradient[start + i] += term[i]);
-            }
-            if learner.exposure == 0.0 {
-                self.touched.push(visit.cell);
-            }
-            learner.exposure += (sway(visit) * total_sway).max(1e-8);
+            cell.by_opacity += by_opacity;
+            cell.by_color += by_color * visit.gained;
+            cell.by_normal += by_normal * (visit.gained * cell.turn).min(2.0 * visit.weight);
+            cell.exposure += sway(visit) * total_sway + 1e-8;
         }
     }
 
     /// Moves each cell by its share of its rays' errors, as in algebraic tomography.
-    fn descend(&mut self, rate: f32) {
-        for cell in self.touched.drain(..) {
-            let learner = &mut self.learners[cell as usize];
-            let Learner { exposure, reach, .. } = *learner;
-            learner.usual_exposure += 0.1 * (exposure - learner.usual_exposure);
-            let pace = rate / (exposure.max(learner.usual_exposure) + 0.5 * reach);
-            let (opacity, shares) = learner.shape.0.as_mut_slice().split_at_mut(Shape::OVERLAP);
-            let (by_opacity, by_shares) = learner.gradient.as_slice().split_at(Shape::OVERLAP);
-            for (value, slope) in opacity.iter_mut().zip(by_opacity) {
-                *value -= reach * (slope * pace).clamp(-0.3, 0.3);
+    fn descend(&mut self, d: Vec3, rate: f32) {
+        let limited = |step: f32x4, most: f32| step.fast_max((-most).into()).fast_min(most.into());
+        for sighting in self.sightings.drain(..) {
+            self.sighting_of[sighting.cell as usize] = u32::MAX;
+            let Learner { shape, usual_exposure, reach, .. } =
+                &mut self.learners[sighting.cell as usize];
+            *usual_exposure += 0.1 * (sighting.exposure - *usual_exposure);
+            let pace = rate / (sighting.exposure.max(*usual_exposure) + 0.5 * *reach);
+            let [a, b, c, by_shares] = sighting.gradient(d);
+            let step = |slope: f32x4| limited(slope * pace, 0.3) * *reach;
+            let numbers: &mut [[f32; 4]] = shape.0.as_mut_slice().as_chunks_mut().0;
+            for (numbers, step) in numbers.iter_mut().zip([step(a), step(b), step(c)]) {
+                *numbers = (f32x4::from(*numbers) - step).to_array();
             }
-            let pace = pace / reach.max(1e-3);
-            for (value, slope) in shares.iter_mut().zip(by_shares) {
-                *value = (*value - (slope * pace).clamp(-0.2, 0.2)).clamp(0.0, 1.0);
-            }
-            (learner.gradient, learner.exposure) = (Gradient::zeros(), 0.0);
+            let color = sighting.color as usize;
+            let shares = lanes(vector(sighting.looks[0]), sighting.overlap)
+                - limited(by_shares * (pace / reach.max(1e-3)), 0.2);
+            let shares = shares.fast_max(f32x4::ZERO).fast_min(f32x4::ONE).to_array();
+            shape.0.as_mut_slice()[color..color + 3].copy_from_slice(&shares[..3]);
+            shape.0[Shape::OVERLAP] = shares[3];
         }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) mod hull;
 mod interior;
 mod moments;
 mod proxy;
+mod raster;
 mod ray;
 mod reference;
 mod visibility;

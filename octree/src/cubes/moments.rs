@@ -7,7 +7,7 @@ use farhaze_glsl::octree::Vertex;
 use nalgebra::Matrix3;
 use rustc_hash::FxHashMap;
 
-use super::cell::{Cell, Shape, flatness};
+use super::cell::{Cell, Shape, flatness, square_root};
 use super::clip::{Piece, pieces};
 use super::grid::{Coordinates, Grid};
 use super::proxy::{Facet, Finish, Proxy, plain_finish};
@@ -20,8 +20,9 @@ use crate::model::AlphaMode;
 const MANY_PRIMITIVES: usize = 200_000;
 /// The share is such that a cell's worth of area still has this many.
 const SAMPLES_PER_CELL: f32 = 192.0;
-/// Texture samples for a cell's worth of area, in the finest level.
-const TEXELS_PER_CELL: f32 = 24.0;
+/// Texture samples for a cell's worth of area, in a surface's first level: where they decide
+/// coverage, and where only colour.
+const TEXELS_PER_CELL: [f32; 2] = [24.0, 8.0];
 
 /// The cubes along a ray through a sheet add up to 1 only on average, so a sheet gets a margin.
 const SHEET_MARGIN: f32 = 1.25;
@@ -106,10 +107,9 @@ impl Moments {
         }
         // As for normals drawn from a Gaussian, the projected area along each principal axis goes
         // with the root of the moment. Its mean over directions is half the area (Cauchy).
-        let mut eigen = (self.spread / area).symmetric_eigen();
-        eigen.eigenvalues.apply(|value| *value = value.max(0.0).sqrt());
-        let mean_projection = 0.5 + (0.577 - 0.5) * (eigen.eigenvalues.sum() - 1.0) / 0.732;
-        let matrix = eigen.recompose() * (area / 2.0 / mean_projection);
+        let root = square_root(&(self.spread / area));
+        let mean_projection = 0.5 + (0.577 - 0.5) * (root.trace() - 1.0) / 0.732;
+        let matrix = root * (area / 2.0 / mean_projection);
         // One sheet hides none of itself; scattered scraps hide each other at random.
         let scatter = 1.0 - flatness(&(self.spread / area));
         let depth = (scatter * area / 2.0).max(1e-3);
@@ -238,8 +238,8 @@ impl Gatherer<'_> {
         let area = if is_sheet { SHEET_MARGIN * area } else { area };
         let textured = self.proxy.material(facet).textures().next().is_some();
         // Coarse levels have few cells and each matters more, so they sample more densely.
-        let growth = self.grid.cell / self.proxy.handover.ladder.finest_cell;
-        let density = if textured { area * TEXELS_PER_CELL * growth } else { 0.0 };
+        let growth = self.grid.cell / self.proxy.handover.ladder.cell(facet.level);
+        let density = area * TEXELS_PER_CELL[usize::from(is_opaque)] * growth * f32::from(textured);
         let mut rng = fastrand::Rng::with_seed(index as u64);
         // A slanting sheet lies in cells that only touch at their edges, and rays would slip between
         // them. Two copies of half the weight, a row of cells apart, close those gaps.
@@ -248,10 +248,11 @@ impl Gatherer<'_> {
         let copies: &[f32] = if is_sheet && slant > 0.1 { &[-1.0, 1.0] } else { &[0.0] };
         for shift in copies {
             let corner =
-                |c: u32| self.grid.place(self.proxy.corners[c as usize].position) + apart * *shift;
+                |c: u32| self.grid.place(self.proxy.positions[c as usize]) + apart * *shift;
             let corners = facet.corners.map(corner);
             pieces(corners, &mut |piece, cell| {
-                let (covered, color, at) = self.mean_of(facet, piece, density, &mut rng);
+                let (covered, color, at) =
+                    self.mean_of(facet, piece, density / copies.len() as f32, &mut rng);
                 if covered > 0.0 {
                     let (smooth, finish) =
                         (self.proxy.shading_normal(facet, at), self.proxy.finish(facet, at));
@@ -281,18 +282,20 @@ impl Gatherer<'_> {
         let (mut covered, mut color, mut point) = (0.0, Vec3::zeros(), [0.0; 2]);
         for ([a, b, c], share) in piece.fan() {
             let count = (share * density) as u32 + 1;
+            let each = share / count as f32;
             let mut within = if density > 0.0 { [rng.f32(), rng.f32()] } else { [1.0 / 3.0; 2] };
             for _ in 0..count {
-                let [s, t] =
-                    if within[0] + within[1] > 1.0 { within.map(|x| 1.0 - x) } else { within };
-                let at = [0, 1].map(|i| a[i] + s * (b[i] - a[i]) + t * (c[i] - a[i]));
+                // Folding is arithmetic, because a branch could not be predicted.
+                let fold = f32::from(within[0] + within[1] > 1.0);
+                let [s, t] = [(fold - within[0]).abs(), (fold - within[1]).abs()];
+                let along = |i: usize| a[i] + s * (b[i] - a[i]) + t * (c[i] - a[i]);
+                let at = [along(0), along(1)];
                 let sample = self.proxy.sample(facet, at);
-                let weight = sample.opacity * share / count as f32;
-                if weight > 0.0 {
-                    (covered, color, point) = (covered + weight, color + sample.color * weight, at);
-                }
-                within =
-                    [within[0] + 0.754_877_7, within[1] + 0.569_840_3].map(|x| x - x as u32 as f32);
+                let weight = sample.opacity * each;
+                (covered, color) = (covered + weight, color + sample.color * weight);
+                point = std::hint::select_unpredictable(weight > 0.0, at, point);
+                let wrap = |x: f32| x - x as i32 as f32;
+                within = [wrap(within[0] + 0.754_877_7), wrap(within[1] + 0.569_840_3)];
             }
         }
         (covered, color, point)

@@ -40,10 +40,9 @@ impl Finish {
     }
 }
 
-pub(super) struct Corner {
-    pub position: Vec3,
+struct Corner {
     /// Zero if the mesh is flat shaded.
-    pub normal: Vec3,
+    normal: Vec3,
     color: Vector4<f32>,
     uv: Vector2<f32>,
 }
@@ -51,7 +50,6 @@ pub(super) struct Corner {
 impl Corner {
     fn new(vertex: &Vertex) -> Self {
         Self {
-            position: vertex.position.into(),
             normal: unpack_normal(vertex.normal),
             color: linear_rgba(vertex.color.to_le_bytes()).into(),
             uv: vertex.uv.into(),
@@ -71,7 +69,8 @@ pub(super) struct Facet {
 
 /// A model with no more triangles than its cubes can tell apart.
 pub(crate) struct Proxy<'a> {
-    pub(super) corners: Vec<Corner>,
+    pub(super) positions: Vec<Vec3>,
+    corners: Vec<Corner>,
     pub(super) facets: Vec<Facet>,
     pub(super) spheres: &'a [Vertex],
     pub(super) materials: &'a [Arc<Material>],
@@ -90,12 +89,13 @@ impl<'a> Proxy<'a> {
         handover: &'a Handover,
         bounds: Aabb,
     ) -> Self {
-        let mut corners = Vec::new();
+        let (mut positions, mut corners) = (Vec::new(), Vec::new());
         let mut corner_of = vec![u32::MAX; soup.vertices.len()];
         let mut corner = |vertex: u32| {
             let slot = &mut corner_of[vertex as usize];
             if *slot == u32::MAX {
                 *slot = corners.len() as u32;
+                positions.push(soup.position(vertex));
                 corners.push(Corner::new(&soup.vertices[vertex as usize]));
             }
             *slot
@@ -115,6 +115,7 @@ impl<'a> Proxy<'a> {
         let facets = facets.collect();
         let (spheres, materials) = (&soup.spheres[..], &soup.materials[..]);
         let proxy = Self {
+            positions,
             corners,
             facets,
             spheres,
@@ -153,7 +154,8 @@ impl<'a> Proxy<'a> {
                 let (root, across) = (rng.f32().sqrt(), rng.f32());
                 points.push(match self.facets.get(index) {
                     Some(facet) => {
-                        self.mix(facet, [root * across, root - root * across], |c| c.position)
+                        let [a, b, c] = facet.corners.map(|corner| self.positions[corner as usize]);
+                        a.lerp(&c.lerp(&b, across), root)
                     }
                     None => self.spheres[index - self.facets.len()].position.into(),
                 });
@@ -167,6 +169,7 @@ impl<'a> Proxy<'a> {
     }
 
     /// The mean of a facet's corners' values, with weights `at` for the second and third.
+    #[inline(always)]
     fn mix<T>(&self, facet: &Facet, at: [f32; 2], value: impl Fn(&Corner) -> T) -> T
     where
         T: std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>,
@@ -175,11 +178,13 @@ impl<'a> Proxy<'a> {
         corner(0) * (1.0 - at[0] - at[1]) + corner(1) * at[0] + corner(2) * at[1]
     }
 
+    #[inline(always)]
     fn texel(&self, facet: &Facet, at: [f32; 2], texture: &Option<Texture>) -> Option<[u8; 4]> {
         let texture = texture.as_ref()?;
         Some(nearest_texel(texture, self.mix(facet, at, |corner| corner.uv).into()))
     }
 
+    #[inline(always)]
     pub(super) fn sample(&self, facet: &Facet, at: [f32; 2]) -> Sample {
         let material = self.material(facet);
         let mut color = self.mix(facet, at, |corner| corner.color);
@@ -196,6 +201,7 @@ impl<'a> Proxy<'a> {
     }
 
     /// The normal that lighting uses on the facet's front.
+    #[inline]
     pub(super) fn shading_normal(&self, facet: &Facet, at: [f32; 2]) -> Vec3 {
         self.mix(facet, at, |corner| corner.normal).try_normalize(1e-6).unwrap_or(facet.normal)
     }
@@ -234,12 +240,15 @@ pub(super) fn plain_finish(material: &Material) -> Finish {
     }
 }
 
+#[inline(always)]
 fn nearest_texel(texture: &Texture, [u, v]: [f32; 2]) -> [u8; 4] {
     let image = &texture.image;
-    let [x, y] = [(0, image.width), (1, image.height)].map(|(axis, size)| {
+    let along = |axis: usize, size: u32| {
         let [du, dv, offset] = texture.image_from_mesh[axis];
-        let index = ((du * u + dv * v + offset) * size as f32).floor() as i64;
+        let place = (du * u + dv * v + offset) * size as f32;
+        // `floor` would be a call on the oldest x86-64.
+        let index = i64::from(place as i32) - i64::from(place < (place as i32) as f32);
         Wrap::texel(texture.wrap[axis], index, size)
-    });
-    image.texels[y * image.width as usize + x]
+    };
+    image.texels[along(1, image.height) * image.width as usize + along(0, image.width)]
 }

@@ -8,6 +8,9 @@ use farhaze_glsl::octree::{RIPPLE, RUN_GAP};
 use super::grid::Grid;
 use crate::bounds::Vec3;
 
+/// Rays are stepped in fixed point, where finding a cell is one shift.
+const FIXED_ONE: f32 = (1_u64 << 32) as f32;
+
 /// A direction, scaled to cross one slice of cells along its major axis.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
@@ -31,43 +34,49 @@ impl Step {
     }
 
     /// Where the whole line through `point` crosses each slice of `grid`, in order.
-    #[inline]
-    pub fn slices(self, grid: &Grid, point: Vec3) -> impl Iterator<Item = Slice> {
-        let Self { vector: step, major, across } = self;
-        let count = grid.cells[major] as f32;
-        let first = if step[major] > 0.0 { 1.0 } else { count };
-        let placed = (point - grid.origin) / grid.cell;
-        let mut start = placed + step * ((first - placed[major]) * step[major]);
-        start[major] = first;
-        let (mut enter, mut leave) = (0.0_f32, count);
-        for axis in across {
-            let edges = [0.01, grid.cells[axis] as f32 + 0.99];
-            let [a, b] = edges.map(|edge| (edge - start[axis]) / step[axis]);
+    #[inline(always)]
+    pub fn slices(&self, grid: &Grid, point: Vec3) -> impl Iterator<Item = Slice> + use<> {
+        let (step, placed) = (self.vector, (point - grid.origin) / grid.cell);
+        let (count, forwards) = (grid.cells[self.major] as i32, step[self.major] as i32);
+        let first = if forwards > 0 { 1 } else { count };
+        let to_first = (first as f32 - placed[self.major]) * step[self.major];
+        let (mut enter, mut leave) = (0.0_f32, count as f32);
+        let mut cross = |axis: usize| {
+            let (start, step) = (placed[axis] + step[axis] * to_first, step[axis]);
+            let [a, b] = [(0.01 - start) / step, (grid.cells[axis] as f32 + 0.99 - start) / step];
             (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
-        }
-        (enter.ceil() as i32..leave.ceil() as i32).map(move |index| {
-            let position = start + step * index as f32;
-            Slice {
-                index: index as f32,
-                position,
-                corner: [position.x as i32, position.y as i32, position.z as i32],
-            }
+            [(start * FIXED_ONE) as i64, (step * FIXED_ONE) as i64]
+        };
+        let [[u, du], [v, dv]] = [cross(self.across[0]), cross(self.across[1])];
+        // `ceil` would be a call on the oldest x86-64.
+        let ceil = |x: f32| (x as i32).saturating_add(i32::from((x as i32 as f32) < x));
+        (ceil(enter)..ceil(leave)).map(move |index| {
+            let [u, v] = [u + du * i64::from(index), v + dv * i64::from(index)];
+            let corner = [(first + forwards * index) as u32, (u >> 32) as u32, (v >> 32) as u32];
+            Slice { index, corner, within: [u as u32, v as u32] }
         })
+    }
+
+    /// Coordinates along the major axis and the two across, as x, y and z.
+    pub fn unturned(&self, [major, u, v]: [u32; 3]) -> [u32; 3] {
+        [[major, u, v], [v, major, u], [u, v, major]][self.major]
     }
 }
 
 /// Where a ray crosses one slice.
 pub(super) struct Slice {
-    pub index: f32,
-    position: Vec3,
-    /// The first of the 2 by 2 cells around the ray.
-    pub corner: [i32; 3],
+    pub index: i32,
+    /// The first of the 2 by 2 cells around the ray: along the major axis, then the two across.
+    pub corner: [u32; 3],
+    /// How far the ray is past that, in fixed point.
+    within: [u32; 2],
 }
 
 impl Slice {
     /// The bilinear weights of those cells, the first axis across changing fastest.
-    pub fn weights(&self, step: &Step) -> [f32; 4] {
-        let [u, v] = step.across.map(|axis| self.position[axis] - self.corner[axis] as f32);
+    #[inline]
+    pub fn weights(&self) -> [f32; 4] {
+        let [u, v] = [self.within[0] as f32 / FIXED_ONE, self.within[1] as f32 / FIXED_ONE];
         [(1.0 - u) * (1.0 - v), u * (1.0 - v), (1.0 - u) * v, u * v]
     }
 }

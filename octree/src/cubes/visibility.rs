@@ -6,7 +6,8 @@
 use rayon::prelude::*;
 
 use super::proxy::{Facet, Proxy};
-use super::reference::{Frame, Silhouette};
+use super::raster::Frame;
+use super::reference::{Silhouette, Tally};
 
 /// Unseen sides keep this much weight, so that a cell with no other still has a colour.
 const LEAST_WEIGHT: f32 = 1e-3;
@@ -17,7 +18,7 @@ const ENOUGH_SAMPLES: f32 = 64.0;
 type Counts = [f32; 2];
 
 pub(super) struct Visibility {
-    of_side: Vec<[u32; 2]>,
+    of_side: Tally,
     of_part: Vec<[Counts; 2]>,
     pub silhouettes: Vec<Silhouette>,
 }
@@ -33,24 +34,24 @@ pub(super) struct Side {
 
 impl Visibility {
     pub fn new(proxy: &Proxy, frames: &[Frame]) -> Self {
-        let empty = || vec![[0; 2]; 2 * proxy.primitive_count()];
+        let empty = || [(); 2].map(|()| vec![0; 2 * proxy.primitive_count()]);
         let share = frames.len().div_ceil(rayon::current_num_threads().min(4));
         let count = |frames: &[Frame]| {
-            let mut counts = empty();
-            let drawn: Vec<_> =
-                frames.iter().map(|f| Silhouette::new(proxy, *f, &mut counts)).collect();
-            (counts, drawn)
+            let mut tally = empty();
+            let draw = |frame: &Frame| Silhouette::new(proxy, *frame, u32::MAX, &mut tally);
+            (frames.iter().map(draw).collect::<Vec<_>>(), tally)
         };
         let (mut of_side, mut silhouettes) = (empty(), Vec::new());
-        for (counts, drawn) in frames.par_chunks(share).map(count).collect::<Vec<_>>() {
-            let totals = of_side.as_flattened_mut().iter_mut();
-            totals.zip(counts.as_flattened()).for_each(|(total, count)| *total += count);
+        for (drawn, tally) in frames.par_chunks(share).map(count).collect::<Vec<_>>() {
+            let totals = of_side.iter_mut().flatten();
+            totals.zip(tally.iter().flatten()).for_each(|(total, count)| *total += count);
             silhouettes.extend(drawn);
         }
         let mut of_part = vec![[[0.0; 2]; 2]; proxy.parts.parts.len()];
-        for (facet, sides) in proxy.facets.iter().zip(of_side.chunks(2)) {
-            let totals = of_part[facet.part as usize].as_flattened_mut();
-            totals.iter_mut().zip(sides.as_flattened()).for_each(|(a, &b)| *a += b as f32);
+        for (index, facet) in proxy.facets.iter().enumerate() {
+            for (side, totals) in (2 * index..).zip(&mut of_part[facet.part as usize]) {
+                totals.iter_mut().zip(&of_side).for_each(|(total, own)| *total += own[side] as f32);
+            }
         }
         Self { of_side, of_part, silhouettes }
     }
@@ -78,7 +79,7 @@ impl Visibility {
 
     /// The share of a side that shows, drawn towards `usual` where samples are few.
     fn weight(&self, side: usize, usual: f32) -> f32 {
-        let [landed, shown] = self.of_side[side].map(|count| count as f32);
+        let [landed, shown] = self.of_side.each_ref().map(|counts| counts[side] as f32);
         (shown + 2.0 * usual) / (landed + 2.0) + LEAST_WEIGHT
     }
 }

@@ -45,7 +45,7 @@ fn checksum(header: &ChunkHeader, payload: &[u8]) -> u32 {
 /// The bytes of a chunk that holds `items`, which take at most [`MOST_BYTES`].
 pub(crate) fn pack<T: Item>(items: &[T]) -> Vec<u8> {
     let coded = match takes_vertex_codec::<T>() {
-        true => meshopt::encode_vertex_buffer_level(items, 2, Some(1)).expect("it cannot fail"),
+        true => meshopt::encode_vertex_buffer_level(items, 1, Some(1)).expect("it cannot fail"),
         false => bytemuck::cast_slice(items).to_vec(),
     };
     let payload = lz4_flex::block::compress(&coded);

@@ -10,8 +10,9 @@ use std::collections::BTreeMap;
 use farhaze_glsl::octree::SIMPLIFICATION_PIXELS;
 use rayon::prelude::*;
 
-use super::simplify::{Locks, Patch};
-use crate::bounds::{Aabb, Ball, spatial_chunks};
+use super::patch::{Meshlet, Patch};
+use super::simplify::Locks;
+use crate::bounds::{Aabb, Ball, Vec3, box_center, spatial_chunks};
 use crate::build::handover::{Handover, Stage};
 use crate::build::parts::Parts;
 use crate::build::soup::{Soup, positions_of};
@@ -38,7 +39,7 @@ pub(super) struct Deviation {
 }
 
 pub(super) struct Cluster {
-    pub triangles: Vec<[u32; 3]>,
+    pub meshlet: Meshlet,
     pub deviation: Deviation,
 }
 
@@ -74,7 +75,7 @@ impl Clusters {
                     partition(soup, clusters).into_iter().map(move |group| (batch, group))
                 })
                 .collect();
-            locks.hold_shared(round.iter().map(|(_, clusters)| corners(clusters)));
+            locks.hold_shared(round.iter().map(|(_, clusters)| vertices(clusters)));
             let results: Vec<(Group, Vec<Cluster>)> = round
                 .into_par_iter()
                 .map(|(batch, clusters)| {
@@ -86,7 +87,7 @@ impl Clusters {
                 .collect();
             for (group, replacement) in results {
                 if replacement.is_empty() {
-                    locks.hold_for_good(corners(&group.clusters));
+                    locks.hold_for_good(vertices(&group.clusters));
                 } else {
                     pending.entry(group.batch).or_default().extend(replacement);
                 }
@@ -103,8 +104,8 @@ impl Clusters {
             let allowed = allowed(group.batch.stage);
             let fine_enough = |cluster: &&Cluster| cluster.deviation.error <= allowed;
             if group.deviation.error > allowed {
-                triangles
-                    .extend(group.clusters.iter().filter(fine_enough).flat_map(|c| &c.triangles));
+                let clusters = group.clusters.iter().filter(fine_enough);
+                clusters.for_each(|cluster| triangles.extend(cluster.meshlet.triangles()));
             }
         }
         triangles
@@ -116,8 +117,8 @@ impl Clusters {
     }
 }
 
-fn corners(clusters: &[Cluster]) -> impl Iterator<Item = u32> {
-    clusters.iter().flat_map(|cluster| cluster.triangles.as_flattened()).copied()
+fn vertices(clusters: &[Cluster]) -> impl Iterator<Item = u32> {
+    clusters.iter().flat_map(|cluster| &cluster.meshlet.vertices).copied()
 }
 
 fn bin_of(material: &Material) -> u32 {
@@ -129,38 +130,39 @@ fn original_clusters(
     parts: &Parts,
     handover: &Handover,
 ) -> BTreeMap<Batch, Vec<Cluster>> {
-    let mut batches: BTreeMap<Batch, Vec<[u32; 3]>> = BTreeMap::new();
-    for &triangle in &soup.triangles {
-        let stage = handover.of_part[parts.of_triangle(triangle)];
-        let batch = Batch { bin: bin_of(soup.material(triangle)), stage };
-        batches.entry(batch).or_default().push(triangle);
+    let mut batches: BTreeMap<Batch, Vec<(Vec3, [u32; 3])>> = BTreeMap::new();
+    let kind = |t: &[u32; 3]| (soup.vertices[t[0] as usize].tag, parts.of_triangle(*t));
+    for run in soup.triangles.chunk_by(|a, b| kind(a) == kind(b)) {
+        let stage = handover.of_part[parts.of_triangle(run[0])];
+        let batch = batches.entry(Batch { bin: bin_of(soup.material(run[0])), stage }).or_default();
+        batch.extend(run.iter().map(|&triangle| (box_center(soup.corners(triangle)), triangle)));
     }
-    let original = |triangles: Vec<[u32; 3]>| Cluster {
-        deviation: Deviation { error: 0.0, bounds: triangle_bounds(soup, &triangles) },
-        triangles,
+    let original = |meshlet: Meshlet| Cluster {
+        deviation: Deviation { error: 0.0, bounds: meshlet_bounds(soup, &meshlet) },
+        meshlet,
     };
-    let cut = |(batch, triangles): (Batch, Vec<[u32; 3]>)| {
-        let mut placed: Vec<_> = triangles.into_iter().map(|t| (soup.position(t[0]), t)).collect();
-        let clusters = spatial_chunks(&mut placed, CHUNK_TRIANGLES, &|item| item.0)
-            .into_par_iter()
-            .flat_map_iter(|chunk| Patch::new(soup, chunk.iter().flat_map(|item| item.1)).split())
-            .map(original);
-        (batch, clusters.collect())
+    let split = |chunk: &mut [(Vec3, [u32; 3])]| {
+        let triangles: Vec<[u32; 3]> = chunk.iter().map(|item| item.1).collect();
+        Patch::new(soup, triangles.as_flattened()).split()
+    };
+    let cut = |(batch, mut triangles): (Batch, Vec<_>)| {
+        let chunks = spatial_chunks(&mut triangles, CHUNK_TRIANGLES, &|item: &(Vec3, _)| item.0);
+        (batch, chunks.into_par_iter().flat_map_iter(split).map(original).collect())
     };
     batches.into_par_iter().map(cut).collect()
 }
 
-pub(super) fn triangle_bounds(soup: &Soup, triangles: &[[u32; 3]]) -> Ball {
-    let corners = triangles.as_flattened().iter();
-    Ball::around(corners.map(|&vertex| Ball { center: soup.position(vertex), radius: 0.0 }))
+pub(super) fn meshlet_bounds(soup: &Soup, meshlet: &Meshlet) -> Ball {
+    let vertices = meshlet.vertices.iter();
+    Ball::around(vertices.map(|&vertex| Ball { center: soup.position(vertex), radius: 0.0 }))
 }
 
 fn partition(soup: &Soup, clusters: Vec<Cluster>) -> Vec<Vec<Cluster>> {
     if clusters.len() <= GROUP_CLUSTERS * 4 / 3 {
         return vec![clusters];
     }
-    let indices: Vec<u32> = corners(&clusters).map(|v| soup.welded[v as usize]).collect();
-    let counts: Vec<u32> = clusters.iter().map(|c| 3 * c.triangles.len() as u32).collect();
+    let indices: Vec<u32> = vertices(&clusters).map(|v| soup.welded[v as usize]).collect();
+    let counts: Vec<u32> = clusters.iter().map(|c| c.meshlet.vertices.len() as u32).collect();
     let mut group_of = vec![0; clusters.len()];
     let positions = positions_of(&soup.vertices);
     let count = meshopt::partition_clusters_with_positions(
@@ -187,14 +189,15 @@ fn replace(
 ) -> (Group, Vec<Cluster>) {
     let bounds = Ball::around(clusters.iter().map(|cluster| cluster.deviation.bounds));
     let inherited = clusters.iter().map(|cluster| cluster.deviation.error).fold(0.0, f32::max);
+    let meshlets = clusters.iter().map(|cluster| &cluster.meshlet);
     let simplified =
-        useful_error.and_then(|limit| Patch::new(soup, corners(&clusters)).halve(locks, limit));
+        useful_error.and_then(|limit| Patch::of_meshlets(soup, meshlets).halve(locks, limit));
     let Some((patch, error)) = simplified else {
         let deviation = Deviation { error: f32::INFINITY, bounds };
         return (Group { batch, clusters, deviation }, Vec::new());
     };
     // Never zero, so that a tolerance of zero picks the original triangles.
     let deviation = Deviation { error: inherited.hypot(error).max(1e-30), bounds };
-    let replacement = patch.split().into_iter().map(|triangles| Cluster { triangles, deviation });
+    let replacement = patch.split().into_iter().map(|meshlet| Cluster { meshlet, deviation });
     (Group { batch, clusters, deviation }, replacement.collect())
 }

@@ -1,6 +1,7 @@
 //! What is drawn near the eye: clusters of triangles or spheres, at several levels of detail.
 
 mod clusters;
+mod patch;
 mod simplify;
 mod tree;
 

@@ -1,16 +1,15 @@
-//! Simplifies and cuts up one patch of triangles, holding the vertices that others depend on.
+//! Simplifies one patch of triangles, holding the vertices that others depend on.
 
 use farhaze_glsl::octree::Vertex;
 use meshopt::{SimplifyOptions, SimplifyVertex};
 use rustc_hash::FxHashMap;
 
+use super::patch::Patch;
 use crate::bounds::{Aabb, Vec3};
 use crate::build::parts::{Part, Parts};
 use crate::build::soup::{Soup, area_vector, positions_of};
 use crate::encoding::unpack_normal;
 
-const CLUSTER_VERTICES: usize = 255;
-const CLUSTER_TRIANGLES: usize = 256;
 /// How much a change of normal, colour and texture coordinates counts beside one of position.
 const WEIGHTS: [f32; 8] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5, 2.0, 2.0];
 /// The share of a thin part that one halving may take away. However small the error, twigs and
@@ -82,15 +81,16 @@ impl<'a> Locks<'a> {
 /// neighbours are simplified without knowing of them.
 fn outline_corners(soup: &Soup, welded: &[u32], bounds: &Aabb) -> Vec<u32> {
     let margin = 1e-5 * bounds.size().max();
-    let on_face = |vertex: u32| {
-        let p = soup.position(vertex);
+    let is_on_face = |vertex: &Vertex| {
+        let p = Vec3::from(vertex.position);
         (p - bounds.low).min() <= margin || (bounds.high - p).min() <= margin
     };
+    let on_face: Vec<bool> = soup.vertices.iter().map(is_on_face).collect();
     let mut uses: FxHashMap<[u32; 2], u32> = FxHashMap::default();
-    for triangle in &soup.triangles {
-        let [a, b, c] = triangle.map(|vertex| welded[vertex as usize]);
+    for &[a, b, c] in &soup.triangles {
         for [from, to] in [[a, b], [b, c], [c, a]] {
-            if on_face(from) && on_face(to) {
+            if on_face[from as usize] && on_face[to as usize] {
+                let [from, to] = [welded[from as usize], welded[to as usize]];
                 *uses.entry([from.min(to), from.max(to)]).or_default() += 1;
             }
         }
@@ -104,39 +104,18 @@ fn outline_corners(soup: &Soup, welded: &[u32], bounds: &Aabb) -> Vec<u32> {
     pull.into_iter().filter(|(_, pull)| pull.norm() > 1e-3).map(|(vertex, _)| vertex).collect()
 }
 
-/// Triangles with their own short list of vertices, so that work is in proportion to the patch.
-pub(super) struct Patch {
-    pub vertices: Vec<Vertex>,
-    pub indices: Vec<u32>,
-    /// Where each vertex is in the soup.
-    sources: Vec<u32>,
-}
-
 impl Patch {
-    pub fn new(soup: &Soup, corners: impl Iterator<Item = u32>) -> Self {
-        let (mut sources, mut local) = (Vec::new(), FxHashMap::default());
-        let indices = corners.map(|vertex| {
-            *local.entry(vertex).or_insert_with(|| {
-                sources.push(vertex);
-                sources.len() as u32 - 1
-            })
-        });
-        let indices = indices.collect();
-        let vertices = sources.iter().map(|&vertex| soup.vertices[vertex as usize]).collect();
-        Self { vertices, indices, sources }
-    }
-
     /// About half the triangles and their error, unless too few can go within `limit`.
     pub fn halve(mut self, locks: &Locks, limit: f32) -> Option<(Self, f32)> {
-        let attributes = self.vertices.iter().flat_map(|vertex| {
-            let n = unpack_normal(vertex.normal);
-            let [r, g, b, _] = vertex.color.to_le_bytes().map(|code| f32::from(code) / 255.0);
-            [n.x, n.y, n.z, r, g, b, vertex.uv[0], vertex.uv[1]]
-        });
-        let attributes: Vec<f32> = attributes.collect();
+        let of_vertex = |vertex: &Vertex| {
+            let (n, [r, g, b, _]) = (unpack_normal(vertex.normal), vertex.color.to_le_bytes());
+            let unit = |code: u8| f32::from(code) / 255.0;
+            [n.x, n.y, n.z, unit(r), unit(g), unit(b), vertex.uv[0], vertex.uv[1]]
+        };
+        let attributes: Vec<[f32; 8]> = self.vertices.iter().map(of_vertex).collect();
         // The simplifier skips attributes with no weight, so give none to those that are constant.
         let weights: [f32; 8] = std::array::from_fn(|i| {
-            let varies = attributes[i..].iter().step_by(8).any(|&value| value != attributes[i]);
+            let varies = attributes.iter().any(|values| values[i] != attributes[0][i]);
             if varies { WEIGHTS[i] } else { 0.0 }
         });
         let mut flags: Vec<SimplifyVertex> = self.sources.iter().map(|&v| locks.of(v)).collect();
@@ -145,7 +124,7 @@ impl Patch {
             let indices = meshopt::simplify_with_attributes_and_locks(
                 &self.indices,
                 &positions_of(&self.vertices),
-                &attributes,
+                attributes.as_flattened(),
                 &weights,
                 size_of_val(&WEIGHTS),
                 flags,
@@ -182,30 +161,15 @@ impl Patch {
     /// The area of each part among `indices`.
     fn measure(&self, indices: &[u32], part_of: impl Fn(u32) -> u32) -> FxHashMap<u32, Part> {
         let mut parts: FxHashMap<u32, Part> = FxHashMap::default();
-        for corners in indices.as_chunks::<3>().0 {
-            let vector = area_vector(corners.map(|i| self.vertices[i as usize].position.into()));
-            let part = parts.entry(part_of(corners[0])).or_default();
-            part.area += vector.norm();
-            part.area_vector += vector;
+        let triangles = indices.as_chunks::<3>().0;
+        for run in triangles.chunk_by(|a, b| part_of(a[0]) == part_of(b[0])) {
+            let part = parts.entry(part_of(run[0][0])).or_default();
+            for vector in run.iter().map(|triangle| area_vector(self.corners(triangle))) {
+                part.area += vector.norm();
+                part.area_vector += vector;
+            }
         }
         parts
-    }
-
-    /// Clusters, as triangles of the soup.
-    pub fn split(&self) -> Vec<Vec<[u32; 3]>> {
-        let positions = positions_of(&self.vertices);
-        let meshlets = meshopt::build_meshlets(
-            &self.indices,
-            &positions,
-            CLUSTER_VERTICES,
-            CLUSTER_TRIANGLES,
-            0.0,
-        );
-        let triangles = |meshlet: meshopt::Meshlet| {
-            let source = |corner: u8| self.sources[meshlet.vertices[corner as usize] as usize];
-            meshlet.triangles.as_chunks().0.iter().map(|corners| corners.map(source)).collect()
-        };
-        meshlets.iter().map(triangles).collect()
     }
 }
 

@@ -3,8 +3,7 @@
 use farhaze_glsl::octree::{BIN_COUNT, CLUSTER_SPHERES, ClusterNode, SURFACE_SPHERES, Vertex};
 use rayon::prelude::*;
 
-use super::clusters::{Batch, Cluster, Clusters, Deviation, triangle_bounds};
-use super::simplify::Patch;
+use super::clusters::{Batch, Cluster, Clusters, Deviation, meshlet_bounds};
 use crate::bounds::{Ball, spatial_chunks};
 use crate::build::handover::Stage;
 use crate::build::soup::{MATERIAL_BITS, Soup};
@@ -90,22 +89,27 @@ fn subtree(bounds: Ball, deviation: Deviation, stage: Stage, first: u32, tag: u3
     Subtree { node, bounds, deviation, stage, depth: 1 }
 }
 
-fn leaf(vertices: &[Vertex], count: usize, batch: Batch, bounds: Ball, own: Deviation) -> Packed {
+fn leaf<'a>(
+    vertices: impl Iterator<Item = &'a Vertex>,
+    count: usize,
+    batch: Batch,
+    bounds: Ball,
+    own: Deviation,
+) -> Packed {
     let staged =
         |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.stage.0) << MATERIAL_BITS, ..*v };
     let mut data = Pool::default();
-    data.push(&vertices.iter().map(staged).collect::<Vec<_>>());
+    data.push(&vertices.map(staged).collect::<Vec<_>>());
     let tag = count as u32 | batch.bin << 16 | 1 << 23;
     let leaf = subtree(bounds, own, batch.stage, data.end(), tag);
     (data, leaf)
 }
 
-fn triangles(soup: &Soup, batch: Batch, cluster: &Cluster) -> Packed {
-    let patch = Patch::new(soup, cluster.triangles.as_flattened().iter().copied());
-    let bounds = triangle_bounds(soup, &cluster.triangles);
-    let mut packed =
-        leaf(&patch.vertices, cluster.triangles.len(), batch, bounds, cluster.deviation);
-    packed.0.push(&patch.indices);
+fn triangles(soup: &Soup, batch: Batch, Cluster { meshlet, deviation }: &Cluster) -> Packed {
+    let vertices = meshlet.vertices.iter().map(|&vertex| &soup.vertices[vertex as usize]);
+    let bounds = meshlet_bounds(soup, meshlet);
+    let mut packed = leaf(vertices, meshlet.corners.len() / 3, batch, bounds, *deviation);
+    packed.0.push(&meshlet.corners.iter().map(|&corner| u32::from(corner)).collect::<Vec<_>>());
     packed
 }
 
@@ -113,7 +117,7 @@ fn spheres(spheres: &[Vertex], stage: Stage) -> Packed {
     let balls = spheres.iter().map(|s| Ball { center: s.position.into(), radius: s.uv[0] });
     let bounds = Ball::around(balls);
     let batch = Batch { bin: 3 * SURFACE_SPHERES, stage };
-    leaf(spheres, spheres.len(), batch, bounds, Deviation { error: 0.0, bounds })
+    leaf(spheres.iter(), spheres.len(), batch, bounds, Deviation { error: 0.0, bounds })
 }
 
 /// Stores `children`, and returns the node above them.

@@ -36,16 +36,11 @@ impl Hierarchy {
     /// If an instance names no prototype or cannot be inverted, if classic cubes are mixed with
     /// others, or if the scene does not fit the device.
     pub fn new(gpu: &Gpu, prototypes: &[Prototype], instances: &[Instance]) -> Result<Self, Error> {
-        Self::whole(gpu, prototypes, World::new(prototypes, instances)?, instances.len() as u32)
+        Self::whole(gpu, prototypes, World::new(prototypes, instances)?)
     }
 
-    fn whole(
-        gpu: &Gpu,
-        prototypes: &[Prototype],
-        world: World,
-        instance_count: u32,
-    ) -> Result<Self, Error> {
-        let World { pool, extent, crowds } = world;
+    fn whole(gpu: &Gpu, prototypes: &[Prototype], world: World) -> Result<Self, Error> {
+        let World { pool, extent, crowds, instance_count } = world;
         extent.check()?;
         let all = prototypes.iter().chain(&crowds).collect();
         let Layout { pool, world, materials, classic } =

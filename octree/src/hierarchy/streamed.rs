@@ -8,7 +8,6 @@ use farhaze_vk_core::{Gpu, Recorder};
 use super::{Hierarchy, Layout, most_texels, upload};
 use crate::error::Error;
 use crate::fhz::{self, Reader, Writer};
-use crate::model::Instance;
 use crate::pool::Texel;
 use crate::prototype::Prototype;
 use crate::stream::{Archive, Archiver, Need, PageTable, Stream, Targets};
@@ -50,26 +49,25 @@ impl Hierarchy {
         })
     }
 
-    /// As [`Self::new`] if the scene fits in `budget` bytes and in the device's pools. Otherwise it
-    /// is streamed from a compressed copy in the host's memory.
+    /// As [`Self::new`], given the world of these prototypes, if the scene fits in `budget` bytes
+    /// and in the device's pools. Otherwise it is streamed from a compressed copy in the host's memory.
     ///
     /// # Errors
     /// As [`Self::new`] and [`Self::open`].
     pub fn within(
         gpu: &Gpu,
         prototypes: &[Prototype],
-        instances: &[Instance],
+        world: World,
         budget: u64,
     ) -> Result<Self, Error> {
-        let (world, instance_count) = (World::new(prototypes, instances)?, instances.len() as u32);
         let [pool, total] = Layout::estimate_bytes(prototypes, &world);
         if total <= budget && pool <= most_texels(gpu) * size_of::<Texel>() as u64 {
-            return Self::whole(gpu, prototypes, world, instance_count);
+            return Self::whole(gpu, prototypes, world);
         }
         let (mut writer, mut archiver) =
             (Writer::new(Cursor::new(Vec::new()))?, Archiver::default());
         prototypes.iter().try_for_each(|prototype| archiver.add(&mut writer, prototype))?;
-        archiver.finish_with(&mut writer, world, instance_count)?;
+        archiver.finish_with(&mut writer, world)?;
         Self::open(gpu, Arc::new(Reader::new(writer.finish()?)?), budget)
     }
 

@@ -129,14 +129,13 @@ impl Archiver {
         instances: &[Instance],
     ) -> Result<(), Error> {
         let world = World::new(&self.outlines, instances)?;
-        self.finish_with(writer, world, instances.len() as u32)
+        self.finish_with(writer, world)
     }
 
     pub(crate) fn finish_with(
         mut self,
         writer: &mut Writer<impl Write + Seek>,
         world: World,
-        instance_count: u32,
     ) -> Result<(), Error> {
         world.extent.check()?;
         let summaries: Vec<Summary> = self.heads.iter().map(|head| head.summary).collect();
@@ -160,7 +159,7 @@ impl Archiver {
             summaries: writer.write::<u8>(bytemuck::cast_slice(&summaries))?,
             pages: writer.write(&self.pages)?,
             needs: writer.write(&self.needs)?,
-            instance_count,
+            instance_count: world.instance_count,
             classic: layout.classic.into(),
             emissive: layout.materials.features.emissive.into(),
             textures: layout.materials.features.textures,

@@ -21,6 +21,7 @@ use crate::error::{Error, within};
 use crate::model::Instance;
 use crate::pool::{Pool, texels_of};
 use crate::prototype::Prototype;
+use crate::stored::{Opener, Sealer};
 
 /// Instances whose sizes differ by less than this share a tree: a large box spoils one of small ones.
 const SIZE_RATIO: f32 = 16.0;
@@ -73,16 +74,22 @@ impl Extent {
     }
 }
 
-/// The instances that stay where they are.
-pub(crate) struct World {
+/// Instances that stay where they are, with the trees over them and their world cubes. Those take
+/// seconds to bake for a million instances, so a host may keep them [as bytes](Self::to_bytes).
+pub struct World {
     /// The records of its trees, then their boxes and instances.
-    pub pool: Pool,
-    pub extent: Extent,
+    pub(crate) pool: Pool,
+    pub(crate) extent: Extent,
     /// The world cubes, as prototypes that are numbered after the host's.
-    pub crowds: Vec<Prototype>,
+    pub(crate) crowds: Vec<Prototype>,
+    pub(crate) instance_count: u32,
 }
 
 impl World {
+    /// Builds on every core of the current rayon pool. It suits only these same `prototypes`.
+    ///
+    /// # Errors
+    /// If an instance names no prototype or cannot be inverted.
     pub fn new(prototypes: &[Prototype], instances: &[Instance]) -> Result<Self, Error> {
         let kinds: Vec<_> = prototypes.iter().map(Kind::new).collect();
         let origin = placed::middle(&kinds, instances)?;
@@ -95,7 +102,8 @@ impl World {
             classes.entry(-class).or_default().push(one);
         }
         let extent = Extent { origin: origin.into(), ..Extent::default() };
-        let mut world = Self { pool: Pool::default(), extent, crowds: Vec::new() };
+        let instance_count = instances.len() as u32;
+        let mut world = Self { pool: Pool::default(), extent, crowds: Vec::new(), instance_count };
         world.pool.reserve(texels_of::<InstanceTree>() * MOST_TREES);
         let mut sources = None;
         for members in classes.into_values() {
@@ -114,6 +122,28 @@ impl World {
             }
         }
         Ok(world)
+    }
+
+    /// Bytes for a cache on this machine.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut sealer = Sealer::new();
+        sealer.value([self.instance_count, self.crowds.len() as u32]);
+        sealer.value(self.extent);
+        sealer.pool(&self.pool);
+        self.crowds.iter().for_each(|crowd| crowd.seal(&mut sealer));
+        sealer.finish()
+    }
+
+    /// The world that [`Self::to_bytes`] stored.
+    ///
+    /// # Errors
+    /// If the bytes are cut short or damaged, or are of another version.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let mut opener = Opener::new(bytes)?;
+        let [instance_count, crowd_count]: [u32; 2] = opener.value()?;
+        let (extent, pool) = (opener.value()?, opener.pool()?);
+        let crowds = (0..crowd_count).map(|_| Prototype::open(&mut opener, Vec::new()));
+        Ok(Self { pool, extent, crowds: crowds.collect::<Result<_, _>>()?, instance_count })
     }
 
     /// The tree shows until pixels are `until` wide.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use farhaze_octree::fhz::Reader;
-use farhaze_octree::{Error, Hierarchy, Pipelines};
+use farhaze_octree::{Error, Hierarchy, Pipelines, World};
 use farhaze_vk_core::testing::with_gpu;
 
 use self::scene::{Eye, SCENE, shots};
@@ -26,7 +26,10 @@ fn streaming_gives_the_whole_scenes_picture_and_no_holes_on_the_way() {
         let pipelines = Pipelines::new(gpu);
         let mut whole = Hierarchy::new(gpu, &SCENE.prototypes, &SCENE.instances)?;
         let budget = whole.resident_bytes() / 3;
-        let mut streamed = Hierarchy::within(gpu, &SCENE.prototypes, &SCENE.instances, budget)?;
+        let stored = World::new(&SCENE.prototypes, &SCENE.instances)?.to_bytes();
+        assert!(World::from_bytes(&stored[1..]).is_err());
+        let mut streamed =
+            Hierarchy::within(gpu, &SCENE.prototypes, World::from_bytes(&stored)?, budget)?;
         let mut starved = Hierarchy::open(gpu, SCENE.reader(), least_budget(gpu))?;
         assert!((SCENE.file.len() as u64) < whole.resident_bytes() * 2 / 3);
         assert!(streamed.resident_bytes() <= budget);

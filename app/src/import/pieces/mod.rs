@@ -14,6 +14,7 @@ use farhaze_octree::fhz::{Reader, Span, Writer};
 use farhaze_octree::{Mesh, Model};
 use indicatif::ProgressBar;
 use nalgebra::{Matrix3x4, Vector3};
+use rustc_hash::FxHashMap;
 
 use self::vertices::Corner;
 use super::geometry::{
@@ -128,15 +129,23 @@ impl Pieces {
 
     /// Reads one piece, and welds it.
     pub fn model(&self, piece: usize) -> Result<Model> {
-        let mut corners: Vec<Corner> = Vec::new();
-        corners.try_reserve_exact(3 * self.sizes().nth(piece).unwrap_or(0) as usize)?;
+        let triangles = self.sizes().nth(piece).unwrap_or(0) as usize;
+        let (mut corners, mut indices) = (Vec::<Corner>::new(), Vec::new());
+        let mut known = FxHashMap::<[u32; 7], u32>::default();
+        indices.try_reserve_exact(3 * triangles)?;
+        // A closed surface has half as many vertices as triangles.
+        known.try_reserve(triangles / 2)?;
         for &block in &self.blocks[piece] {
             let bytes = self.store.read::<u8>(block)?;
-            corners
-                .extend(bytes.chunks_exact(size_of::<Corner>()).map(pod_read_unaligned::<Corner>));
+            let index = |bytes: &[u8]| {
+                *known.entry(pod_read_unaligned(bytes)).or_insert_with(|| {
+                    corners.push(pod_read_unaligned(bytes));
+                    corners.len() as u32 - 1
+                })
+            };
+            indices.extend(bytes.chunks_exact(size_of::<Corner>()).map(index));
         }
-        let (count, indices) = meshopt::generate_vertex_remap(&corners, None);
-        let corners = meshopt::remap_vertex_buffer(&corners, count, &indices);
+        drop(known);
         let Attributes { has_normals, has_colors, .. } = self.attributes;
         let mut mesh = Mesh {
             positions: corners.iter().map(|corner| corner.position).collect(),

@@ -1,0 +1,122 @@
+//! Triangles with their own short list of vertices, and how they are cut into clusters.
+
+use farhaze_glsl::octree::Vertex;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::bounds::{Vec3, box_center, spatial_chunks};
+use crate::build::soup::{Soup, positions_of};
+
+const CLUSTER_VERTICES: usize = 255;
+const CLUSTER_TRIANGLES: usize = 256;
+/// Compact clusters of one smooth surface have no more vertices for each triangle than this.
+const COMPACT: f32 = 0.68;
+
+/// The triangles of one cluster.
+#[derive(Default)]
+pub(super) struct Meshlet {
+    /// Indices into the soup's vertices.
+    pub vertices: Vec<u32>,
+    /// Three indices into `vertices` for each triangle.
+    pub corners: Vec<u8>,
+}
+
+impl Meshlet {
+    /// As triangles of the soup.
+    pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> {
+        let vertex = |corner: u8| self.vertices[usize::from(corner)];
+        self.corners.as_chunks().0.iter().map(move |&[a, b, c]| [vertex(a), vertex(b), vertex(c)])
+    }
+}
+
+/// Some of a soup's triangles, numbered afresh so that work is in proportion to the patch.
+pub(super) struct Patch {
+    pub vertices: Vec<Vertex>,
+    pub indices: Vec<u32>,
+    /// Where each vertex is in the soup.
+    pub sources: Vec<u32>,
+}
+
+impl Patch {
+    /// Of the triangles that have these vertices of the soup, three each.
+    pub fn new(soup: &Soup, corners: &[u32]) -> Self {
+        let mut local = FxHashMap::with_capacity_and_hasher(corners.len(), FxBuildHasher);
+        let mut sources = Vec::new();
+        let indices = corners.iter().map(|&vertex| {
+            *local.entry(vertex).or_insert_with(|| {
+                sources.push(vertex);
+                sources.len() as u32 - 1
+            })
+        });
+        let indices = indices.collect();
+        let vertices = sources.iter().map(|&vertex| soup.vertices[vertex as usize]).collect();
+        Self { vertices, indices, sources }
+    }
+
+    pub fn of_meshlets<'a>(soup: &Soup, all: impl Iterator<Item = &'a Meshlet> + Clone) -> Self {
+        let vertices: Vec<u32> = all.clone().flat_map(|one| &one.vertices).copied().collect();
+        let mut patch = Self::new(soup, &vertices);
+        let mut rest = &std::mem::take(&mut patch.indices)[..];
+        for meshlet in all {
+            patch.indices.extend(meshlet.corners.iter().map(|&corner| rest[usize::from(corner)]));
+            rest = &rest[meshlet.vertices.len()..];
+        }
+        patch
+    }
+
+    pub fn corners(&self, &[a, b, c]: &[u32; 3]) -> [Vec3; 3] {
+        let position = |index: u32| self.vertices[index as usize].position.into();
+        [position(a), position(b), position(c)]
+    }
+
+    /// Cutting along planes is several times quicker than growing clusters along edges, and as good
+    /// on a scan or terrain. It is not where it would cut through twigs, leaves or layers.
+    pub fn split(&self) -> Vec<Meshlet> {
+        self.split_by_planes().unwrap_or_else(|| self.split_by_edges())
+    }
+
+    /// Nothing, unless the clusters come out compact.
+    fn split_by_planes(&self) -> Option<Vec<Meshlet>> {
+        let triangles = self.indices.as_chunks().0;
+        let centers = triangles.iter().map(|triangle| box_center(self.corners(triangle)));
+        let mut items: Vec<(Vec3, u32)> = centers.zip(0..).collect();
+        // Equal clusters leave no thin one at the end.
+        let size = items.len().div_ceil(items.len().div_ceil(CLUSTER_TRIANGLES).max(1));
+        let mut spare_vertices = (COMPACT * items.len() as f32) as usize;
+        // For each vertex: the last cluster that has it, and its index there.
+        let mut places = vec![(usize::MAX, 0); self.vertices.len()];
+        let gather = |(cluster, items): (usize, &mut [(Vec3, u32)])| {
+            let mut meshlet = Meshlet::default();
+            meshlet.corners.reserve_exact(3 * items.len());
+            for &index in items.iter().flat_map(|item| &triangles[item.1 as usize]) {
+                let place = &mut places[index as usize];
+                if place.0 != cluster {
+                    *place = (cluster, meshlet.vertices.len() as u8);
+                    meshlet.vertices.push(self.sources[index as usize]);
+                }
+                meshlet.corners.push(place.1);
+            }
+            spare_vertices = spare_vertices.checked_sub(meshlet.vertices.len())?;
+            (meshlet.vertices.len() <= CLUSTER_VERTICES).then(|| {
+                meshopt::optimize_meshlet_level(&mut meshlet.vertices, &mut meshlet.corners, 0);
+                meshlet
+            })
+        };
+        let chunks = spatial_chunks(&mut items, size, &|item| item.0);
+        chunks.into_iter().enumerate().map(gather).collect()
+    }
+
+    fn split_by_edges(&self) -> Vec<Meshlet> {
+        let meshlets = meshopt::build_meshlets(
+            &self.indices,
+            &positions_of(&self.vertices),
+            CLUSTER_VERTICES,
+            CLUSTER_TRIANGLES,
+            0.0,
+        );
+        let own = |meshlet: meshopt::Meshlet| Meshlet {
+            vertices: meshlet.vertices.iter().map(|&index| self.sources[index as usize]).collect(),
+            corners: meshlet.triangles.to_vec(),
+        };
+        meshlets.iter().map(own).collect()
+    }
+}
