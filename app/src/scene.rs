@@ -78,6 +78,10 @@ pub trait VolumeSequence: std::fmt::Debug + Send + Sync {
     fn frames_per_second(&self) -> f64 {
         DEFAULT_FPS
     }
+    /// A small stand-in, to show until the first frame has been read.
+    fn preview(&self) -> anyhow::Result<Option<VolumeData>> {
+        Ok(None)
+    }
     /// Roughly where its smoke goes, if that is known.
     fn bounds(&self) -> Option<Bounds> {
         None

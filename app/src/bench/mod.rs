@@ -76,7 +76,7 @@ pub struct Options {
     /// Use small inputs, to see that everything runs
     #[arg(long)]
     pub quick: bool,
-    /// Measure this file or demo in place of the usual ones (frame, peers and quality); may be repeated
+    /// Measure this file or demo in place of the usual ones (frame, peers, quality and streaming); may be repeated
     #[arg(long = "input", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// With frame: see each input from the first camera of this path

@@ -1,9 +1,12 @@
-//! `farhaze bench streaming`: a flight over a scene that is eight times its budget.
+//! `farhaze bench streaming`: a flight over a scene that is eight times its budget, and the time
+//! that large files take to show.
 //!
 //! Frames are drawn as the window draws them, never waiting for a page. The camera sees nothing but
 //! ground, so a pixel that is not covered is a hole.
 
-use std::path::Path;
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
@@ -14,10 +17,11 @@ use serde_json::json;
 use super::scan::Scan;
 use super::{Context, Table};
 use crate::build::{self, DEFAULT_PIECE};
-use crate::camera_path::camera;
+use crate::camera_path::{camera, first_viewpoint};
 use crate::console;
 use crate::frame::{Picture, Renderer, Settings, Shot, View};
-use crate::scene::Viewpoint;
+use crate::import::samples;
+use crate::scene::{Scene, Viewpoint};
 
 const TIMES_THE_BUDGET: u64 = 8;
 
@@ -57,21 +61,70 @@ impl Flight {
     }
 }
 
-/// Flies once with all of the scene allowed on the device, and once with an eighth, frame by frame.
 pub fn run(context: &Context) -> Result<Vec<Table>> {
-    let (triangles, frame_count) = if context.quick { (120_000, 12) } else { (6_000_000, 300) };
     let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
-    let [input, output] = ["scan.ply", "scan.fhz"].map(|name| folder.path().join(name));
-    let scan = Scan::new(triangles);
-    scan.save(&input)?;
+    if !context.options.inputs.is_empty() {
+        return Ok(vec![openings(context, folder.path(), &context.options.inputs)?]);
+    }
+    let shrink = if context.quick { 500 } else { 1 };
+    let [crowd, cloud] = ["crowd.toml", "cloud.vdb"].map(|name| folder.path().join(name));
+    let count = 2_000_000 / shrink;
+    let (model, side) = ("demo:statue:10000", (count as f64).sqrt() * 4.0);
+    let scatter = format!("scatter = {{ count = {count}, area = [{side}, {side}] }}");
+    std::fs::write(&crowd, format!("[[model]]\nfile = \"{model}\"\n{scatter}\n"))?;
+    let vdb = samples::ALL.iter().find(|sample| sample.extension == "vdb").context("no sample")?;
+    (vdb.write)(100_000_000 / shrink, &mut BufWriter::new(File::create(&cloud)?))?;
+    Ok(vec![fly(context, folder.path())?, openings(context, folder.path(), &[crowd, cloud])?])
+}
+
+/// An input as an `.fhz` file, which is built in `folder` unless it is one.
+fn built(input: &Path, folder: &Path) -> Result<PathBuf> {
+    if input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fhz")) {
+        return Ok(input.into());
+    }
     let options = build::Options {
-        inputs: vec![input],
-        output,
+        inputs: vec![input.into()],
+        output: folder.join("scene.fhz"),
         piece: DEFAULT_PIECE,
         cost: false,
         import: Default::default(),
     };
     build::build(&options, &console::progress_bar("Building"))?;
+    Ok(options.output)
+}
+
+/// The seconds until each file's first frame, and until a frame that lacks nothing.
+fn openings(context: &Context, folder: &Path, inputs: &[PathBuf]) -> Result<Table> {
+    let columns = ["scene", "file MiB", "first frame s", "whole s", "device MiB"];
+    let mut table = Table::new("Opening a built file", &columns);
+    for input in inputs {
+        let file = built(input, folder)?;
+        let shot = |scene: &Scene| Shot {
+            camera: camera(&first_viewpoint(scene, context.size)),
+            size: context.size,
+            time: 0.0,
+        };
+        let first = shot(&super::load(&file)?);
+        let (mut flight, start) = (Flight::new(context, &file, None, &first)?, Instant::now());
+        flight.renderer.settings.interactive = false;
+        flight.renderer.render(&first)?;
+        table.push([
+            json!(input.file_name().unwrap_or_default().to_string_lossy()),
+            json!(file.metadata()?.len() >> 20),
+            json!(flight.first_frame),
+            json!(flight.first_frame + start.elapsed().as_secs_f64()),
+            json!(flight.renderer.counts().resident_bytes >> 20),
+        ]);
+    }
+    Ok(table)
+}
+
+/// Flies once with all of the scene allowed on the device, and once with an eighth, frame by frame.
+fn fly(context: &Context, folder: &Path) -> Result<Table> {
+    let (triangles, frame_count) = if context.quick { (120_000, 12) } else { (6_000_000, 300) };
+    let (scan, input) = (Scan::new(triangles), folder.join("scan.ply"));
+    scan.save(&input)?;
+    let file = built(&input, folder)?;
 
     let shot = |frame: u32| {
         let (side, turn) = (
@@ -84,9 +137,9 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         let viewpoint = Viewpoint { eye, target, up: Vector3::y(), fov_y: 40.0 };
         Shot { camera: camera(&viewpoint), size: context.size, time: 0.0 }
     };
-    let mut whole = Flight::new(context, &options.output, None, &shot(0))?;
+    let mut whole = Flight::new(context, &file, None, &shot(0))?;
     let budget = whole.most_bytes / TIMES_THE_BUDGET;
-    let mut streamed = Flight::new(context, &options.output, Some(budget), &shot(0))?;
+    let mut streamed = Flight::new(context, &file, Some(budget), &shot(0))?;
     let mut squares = 0.0;
     for frame in 1..=frame_count {
         let (a, b) = (whole.draw(&shot(frame))?.pixels, streamed.draw(&shot(frame))?.pixels);
@@ -129,5 +182,5 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             json!(difference),
         ]);
     }
-    Ok(vec![table])
+    Ok(table)
 }

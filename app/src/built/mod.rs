@@ -4,6 +4,7 @@
 //! and camera, in a form that no change of the renderer touches.
 
 mod models;
+mod preview;
 mod schema;
 mod volumes;
 mod write;

@@ -37,8 +37,17 @@ pub struct Scene {
 #[serde(rename_all = "lowercase")]
 pub enum Voxels {
     Still(Box<Grids>),
-    Sequence { frames: Vec<Grids>, fps: f64, bounds: Option<Corners> },
-    Plume { seed: u32 },
+    /// A large still volume is stored as one frame, with a preview.
+    Sequence {
+        frames: Vec<Grids>,
+        fps: f64,
+        bounds: Option<Corners>,
+        #[serde(default)]
+        preview: Option<Box<Grids>>,
+    },
+    Plume {
+        seed: u32,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

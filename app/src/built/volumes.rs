@@ -60,10 +60,10 @@ fn source(built: &Arc<BuiltFile>, stored: schema::Voxels) -> Result<VolumeSource
     Ok(match stored {
         schema::Voxels::Still(stored) => VolumeSource::Still(Arc::new(grids(built, &stored)?)),
         schema::Voxels::Plume { seed } => VolumeSource::Plume { seed },
-        schema::Voxels::Sequence { frames, fps, bounds } => {
+        schema::Voxels::Sequence { frames, fps, bounds, preview } => {
             sound(!frames.is_empty() && fps > 0.0, "a sequence makes no sense")?;
             let (built, bounds) = (built.clone(), checked_box(bounds)?);
-            VolumeSource::Sequence(Arc::new(Sequence { built, frames, fps, bounds }))
+            VolumeSource::Sequence(Arc::new(Sequence { built, frames, fps, bounds, preview }))
         }
     })
 }
@@ -99,6 +99,7 @@ struct Sequence {
     frames: Vec<schema::Grids>,
     fps: f64,
     bounds: Option<Bounds>,
+    preview: Option<Box<schema::Grids>>,
 }
 
 impl VolumeSequence for Sequence {
@@ -109,6 +110,11 @@ impl VolumeSequence for Sequence {
     fn load(&self, frame: usize) -> Result<VolumeData> {
         let stored = self.frames.get(frame).context("the sequence has no such frame")?;
         grids(&self.built, stored).with_context(|| self.built.name())
+    }
+
+    fn preview(&self) -> Result<Option<VolumeData>> {
+        let read = |stored| grids(&self.built, stored).with_context(|| self.built.name());
+        self.preview.as_deref().map(read).transpose()
     }
 
     fn frames_per_second(&self) -> f64 {

@@ -15,9 +15,12 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::preview::preview;
 use super::schema;
 use crate::import::Counts;
-use crate::scene::{Bounds, Group, PlacedVolume, Sun, Viewpoint, VolumeSource, placed_total};
+use crate::scene::{
+    Bounds, DEFAULT_FPS, Group, PlacedVolume, Sun, Viewpoint, VolumeSource, placed_total,
+};
 
 /// All of a scene but its models and their placements.
 pub struct Summary {
@@ -247,13 +250,23 @@ impl<W: Write + Seek> SceneWriter<W> {
 
     fn voxels(&mut self, source: &VolumeSource) -> Result<schema::Voxels> {
         Ok(match source {
-            VolumeSource::Still(data) => schema::Voxels::Still(self.grids(data)?.into()),
+            VolumeSource::Still(data) => match preview(data) {
+                None => schema::Voxels::Still(self.grids(data)?.into()),
+                Some(preview) => schema::Voxels::Sequence {
+                    frames: vec![self.grids(data)?],
+                    fps: DEFAULT_FPS,
+                    bounds: corners(source.bounds()),
+                    preview: Some(self.grids(&preview)?.into()),
+                },
+            },
             VolumeSource::Plume { seed } => schema::Voxels::Plume { seed: *seed },
             VolumeSource::Sequence(sequence) => {
                 let frames =
                     (0..sequence.frame_count()).map(|frame| self.grids(&sequence.load(frame)?));
                 let (fps, bounds) = (sequence.frames_per_second(), corners(sequence.bounds()));
-                schema::Voxels::Sequence { frames: frames.collect::<Result<_>>()?, fps, bounds }
+                let frames = frames.collect::<Result<_>>()?;
+                let preview = sequence.preview()?.map(|data| self.grids(&data)).transpose()?;
+                schema::Voxels::Sequence { frames, fps, bounds, preview: preview.map(Box::new) }
             }
         })
     }

@@ -81,6 +81,7 @@ pub struct Smoke {
     voxels: Vec<Voxels>,
     /// With the index of each one's voxels. The scene's grids are not kept.
     placed: Vec<(usize, PlacedVolume)>,
+    /// Sequences apart.
     is_animated: bool,
 }
 
@@ -128,7 +129,7 @@ impl Smoke {
         };
         let voxels = sources.iter().map(add).collect::<Result<_>>()?;
         let is_still = |volume: &PlacedVolume| {
-            matches!(volume.source, VolumeSource::Still(_)) && volume.velocity.norm() == 0.0
+            !matches!(volume.source, VolumeSource::Plume { .. }) && volume.velocity.norm() == 0.0
         };
         let is_animated = !volumes.iter().all(is_still);
         Ok(Self { store, view: View::new(gpu)?, voxels, placed, is_animated })
@@ -136,7 +137,9 @@ impl Smoke {
 
     /// Whether the picture changes with time.
     pub fn is_animated(&self) -> bool {
-        self.is_animated
+        let is_changing =
+            |voxels: &Voxels| matches!(voxels, Voxels::Playing(player) if player.is_changing());
+        self.is_animated || self.voxels.iter().any(is_changing)
     }
 
     /// The device memory of its voxels, curves and light.

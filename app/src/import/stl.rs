@@ -26,7 +26,7 @@ pub fn read(reading: &mut Reading) -> Result<()> {
             limits::ELEMENTS.check_with_memory(count, 24)?;
             let mut welder = Welder::new(count)?;
             read_binary(opened.raw(), count, |triangles| welder.add(triangles))?;
-            welder.mesh
+            mesh_of(welder)
         }
     };
     reading.content.counts.triangles = mesh.triangles.len() as u64;
@@ -132,5 +132,9 @@ fn read_text(mut source: Source, origin: &mut Origin) -> Result<Mesh> {
     })?;
     ensure!(any_solid, "it is not an STL file: it holds no solid");
     ensure!(!in_solid && !in_facet, "the file is truncated: it has no \"endsolid\"");
-    Ok(welder.mesh)
+    Ok(mesh_of(welder))
+}
+
+fn mesh_of(Welder { vertices, triangles, .. }: Welder<[f32; 3]>) -> Mesh {
+    Mesh { positions: vertices, triangles, ..Mesh::default() }
 }

@@ -4,7 +4,6 @@
 //! can be fetched for a whole batch at once.
 
 use anyhow::Result;
-use farhaze_octree::Mesh;
 
 use super::limits;
 
@@ -16,49 +15,62 @@ struct Slot {
 
 const EMPTY: Slot = Slot { hash: 0, vertex: u32::MAX };
 
-#[derive(Default)]
-pub struct Welder {
-    pub mesh: Mesh,
+/// What triangles are joined at: a position, perhaps with more.
+pub trait Joint: Copy {
+    /// Joints with the same words are one.
+    fn words(&self) -> impl IntoIterator<Item = u32> + PartialEq;
+}
+
+impl Joint for [f32; 3] {
+    /// Adding zero makes -0 the same as 0.
+    fn words(&self) -> impl IntoIterator<Item = u32> + PartialEq {
+        self.map(|value| (value + 0.0).to_bits())
+    }
+}
+
+pub struct Welder<V> {
+    pub vertices: Vec<V>,
+    pub triangles: Vec<[u32; 3]>,
     /// Linearly probed, and at most three quarters full.
     slots: Vec<Slot>,
     hashes: Vec<u32>,
 }
 
-/// A position's identity. Adding zero makes -0 the same as 0.
-fn bits(position: &[f32; 3]) -> [u32; 3] {
-    position.map(|value| (value + 0.0).to_bits())
-}
-
-fn hash([x, y, z]: [u32; 3]) -> u32 {
+fn hash(joint: &impl Joint) -> u32 {
     let mix = |state: u64, word: u32| {
         (state.rotate_left(29) ^ u64::from(word)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
     };
-    (mix(mix(mix(0, x), y), z) >> 32) as u32
+    (joint.words().into_iter().fold(0, mix) >> 32) as u32
 }
 
-impl Welder {
+impl<V: Joint> Welder<V> {
     /// Makes room for about this many triangles.
     pub fn new(triangles: usize) -> Result<Self> {
         // A closed surface has half as many vertices as triangles.
         let vertices = triangles / 2 + triangles / 32 + 1024;
-        let mut welder = Self::default();
-        welder.mesh.triangles.try_reserve_exact(triangles)?;
-        welder.mesh.positions.try_reserve_exact(vertices)?;
+        let mut welder = Self {
+            vertices: Vec::new(),
+            triangles: Vec::new(),
+            slots: Vec::new(),
+            hashes: Vec::new(),
+        };
+        welder.triangles.try_reserve_exact(triangles)?;
+        welder.vertices.try_reserve_exact(vertices)?;
         welder.grow_table(vertices)?;
         Ok(welder)
     }
 
-    pub fn add(&mut self, triangles: &[[[f32; 3]; 3]]) -> Result<()> {
+    pub fn add(&mut self, triangles: &[[V; 3]]) -> Result<()> {
         let corners = triangles.as_flattened();
-        let most_vertices = self.mesh.positions.len() + corners.len();
+        let most_vertices = self.vertices.len() + corners.len();
         if 4 * most_vertices > 3 * self.slots.len() {
             self.grow_table(most_vertices)?;
         }
-        self.mesh.positions.try_reserve(corners.len())?;
-        self.mesh.triangles.try_reserve(triangles.len())?;
+        self.vertices.try_reserve(corners.len())?;
+        self.triangles.try_reserve(triangles.len())?;
 
         self.hashes.clear();
-        self.hashes.extend(corners.iter().map(|corner| hash(bits(corner))));
+        self.hashes.extend(corners.iter().map(hash));
         // These loads do not depend on one another, so their misses overlap.
         let touch = |all, &hash: &u32| all ^ self.slots[self.home(hash)].vertex;
         std::hint::black_box(self.hashes.iter().fold(0, touch));
@@ -66,7 +78,7 @@ impl Welder {
             let mut vertex =
                 |corner: usize| self.vertex(&triangle[corner], self.hashes[3 * i + corner]);
             let indices = [vertex(0), vertex(1), vertex(2)];
-            self.mesh.triangles.push(indices);
+            self.triangles.push(indices);
         }
         Ok(())
     }
@@ -86,14 +98,14 @@ impl Welder {
     }
 
     #[inline(always)]
-    fn vertex(&mut self, position: &[f32; 3], hash: u32) -> u32 {
-        let known = &self.mesh.positions;
+    fn vertex(&mut self, joint: &V, hash: u32) -> u32 {
+        let known = &self.vertices;
         let same =
-            |slot: Slot| slot.hash == hash && bits(&known[slot.vertex as usize]) == bits(position);
+            |slot: Slot| slot.hash == hash && known[slot.vertex as usize].words() == joint.words();
         let at = self.probe(hash, same);
         if self.slots[at].vertex == EMPTY.vertex {
             self.slots[at] = Slot { hash, vertex: known.len() as u32 };
-            self.mesh.positions.push(*position);
+            self.vertices.push(*joint);
         }
         self.slots[at].vertex
     }

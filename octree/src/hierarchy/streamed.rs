@@ -27,7 +27,9 @@ impl Hierarchy {
     }
 
     /// Streams what an [`Archiver`] wrote, in at most `budget` bytes of device memory. It reads
-    /// the trees, the instances and the coarsest pages now, and other pages as views ask for them.
+    /// the trees and the coarsest pages now, and other pages as views ask for them. Where there are
+    /// over 131,000 instances of a size, they are read in the background, and their world cubes
+    /// show until then.
     ///
     /// # Errors
     /// If the file is damaged or was baked by another release, or what is always resident exceeds
@@ -35,11 +37,12 @@ impl Hierarchy {
     pub fn open(gpu: &Gpu, reader: Arc<Reader>, budget: u64) -> Result<Self, Error> {
         let mut archive = Archive::read(&reader)?;
         let (stream, atlases) = Stream::new(gpu, reader, &mut archive, budget)?;
+        let world_texels = archive.world_texels();
         let Archive { pool, world, extent, summaries, instance_count, .. } = archive;
         Ok(Self {
-            moving: Moving::new(summaries, extent, instance_count, world.end()),
+            moving: Moving::new(summaries, extent, instance_count, world_texels),
             prototypes: upload(gpu, "octree/prototypes", &pool, stream.pool_texels)?,
-            world: upload(gpu, "octree/world", &world, world.end())?,
+            world: upload(gpu, "octree/world", &world, world_texels)?,
             atlases,
             pages: PageTable::new(gpu, stream.page_count)?,
             stream: Some(stream),
@@ -73,10 +76,16 @@ impl Hierarchy {
 
     fn streaming(&mut self) -> Option<(&mut Stream, Targets<'_>)> {
         let (pool, atlases, table) = (self.prototypes.buffer(), &self.atlases, &self.pages);
-        Some((self.stream.as_mut()?, Targets { pool, atlases, table }))
+        Some((self.stream.as_mut()?, Targets { pool, world: self.world.buffer(), atlases, table }))
     }
 
-    /// Uploads up to 8 MiB of the pages that have been read, and starts to read more. It never
+    /// The prototypes whose cubes stand in for instances that have not come.
+    pub(crate) fn stand_ins(&self) -> &[u32] {
+        self.stream.as_ref().map_or(&[], Stream::stand_ins)
+    }
+
+    /// Uploads up to 8 MiB of the pages that have been read, and 32 MiB of instances,
+    /// and starts to read more. It never
     /// waits. Call it outside a rendering scope.
     ///
     /// # Errors

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use farhaze_glsl::octree::{CULL_PASSES, InstanceTree, MOST_NESTING, MOST_TREES, PrototypeHeader};
 use rayon::prelude::*;
 
+use super::crowded::{self, Crowded};
 use super::paginate::paginate;
 use super::residency::Page;
 use super::{ARENAS, BULK};
@@ -19,7 +20,7 @@ use crate::prototype::{Prototype, Summary};
 use crate::world::{Extent, World};
 
 /// Changes with the meaning of anything that this module stores, prototypes apart.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The shaders count pages of texture in floats.
 const MOST_PAGES: u64 = 1 << 24;
 
@@ -37,6 +38,7 @@ struct Directory {
     extent: Extent,
     pool: Span,
     world: Span,
+    crowded: crowded::Stored,
     summaries: Span,
     pages: Span,
     /// The pages that each page needs, one list after another.
@@ -135,7 +137,7 @@ impl Archiver {
     pub(crate) fn finish_with(
         mut self,
         writer: &mut Writer<impl Write + Seek>,
-        world: World,
+        mut world: World,
     ) -> Result<(), Error> {
         world.extent.check()?;
         let summaries: Vec<Summary> = self.heads.iter().map(|head| head.summary).collect();
@@ -143,6 +145,7 @@ impl Archiver {
             self.add(writer, crowd)?;
         }
         let materials = MaterialTable::paged_from(self.pages.len() as u32);
+        let crowded = Crowded::split_off(&mut world.pool, world.extent.tree_count);
         let layout = Layout::new(self.heads.iter().collect(), world.pool, materials)?;
         for (atlas, pages) in layout.materials.pages() {
             let chunks: Vec<_> = pages.par_iter().map(|page| chunk::pack(&page.texels)).collect();
@@ -154,6 +157,7 @@ impl Archiver {
         within("pages", self.pages.len() as u64, MOST_PAGES)?;
         let directory = Directory {
             extent: world.extent,
+            crowded: crowded.write(writer, &layout.world)?,
             pool: writer.write(&layout.pool.0)?,
             world: writer.write(&layout.world.0)?,
             summaries: writer.write::<u8>(bytemuck::cast_slice(&summaries))?,
@@ -180,6 +184,7 @@ pub(crate) struct Archive {
     pub instance_count: u32,
     pub classic: bool,
     pub materials: MaterialFeatures,
+    pub(super) crowded: crowded::Stored,
     pub(super) pages: Vec<Page>,
     pub(super) offsets: Vec<u64>,
 }
@@ -189,6 +194,11 @@ impl Archive {
         reader.section(&section_name()).is_some()
     }
 
+    /// The size of the world's pool, once its crowded trees have come.
+    pub fn world_texels(&self) -> u32 {
+        self.world.end().saturating_add(self.crowded.texel_count() as u32)
+    }
+
     pub fn read(reader: &Reader) -> Result<Self, fhz::Error> {
         let span = reader.section(&section_name()).ok_or(fhz::Error::OtherBake)?;
         let [directory] = reader.read_structs::<Directory>(span)?[..] else {
@@ -196,7 +206,9 @@ impl Archive {
         };
         let records: Vec<PageRecord> = reader.read(directory.pages)?;
         let Directory { extent, emissive, textures, .. } = directory;
+        directory.crowded.check()?;
         let archive = Self {
+            crowded: directory.crowded,
             pool: Pool(reader.read(directory.pool)?),
             world: Pool(reader.read(directory.world)?),
             extent,

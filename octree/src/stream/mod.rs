@@ -6,6 +6,7 @@
 
 mod archive;
 mod budget;
+mod crowded;
 mod loader;
 mod paginate;
 mod residency;
@@ -19,6 +20,7 @@ use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder, Resource, TexelBuf
 
 pub(crate) use self::archive::Archive;
 pub use self::archive::Archiver;
+use self::crowded::Arrival;
 use self::loader::Loader;
 use self::residency::{NEEDED, Residency};
 use self::upload::Upload;
@@ -79,6 +81,7 @@ impl PageTable {
 /// Where pages go.
 pub(crate) struct Targets<'a> {
     pub pool: &'a Buffer,
+    pub world: &'a Buffer,
     pub atlases: &'a [Image; 2],
     pub table: &'a PageTable,
 }
@@ -92,6 +95,7 @@ struct Report {
 pub(crate) struct Stream {
     residency: Residency,
     loader: Loader,
+    crowded: Option<Arrival>,
     /// The texels of the pool, and the address at which its arena begins.
     pub pool_texels: u32,
     bulk_start: u32,
@@ -117,7 +121,7 @@ impl Stream {
     ) -> Result<(Self, [Image; 2]), Error> {
         let mut pages = std::mem::take(&mut archive.pages);
         let bulk_start = archive.pool.end().next_multiple_of(texels_of::<Vertex>());
-        let texels = u64::from(bulk_start) + u64::from(archive.world.end());
+        let texels = u64::from(bulk_start) + u64::from(archive.world_texels());
         let fixed = texels * unit_bytes(BULK) + 8 * (pages.len() as u64 + 1);
         let (atlases, capacities) = budget::share(gpu, &pages, bulk_start, fixed, budget)?;
         let total =
@@ -128,7 +132,7 @@ impl Stream {
             pages.iter_mut().for_each(|page| (page.pinned, page.needs) = (true, Vec::new()));
         }
 
-        let mut loader = Loader::new(reader, std::mem::take(&mut archive.offsets))?;
+        let mut loader = Loader::new(reader.clone(), std::mem::take(&mut archive.offsets))?;
         (0..)
             .zip(&pages)
             .filter(|(_, page)| page.pinned)
@@ -138,7 +142,9 @@ impl Stream {
             residency.begin(read.page);
             read.wait().as_ref().map_err(copy_of)?;
         }
+        let (address, first_crowd) = (archive.world.end(), archive.summaries.len() as u32);
         let stream = Self {
+            crowded: Arrival::start(reader, archive.crowded, address, first_crowd)?,
             residency,
             loader,
             pool_texels: bulk_start + capacities[BULK],
@@ -158,6 +164,7 @@ impl Stream {
     pub fn advance(&mut self, rec: &mut Recorder, targets: &Targets) -> Result<(), Error> {
         self.frame += 1;
         self.start_reads(0.0);
+        self.upload_instances(rec, targets, false);
         self.upload(rec, targets, false)
     }
 
@@ -178,6 +185,9 @@ impl Stream {
 
     /// Reads and uploads all that finished frames needed, as far as it fits.
     pub fn catch_up(&mut self, gpu: &Gpu, targets: &Targets) -> Result<(), Error> {
+        while self.awaits_instances() {
+            gpu.run(|rec| self.upload_instances(rec, targets, true))?;
+        }
         while self.start_reads(NEEDED) {
             gpu.run(|rec| self.upload(rec, targets, true))??;
         }
@@ -190,7 +200,30 @@ impl Stream {
 
     /// Whether pages are on their way.
     pub fn is_busy(&mut self) -> bool {
-        self.start_reads(0.0)
+        self.start_reads(0.0) || self.awaits_instances()
+    }
+
+    /// The world cubes that must show at every distance, for want of their instances.
+    pub fn stand_ins(&self) -> &[u32] {
+        self.crowded.as_ref().map_or(&[], |arrival| &arrival.stand_ins)
+    }
+
+    fn awaits_instances(&self) -> bool {
+        self.crowded.as_ref().is_some_and(Arrival::is_under_way)
+    }
+
+    fn upload_instances(&mut self, rec: &mut Recorder, targets: &Targets, waits: bool) {
+        match self.crowded.as_mut().map(|arrival| arrival.upload(rec, targets.world, waits)) {
+            Some(Ok(true)) => (self.crowded, self.arrivals) = (None, self.arrivals + 1),
+            Some(Err(error)) => self.fail(&error),
+            _ => {}
+        }
+    }
+
+    fn fail(&mut self, error: &fhz::Error) {
+        if !std::mem::replace(&mut self.has_failed, true) {
+            self.failure = Some(copy_of(error));
+        }
     }
 
     /// Starts to read the chosen pages of at least this urgency. Says if any read is under way.
@@ -249,9 +282,7 @@ impl Stream {
                 }
                 Err(error) => {
                     self.residency.fail(read.page);
-                    if !std::mem::replace(&mut self.has_failed, true) {
-                        self.failure = Some(copy_of(error));
-                    }
+                    self.fail(error);
                 }
             }
         }

@@ -4,8 +4,8 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, CULL_PASSES, OtherCamera, SURFACE_BLENDED, TILE_SIDE, ViewConstants, ViewCounters,
-    WorkList,
+    BIN_COUNT, CULL_PASSES, GAP_COUNT, OtherCamera, SURFACE_BLENDED, TILE_SIDE, ViewConstants,
+    ViewCounters, WorkList,
 };
 use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
 
@@ -45,7 +45,15 @@ impl View {
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
         rec.pass("octree/cull", |rec| {
             rec.together(|rec| {
-                let counters = lists.empty_counters(extent.tree_count, size[1]);
+                let mut counters = lists.empty_counters(extent.tree_count, size[1]);
+                for &prototype in hierarchy.stand_ins() {
+                    // As `report_gap` would store a depth of zero.
+                    (counters.gaps[(prototype % GAP_COUNT) as usize], counters.nearest_gap) =
+                        (!0, !0);
+                }
+                if !hierarchy.stand_ins().is_empty() {
+                    rec.fill_buffer(&lists.lacks, 1);
+                }
                 rec.write_buffer(&lists.counters, 0, &[counters]);
                 rec.write_buffer(&lists.other_camera, 0, &[other]);
                 self.forget_draws(rec, 0..BIN_COUNT as usize);

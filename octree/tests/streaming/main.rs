@@ -8,10 +8,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use farhaze_octree::fhz::Reader;
-use farhaze_octree::{Error, Hierarchy, Pipelines, World};
+use farhaze_octree::{Error, Hierarchy, Instance, Pipelines, World};
 use farhaze_vk_core::testing::with_gpu;
+use nalgebra::{Matrix3x4, Vector3};
 
-use self::scene::{Eye, SCENE, shots};
+use self::scene::{Eye, SCENE, Scene, shots};
 
 fn least_budget(gpu: &farhaze_vk_core::Gpu) -> u64 {
     match Hierarchy::open(gpu, SCENE.reader(), 0) {
@@ -113,6 +114,42 @@ fn a_read_error_keeps_the_coarser_picture_and_is_reported_once() {
             assert!(eye.look(gpu, &mut hierarchy, &camera).nearest == first.nearest);
         }
         assert_eq!(errors, ["the disk is gone"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn world_cubes_stand_in_for_a_great_crowd_until_its_instances_have_come() {
+    let Scene { prototypes, .. } = Scene::new(&[scene::bush(2000)]);
+    let place = |i: u32| {
+        let mut world_from_model = Matrix3x4::identity();
+        world_from_model.set_column(
+            3,
+            &Vector3::new(i % 256, i / 65_536, i / 256 % 256).cast::<f64>().scale(0.1),
+        );
+        Instance { prototype: 0, world_from_model }
+    };
+    let instances: Vec<_> = (0..1 << 17).map(place).collect();
+    let world = World::new(&prototypes, &instances).unwrap();
+    let (file, camera) =
+        (scene::archive(&prototypes, &instances), scene::from_above(12.0, 12.0, 9.0));
+    with_gpu(|gpu| {
+        let (pipelines, budget) = (Pipelines::new(gpu), Hierarchy::default_budget(gpu));
+        let mut whole = Hierarchy::within(gpu, &prototypes, world, budget)?;
+        let truth = Eye::plain(&pipelines, &whole).look(gpu, &mut whole, &camera);
+        for is_damaged in [true, false] {
+            let mut file = file.clone();
+            // The instances are most of the file.
+            let middle = file.len() / 2;
+            file[middle] ^= u8::from(is_damaged);
+            let mut streamed =
+                Hierarchy::open(gpu, Arc::new(Reader::new(Cursor::new(file))?), budget)?;
+            streamed.wait_for_pages(gpu)?;
+            let seen = Eye::plain(&pipelines, &streamed).look(gpu, &mut streamed, &camera);
+            assert_eq!([seen.lacked_pages, streamed.take_read_error().is_some()], [is_damaged; 2]);
+            assert!(seen.shows(&truth) > 0.97 && seen.matches(&truth) != is_damaged);
+            assert!(!streamed.poll_pages());
+        }
         Ok(())
     });
 }

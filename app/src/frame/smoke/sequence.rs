@@ -22,7 +22,8 @@ pub(super) struct Player {
     frames: Arc<dyn VolumeSequence>,
     /// In order of their ticks.
     loads: VecDeque<Load>,
-    shown: Option<(usize, VolumeId)>,
+    /// The frame, unless it is the preview.
+    shown: Option<(Option<usize>, VolumeId)>,
 }
 
 impl Player {
@@ -32,6 +33,11 @@ impl Player {
 
     pub fn shown(&self) -> Option<VolumeId> {
         self.shown.map(|(_, volume)| volume)
+    }
+
+    /// Whether a later time, or a finished load, would show another frame.
+    pub fn is_changing(&self) -> bool {
+        self.frames.frame_count() > 1 || !self.shows(0)
     }
 
     /// Shows the frame at `time` or, if it may not `wait`, the latest before it that has loaded.
@@ -44,6 +50,12 @@ impl Player {
                 self.loads.retain(|load| load.tick >= tick);
             }
             if self.loads.front().is_none_or(|load| load.tick > tick) {
+                if !wait
+                    && self.shown.is_none()
+                    && let Some(data) = self.frames.preview()?
+                {
+                    self.shown = Some((None, store.add(super::build(&data)?)));
+                }
                 self.loads = VecDeque::from([self.start(tick)?]);
             }
         }
@@ -53,7 +65,7 @@ impl Player {
                 load.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             let before = self.shown.take();
             before.into_iter().for_each(|(_, volume)| store.remove(volume));
-            self.shown = Some((self.frame(load.tick), store.add(volume)));
+            self.shown = Some((Some(self.frame(load.tick)), store.add(volume)));
         }
         while self.loads.len() < AHEAD.min(self.frames.frame_count() - 1) {
             let due = tick + i64::from(self.shows(tick));
@@ -68,7 +80,7 @@ impl Player {
     }
 
     fn shows(&self, tick: i64) -> bool {
-        self.shown.is_some_and(|(frame, _)| frame == self.frame(tick))
+        self.shown.is_some_and(|(frame, _)| frame == Some(self.frame(tick)))
     }
 
     fn start(&self, tick: i64) -> Result<Load> {

@@ -9,17 +9,17 @@ use std::io::BufWriter;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use bytemuck::{cast_slice, pod_read_unaligned};
+use bytemuck::{cast_slice, pod_collect_to_vec};
 use farhaze_octree::fhz::{Reader, Span, Writer};
 use farhaze_octree::{Mesh, Model};
 use indicatif::ProgressBar;
 use nalgebra::{Matrix3x4, Vector3};
-use rustc_hash::FxHashMap;
 
 use self::vertices::Corner;
 use super::geometry::{
     NOT_FINITE, compose, far_center, is_usable, plain_material, repair, translation, widen,
 };
+use super::weld::Welder;
 use super::{Counts, Options, extension_of, ply, stl};
 use crate::scene::Bounds;
 
@@ -129,29 +129,18 @@ impl Pieces {
 
     /// Reads one piece, and welds it.
     pub fn model(&self, piece: usize) -> Result<Model> {
-        let triangles = self.sizes().nth(piece).unwrap_or(0) as usize;
-        let (mut corners, mut indices) = (Vec::<Corner>::new(), Vec::new());
-        let mut known = FxHashMap::<[u32; 7], u32>::default();
-        indices.try_reserve_exact(3 * triangles)?;
-        // A closed surface has half as many vertices as triangles.
-        known.try_reserve(triangles / 2)?;
+        let mut welder = Welder::new(self.sizes().nth(piece).unwrap_or(0) as usize)?;
         for &block in &self.blocks[piece] {
-            let bytes = self.store.read::<u8>(block)?;
-            let index = |bytes: &[u8]| {
-                *known.entry(pod_read_unaligned(bytes)).or_insert_with(|| {
-                    corners.push(pod_read_unaligned(bytes));
-                    corners.len() as u32 - 1
-                })
-            };
-            indices.extend(bytes.chunks_exact(size_of::<Corner>()).map(index));
+            let triangles: Vec<Triangle> = pod_collect_to_vec(&self.store.read::<u8>(block)?);
+            welder.add(&triangles)?;
         }
-        drop(known);
+        let Welder { vertices: corners, triangles, .. } = welder;
         let Attributes { has_normals, has_colors, .. } = self.attributes;
         let mut mesh = Mesh {
             positions: corners.iter().map(|corner| corner.position).collect(),
             normals: corners.iter().filter(|_| has_normals).map(|corner| corner.normal).collect(),
             colors: corners.iter().filter(|_| has_colors).map(|corner| corner.color).collect(),
-            triangles: indices.as_chunks().0.to_vec(),
+            triangles,
             material: plain_material(has_colors),
             is_piece: true,
             ..Mesh::default()

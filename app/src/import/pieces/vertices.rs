@@ -7,6 +7,8 @@ use std::path::Path;
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 
+use crate::import::weld::Joint;
+
 /// Vertices are stored and fetched in blocks of this many.
 pub const BLOCK: usize = 4096;
 
@@ -17,6 +19,12 @@ pub struct Corner {
     pub position: [f32; 3],
     pub normal: [f32; 3],
     pub color: [u8; 4],
+}
+
+impl Joint for Corner {
+    fn words(&self) -> impl IntoIterator<Item = u32> + PartialEq {
+        bytemuck::cast::<_, [u32; 7]>(*self)
+    }
 }
 
 /// A direct-mapped cache of blocks.

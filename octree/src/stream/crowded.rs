@@ -1,0 +1,161 @@
+//! Trees of very many instances, which are read after the first frame. Until they have come, their
+//! world cubes stand in for them at every distance.
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use bytemuck::{Pod, Zeroable};
+use farhaze_glsl::octree::{InstanceRecord, InstanceTree, MOST_TREES};
+use farhaze_vk_core::{Buffer, Recorder};
+
+use crate::fhz::{self, Reader, Span, check};
+use crate::pool::{Pool, Texel, texels_of};
+use crate::world::moved_by;
+
+/// A tree of fewer instances is read in a moment.
+const LEAST_INSTANCES: u32 = 1 << 17;
+/// The most that a frame uploads of them: 32 MiB.
+const FRAME_TEXELS: usize = 2 << 20;
+
+type Records = [InstanceTree; MOST_TREES as usize];
+
+/// The crowded trees' boxes and instances, and the records that will show them.
+#[derive(Default)]
+pub(super) struct Crowded {
+    pool: Pool,
+    /// Each one's place among the world's trees, and its record with addresses in `pool`.
+    trees: Vec<(usize, InstanceTree)>,
+    /// A bit for each of the world's crowds that stands in for one.
+    crowds: u32,
+}
+
+/// Where they are in a file.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Stored {
+    /// What follows the rest of the world's pool, and then what replaces that pool's start.
+    pub texels: Span,
+    pub crowds: u64,
+}
+
+impl Crowded {
+    /// Takes them out of a world's `pool`, which has `count` trees and nothing else.
+    pub fn split_off(pool: &mut Pool, count: u32) -> Self {
+        let mut records: Records = pool.read(0);
+        let (mut crowded, mut rest, mut crowd) = (Self::default(), Pool::default(), 0);
+        rest.push(&records);
+        for (index, tree) in records[..count as usize].iter_mut().enumerate() {
+            let end = tree.instances + tree.count * texels_of::<InstanceRecord>();
+            let has_crowd = tree.until < f32::MAX;
+            let is_late = has_crowd && tree.count >= LEAST_INSTANCES;
+            let home = if is_late { &mut crowded.pool } else { &mut rest };
+            let boxes = home.push(&pool.0[tree.boxes as usize..end as usize]);
+            *tree = InstanceTree { boxes, instances: boxes + tree.instances - tree.boxes, ..*tree };
+            if is_late {
+                crowded.trees.push((index, *tree));
+                crowded.crowds |= 1 << crowd;
+            }
+            crowd += u32::from(has_crowd);
+        }
+        // The next tree is the crowd's, which has no geometry: a copy that ends at the eye is blank.
+        for &(index, _) in &crowded.trees {
+            records[index] = InstanceTree { until: 0.0, ..records[index + 1] };
+        }
+        rest.write(0, &records);
+        *pool = rest;
+        crowded
+    }
+
+    /// Writes them, to follow the rest of the `world` as it is now.
+    pub fn write(
+        mut self,
+        writer: &mut fhz::Writer<impl std::io::Write + std::io::Seek>,
+        world: &Pool,
+    ) -> Result<Stored, fhz::Error> {
+        let mut records: Records = world.read(0);
+        for &(index, tree) in &self.trees {
+            records[index] = moved_by(tree, world.end());
+        }
+        if !self.trees.is_empty() {
+            self.pool.push(&records);
+        }
+        Ok(Stored { texels: writer.write(&self.pool.0)?, crowds: self.crowds.into() })
+    }
+}
+
+impl Stored {
+    /// What they add to the world's pool.
+    pub fn texel_count(&self) -> u64 {
+        self.texels.items.saturating_sub(RECORD_TEXELS as u64)
+    }
+
+    pub fn check(&self) -> Result<(), fhz::Error> {
+        let is_sized = self.texels.items == 0 || (1..1 << 31).contains(&self.texel_count());
+        check(is_sized, "its instances make no sense")
+    }
+}
+
+const RECORD_TEXELS: usize = texels_of::<Records>() as usize;
+
+/// Crowded trees on their way to the device.
+pub(super) struct Arrival {
+    /// The prototypes of the world cubes that stand in for them.
+    pub stand_ins: Vec<u32>,
+    reading: Option<JoinHandle<Result<Vec<Texel>, fhz::Error>>>,
+    texels: Vec<Texel>,
+    address: u32,
+    uploaded: usize,
+}
+
+impl Arrival {
+    /// Starts to read any that there are. They go at `address` in the world's pool, whose world
+    /// cubes are numbered from `first_crowd`.
+    pub fn start(
+        reader: Arc<Reader>,
+        stored: Stored,
+        address: u32,
+        first_crowd: u32,
+    ) -> Result<Option<Self>, fhz::Error> {
+        if stored.texels.items == 0 {
+            return Ok(None);
+        }
+        let builder = thread::Builder::new().name("instance reader".into());
+        let reading = Some(builder.spawn(move || reader.read(stored.texels))?);
+        let crowds = (0..MOST_TREES).filter(|crowd| stored.crowds >> crowd & 1 != 0);
+        let stand_ins = crowds.map(|crowd| first_crowd + crowd).collect();
+        Ok(Some(Self { stand_ins, reading, texels: Vec::new(), address, uploaded: 0 }))
+    }
+
+    /// False once reading has failed.
+    pub fn is_under_way(&self) -> bool {
+        self.reading.is_some() || !self.texels.is_empty()
+    }
+
+    /// Uploads a frame's share of what has been read, or `waits` for the reading first. Says whether
+    /// that was the last.
+    pub fn upload(
+        &mut self,
+        rec: &mut Recorder,
+        world: &Buffer,
+        waits: bool,
+    ) -> Result<bool, fhz::Error> {
+        if let Some(thread) = self.reading.take_if(|thread| waits || thread.is_finished()) {
+            self.texels = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        let Some((texels, records)) = self.texels.split_last_chunk::<RECORD_TEXELS>() else {
+            return Ok(false);
+        };
+        let share = &texels[self.uploaded..texels.len().min(self.uploaded + FRAME_TEXELS)];
+        let offset = (self.address as usize + self.uploaded) * size_of::<Texel>();
+        rec.write_buffer(world, offset as u64, share);
+        self.uploaded += share.len();
+        let is_whole = self.uploaded == texels.len();
+        if is_whole {
+            // Later slots are for moving instances.
+            let records: &Records = bytemuck::cast_ref(records);
+            let fixed = records.iter().take_while(|tree| tree.count > 0).count().max(1);
+            rec.write_buffer(world, 0, &records[..fixed]);
+        }
+        Ok(is_whole)
+    }
+}
