@@ -49,9 +49,9 @@ Meeting meet(Placement place, Ray ray, vec2 radius, float until) {
     float farthest = dot(place.origin + place.axes * center, view.camera.forward) + half_size * place.scale;
 
     // From here on the box spans -1 to 1.
-    vec3 scale = 1.0 / vec3(greater(extent.x, 1e-4 * half_size), greater(extent.y, 1e-4 * half_size), greater(extent.z, 1e-4 * half_size));
+    vec3 scale = 1.0 / greater(extent, vec3(1e-4 * half_size));
     vec3 origin = (ray.origin - center) * scale, direction = ray.direction * scale;
-    vec3 margin = (radius.x + radius.y * greater(farthest, 0.0)) / place.scale * scale;
+    vec3 margin = with_reach(vec3(1), (radius.x + radius.y * greater(farthest, 0.0)) / place.scale * scale) - 1.0;
     vec2 span = vec2(0, FAR);
     [[unroll]] for (int i = 0; i < 3; i++) span = narrow(span, -1.0 - margin[i], 1.0 + margin[i], origin[i], direction[i]);
 

@@ -12,9 +12,15 @@
 #include "octree/order.glsl"
 #include "octree/records.glsl"
 
-// How far a cube can reach beyond its geometry, in pixels.
+// How far beyond an instance rays look for its cubes, in pixels. Their filter reaches to a whole
+// pixel, but its tail is a fair share only of something thin.
 float cube_reach() {
-    return CLASSIC ? 2.5 : 1.0;
+    return CLASSIC ? 2.5 : 0.6;
+}
+
+// Half the size of a box within which to look.
+vec3 with_reach(vec3 half_size, vec3 reach) {
+    return greater(half_size + reach, reach * (1.0 / 0.6));
 }
 
 // A ray that widens with depth. It meets a box if its axis meets that box grown by its radius at the far end.
@@ -46,7 +52,7 @@ Cone cone_around(Ray ray, Placement group, vec2 radius) {
 vec2 cone_span(Cone cone, Box box, vec2 depths) {
     vec3 offset = box.center - cone.origin;
     float radius = cone.radius + greater(dot(offset, cone.growth) + dot(box.half_size, abs(cone.growth)), 0.0);
-    vec3 middle = offset * cone.inverse, reach = (box.half_size + radius) * abs(cone.inverse);
+    vec3 middle = offset * cone.inverse, reach = with_reach(box.half_size, vec3(radius)) * abs(cone.inverse);
     return vec2(greater(greatest_of(middle - reach), depths.x), lesser(least_of(middle + reach), depths.y));
 }
 

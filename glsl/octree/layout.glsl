@@ -22,7 +22,7 @@ const float RUN_GAP = 2.0;
 /// The bilinear weights of a sheet's cubes along a slanting ray add up to at least one over this.
 const float RIPPLE = 1.125;
 /// A ray stops at this coverage, and counts as fully covered.
-const float SATURATION = 0.985;
+const float SATURATION = 0.97;
 /// The bits of a cell's scale, as a float, when its code is 0. Each code adds an eighth of an octave.
 const uint CELL_SCALE_BASE = 0x32000000;
 /// How far simplified triangles may lie from the true surface, in pixels.

@@ -11,6 +11,10 @@ float greater(float a, float b) {
     return intBitsToFloat(max(floatBitsToInt(a), floatBitsToInt(b)));
 }
 
+vec3 greater(vec3 a, vec3 b) {
+    return intBitsToFloat(max(floatBitsToInt(a), floatBitsToInt(b)));
+}
+
 float least_of(vec3 v) {
     return lesser(lesser(v.x, v.y), v.z);
 }

@@ -69,10 +69,11 @@ void main() {
     Layer near = unpack_layer(no_layer()), far = near;
     near.depth = far.depth = 0.0;
     [[unroll]] for (int i = 0; i < SAMPLES; i++) {
-        bool is_near = depths[i] <= split, is_hit = depths[i] < FAR;
+        if (depths[i] == FAR) continue;
+        bool is_near = depths[i] <= split;
         Layer own = unpack_surface(texelFetch(geometry_surfaces, pixel, i), depths[i], 1.0 / float(SAMPLES));
-        if (is_hit && is_near) near = mix_layers(near, own, own.coverage / (near.coverage + own.coverage), near.coverage + own.coverage);
-        if (is_hit && !is_near) far = mix_layers(far, own, own.coverage / (far.coverage + own.coverage), far.coverage + own.coverage);
+        if (is_near) near = mix_layers(near, own, own.coverage / (near.coverage + own.coverage), near.coverage + own.coverage);
+        if (!is_near) far = mix_layers(far, own, own.coverage / (far.coverage + own.coverage), far.coverage + own.coverage);
     }
     far.coverage /= max(1.0 - near.coverage, 1e-6);
     LayerList list = no_layers();
