@@ -99,7 +99,7 @@ void main() {
             if (cursor.more) {
                 Layer layer = next_layer(cursor);
                 vec3 color = layer.base_color;
-                if (VIEW == VIEW_SHADED) {
+                if (VIEW == VIEW_SHADED && layer.coverage > 0.0) {
                     color = shade(layer, ray, -direction, horizon);
                 } else if (VIEW == VIEW_LOD) {
                     color = vec3(1.0 - layer.cubes, layer.cubes, 0);

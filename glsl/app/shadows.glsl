@@ -30,10 +30,11 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer 
     // A smooth surface must not shade itself, whatever its slope. Cubes of foliage must: their
     // leaves shade one another within a texel.
     float leafiness = min(2.2 * spread, 1.0) * layer.cubes;
-    // A sheet may be lit from behind.
+    // Only a sheet may be lit from behind. A thin wall must not be moved through itself, into the sun.
+    bool is_averted = layer.translucency == 0.0 && layer.cubes < 0.5 && dot(layer.normal, frame.forward) > 0.0;
     vec3 normal = faceforward(layer.normal, frame.forward, layer.normal);
     float lift = LIFT * (1.0 - leafiness) * pixel_width;
-    position += normal * lift;
+    position += (is_averted ? layer.normal : normal) * lift;
 
     vec2 across = vec2(dot(position, frame.right), dot(position, frame.down)) * frame.tiles_per_unit;
     float reach = max(abs(across.x), abs(across.y)) / float(SHADOW_WINDOW / 2 - 1);
@@ -45,9 +46,7 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer 
     vec2 place = (across + eye) / width;
     ivec2 entry = clamp(ivec2(floor(place)) + SHADOW_WINDOW / 2, 0, SHADOW_WINDOW - 1);
     entry.y += level * SHADOW_WINDOW;
-    if (layer.coverage > 0.0) {
-        imageStore(shadow_marks, entry, uvec4(1));
-    }
+    imageStore(shadow_marks, entry, uvec4(1));
     vec3 tile = texelFetch(shadow_table, entry, 0).xyz;
     float texel_width = width / (frame.tiles_per_unit * max(tile.z, 1e-3));
 
@@ -58,7 +57,7 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer 
     float depth = frame.eye_depth + dot(position, frame.forward);
     depth -= 3e-7 * (abs(depth) + abs(frame.eye_depth));
     float thickness = mix(1.0, FOLIAGE_DEPTH, leafiness) * texel_width;
-    float bias = mix(GEOMETRY_BIAS, BIAS, layer.cubes) * (texel_width + abs(slope.x) + abs(slope.y));
+    float bias = (is_averted ? -1.0 : mix(GEOMETRY_BIAS, BIAS, layer.cubes)) * (texel_width + abs(slope.x) + abs(slope.y));
     vec2 solid = vec2(depth + mix(-bias, FOLIAGE_SHARE * thickness, leafiness), thickness);
     // Against foliage nothing needs a bias, which would raise distant ground above its trees.
     thickness = layer.translucency > 0.0 ? FOLIAGE_DEPTH * texel_width : thickness;

@@ -78,6 +78,18 @@ Children visit_instance_node(uint node, uint owner) {
     return Children(uvec2(node << levels, owner), 1, 1u << levels);
 }
 
+// Widens the rectangle of tiles that are resolved to hold a sphere.
+void include_in_drawn(vec3 center, float radius) {
+    CameraRays camera = view.camera;
+    vec3 middle = center * mat3(camera.right, camera.down, camera.forward);
+    vec4 pixels = box_pixels(camera, middle.xy, vec2(radius), middle.z - radius, middle.z + radius) + vec4(-1, -1, 1, 1);
+    vec2 last = vec2(camera.size - 1u);
+    uvec4 box = uvec4(middle.z > radius && !FROZEN ? clamp(pixels, vec4(0), last.xyxy) : vec4(0, 0, last)) / TILE_SIDE;
+    uvec2 tiles = uvec2(last) / TILE_SIDE + 1u;
+    atomicMax(counters.drawn_groups.x, tiles.x - 2 * min(box.x, tiles.x - 1 - box.z));
+    atomicMax(counters.drawn_groups.y, tiles.y - box.y);
+}
+
 void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance) {
     uint bin = cluster.tag >> 16 & 127u, count = cluster.tag & 0xffffu;
     if (bin % 3 == 1 && determinant(place.axes) < 0.0) bin += 1;
@@ -121,6 +133,7 @@ Children visit_cluster_node(uint address, uint instance) {
     if (is_hidden(center, mat3(0), radius)) return HIDDEN;
     if (is_cluster) {
         if (PAGED && !use_own_page(node, header, place, excess, nearest)) return NO_CHILDREN;
+        include_in_drawn(center, radius);
         draw_cluster(node, PAGED ? 0u : header.bulk, place, instance);
         return NO_CHILDREN;
     }

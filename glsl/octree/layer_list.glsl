@@ -114,7 +114,7 @@ void store_layers(ivec2 pixel, LayerList list, float saturation) {
             layer.surface.w |= LAYER_OPAQUE;
             opaque_depth = layer_depth(layer);
         }
-        if (layer_opacity(layer) == 0.0) layer.surface = uvec4(0, 0, pack_tens(vec3(0.5)), 0);
+        if (layer_opacity(layer) == 0.0) layer.surface = uvec4(0, 0, NO_NORMAL, 0);
         layer.surface.y = layer.surface.y & ~LAYER_HAS_NEXT | (more ? LAYER_HAS_NEXT : 0u);
         imageStore(surfaces_out, ivec3(pixel, index), layer.surface);
         if (EMISSIVE || IDS) imageStore(extras_out, ivec3(pixel, index), uvec4(layer.extra, 0, 0));

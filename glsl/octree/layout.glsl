@@ -8,6 +8,8 @@
 
 /// The most layers that a pixel keeps.
 const uint LAYER_COUNT = 4;
+/// The packed normal of an empty layer: zero along each axis.
+const uint NO_NORMAL = 0x1ff7fdff;
 /// The side of a tile of pixels.
 const uint TILE_SIDE = 8;
 
@@ -289,6 +291,8 @@ struct ViewCounters {
     WorkList queues[2 * CULL_PASSES];
     /// The dispatch that builds the depth pyramid: empty until there is enough to hide.
     uvec3 pyramid_groups;
+    /// The tiles that may hold geometry: so many about the middle column, and from the bottom up.
+    uvec3 drawn_groups;
     /// The tiles that may hold cubes.
     WorkList tiles;
     /// The same tiles, as the arguments of an indirect draw.

@@ -2,6 +2,8 @@
 #ifndef OCTREE_MATERIAL
 #define OCTREE_MATERIAL
 
+#extension GL_EXT_control_flow_attributes : require
+
 #include "octree/atlas.glsl"
 #include "octree/surface.glsl"
 
@@ -30,6 +32,14 @@ vec3 bump(vec3 normal, vec3 mapped, uint address, Footprint mesh, vec3 along_x, 
     return normalize(mat3(u, dot(up, v) > 0.0 ? -up : up, normal) * mapped);
 }
 
+// From the pixel's centre to the middle of the samples that the triangle covers. A small triangle's
+// colours and normals run wild beyond it. `centroid` would depend on the order of draws on lavapipe.
+vec2 covered_offset() {
+    vec3 sum = vec3(0);
+    [[unroll]] for (int i = 0; i < 4; i++) sum += (gl_SampleMaskIn[0] >> i & 1) != 0 ? vec3(SAMPLE_OFFSETS[i], 1) : vec3(0);
+    return SAMPLES == 1 ? vec2(0) : sum.xy / max(sum.z, 1.0);
+}
+
 // `coverage` is the share of the pixel that passes the alpha test, or else alpha itself.
 Layer triangle_surface(bool alpha_tested) {
     MaterialRecord material = load_material(source.x);
@@ -37,9 +47,12 @@ Layer triangle_surface(bool alpha_tested) {
     vec3 along_x = dFdx(position), along_y = dFdy(position);
     vec3 flat_normal = cross(normalize(along_y), normalize(along_x));
     bool is_front = gl_FrontFacing == (uintBitsToFloat(source.z) > 0.0);
-    vec3 facing = dot(normal, normal) > 1e-6 ? (is_front ? normal : -normal) : flat_normal;
+    vec2 offset = covered_offset();
+    vec3 own_normal = normal + mat2x3(dFdx(normal), dFdy(normal)) * offset;
+    vec4 own_color = color + mat2x4(dFdx(color), dFdy(color)) * offset;
+    vec3 facing = dot(own_normal, own_normal) > 1e-6 ? (is_front ? own_normal : -own_normal) : flat_normal;
     facing = dot(facing, facing) > 1e-20 ? normalize(facing) : -view.camera.forward;
-    Layer surface = plain_surface(material, clamp(color, 0.0, 1.0), facing, source.y);
+    Layer surface = plain_surface(material, clamp(own_color, 0.0, 1.0), facing, source.y);
 
     vec4 texel = vec4(1);
     if ((TEXTURES & 1u) != 0u) {

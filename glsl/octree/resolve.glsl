@@ -1,10 +1,10 @@
-// Turns a pixel's samples of geometry, and its blended fragments, into layers.
+// Turns a pixel's samples of geometry, and its blended fragments, into layers, in the tiles that may have any.
 // Define TARGET as the sampler type of the targets first.
 
 #include "octree/layer_list.glsl"
 #include "octree/surface.glsl"
 
-layout(local_size_x = 8, local_size_y = 8) in;
+layout(local_size_x = TILE_SIDE, local_size_y = TILE_SIDE) in;
 
 layout(constant_id = 10) const bool BLENDED = false;
 
@@ -52,7 +52,8 @@ void add_blended(inout LayerList list, ivec2 pixel, vec4 depths) {
 }
 
 void main() {
-    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
+    uvec2 left_out = (view.camera.size - 1u) / TILE_SIDE + 1u - gl_NumWorkGroups.xy;
+    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy + TILE_SIDE * uvec2(left_out.x / 2, left_out.y));
     if (any(greaterThanEqual(pixel, ivec2(view.camera.size)))) return;
     vec4 depths = vec4(FAR);
     float nearest = FAR, farthest = 0.0;

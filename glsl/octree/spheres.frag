@@ -11,9 +11,6 @@
 layout(depth_less) out float gl_FragDepth;
 layout(location = 0) out vec4 target;
 
-// Vulkan's standard sample locations, from the pixel's centre.
-const vec2 OFFSETS[4] = vec2[](vec2(-0.125, -0.375), vec2(0.375, -0.125), vec2(-0.375, 0.125), vec2(0.125, 0.375));
-
 // The point of a pixel's ray nearest the unit sphere's centre, its depth, and the ray's direction.
 vec4 closest_approach(vec2 pixel, out vec3 direction) {
     Ray ray = camera_ray(view.camera, pixel);
@@ -29,7 +26,7 @@ void main() {
     vec3 sum = vec3(0);
     int mask = 0;
     for (int i = 0; i < SAMPLES; i++) {
-        vec2 offset = SAMPLES == 1 ? vec2(0) : OFFSETS[i];
+        vec2 offset = SAMPLES == 1 ? vec2(0) : SAMPLE_OFFSETS[i];
         vec3 nearest = closest_approach(pixel + offset, direction).xyz;
         if (dot(nearest, nearest) < 1.0) {
             mask |= 1 << i;

@@ -6,6 +6,9 @@
 #include "octree/layer.glsl"
 #include "octree/view.glsl"
 
+// Vulkan's standard sample locations, from the pixel's centre.
+const vec2 SAMPLE_OFFSETS[4] = vec2[](vec2(-0.125, -0.375), vec2(0.375, -0.125), vec2(-0.375, 0.125), vec2(0.125, 0.375));
+
 // Uses a layer's colour, unit normal, finish, emission and instance (26 bits of it).
 vec4 pack_surface(Layer surface) {
     if (COVERAGE_ONLY) return vec4(2);

@@ -8,6 +8,7 @@ mod plot;
 mod quality;
 mod scaling;
 mod scan;
+mod small;
 mod smoke;
 mod streaming;
 mod table;
@@ -40,6 +41,8 @@ pub enum Suite {
     Quality,
     /// Frame time as a forest grows from one tree to 16 million
     Scaling,
+    /// Scenes from one triangle up, beside four samples a pixel of the full geometry
+    Small,
     /// Time, memory and error of each way to merge smoke
     Smoke,
     /// How fast each file format loads, and in how much memory
@@ -57,6 +60,7 @@ impl Suite {
             Self::Peers => peers::run(context),
             Self::Quality => quality::run(context),
             Self::Scaling => scaling::run(context),
+            Self::Small => small::run(context),
             Self::Smoke => smoke::run(context),
             Self::Import => import::run(context),
             Self::Streaming => streaming::run(context),
@@ -76,7 +80,7 @@ pub struct Options {
     /// Use small inputs, to see that everything runs
     #[arg(long)]
     pub quick: bool,
-    /// Measure this file or demo in place of the usual ones (frame, peers, quality and streaming); may be repeated
+    /// Measure this file or demo in place of the usual ones (frame, peers, quality, small and streaming); may be repeated
     #[arg(long = "input", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// With frame: see each input from the first camera of this path

@@ -8,6 +8,7 @@ mod island;
 mod molecule;
 mod shapes;
 mod smoke;
+pub mod specimens;
 mod statue;
 mod terrain;
 pub mod tree;

@@ -2,7 +2,8 @@
 //!
 //! Geometry costs time by the triangle and cubes cost it by the cell, so a part becomes cubes at
 //! the first level where it fills about as many cells as it has triangles. Leaves go early. A large
-//! continuous surface goes late, because simplification keeps its triangles few.
+//! continuous surface goes late, because simplification keeps its triangles few. So does a sparse
+//! model, because rays also pay for the empty cells that they cross.
 
 use std::f32::consts::PI;
 
@@ -19,6 +20,8 @@ const SMALL_COST: f32 = 30_000.0;
 const SPHERE_COST: f32 = 32.0;
 /// A level may have this many cells' worth of area for each triangle that it replaces.
 const CELLS_PER_TRIANGLE: f32 = 2.0;
+/// Rays cross this many cells of a model's volume in the time that one triangle takes.
+const VOLUME_PER_TRIANGLE: f32 = 250.0;
 /// The most area in one level, in cells. It bounds the memory of a bake.
 const MOST_CELLS: f32 = 1e6;
 /// The most cells in the box of one level, which bounds its dense grid of blocks.
@@ -67,6 +70,19 @@ pub(crate) fn storable_cell(bounds: &Aabb, wanted: f32) -> f32 {
         cell *= 1.1;
     }
     cell
+}
+
+/// Roughly the part of `bounds` that rays cannot skip at once.
+fn filled_volume(soup: &Soup, bounds: &Aabb) -> f32 {
+    const SIDE: usize = 12;
+    let mut filled = [[[false; SIDE]; SIDE]; SIDE];
+    let scale = bounds.size().map(|side| SIDE as f32 / side);
+    for (center, _) in soup.balls() {
+        let cell = (center - bounds.low).component_mul(&scale).map(|x| (x as usize).min(SIDE - 1));
+        filled[cell.x][cell.y][cell.z] = true;
+    }
+    let count = filled.as_flattened().as_flattened().iter().filter(|&&filled| filled).count();
+    bounds.size().product() * count as f32 / SIDE.pow(3) as f32
 }
 
 /// The level at which something becomes cubes (7 bits), and whether it is solid (the top bit).
@@ -127,7 +143,9 @@ impl Handover {
             }
         }
         let size = bounds.size();
-        let finest_cell = storable_cell(bounds, finest.unwrap_or(size.max()));
+        let crossable =
+            (filled_volume(soup, bounds) / (VOLUME_PER_TRIANGLE * total_cost as f32)).cbrt();
+        let finest_cell = storable_cell(bounds, finest.unwrap_or(size.max()).max(crossable));
         let ladder = Ladder { finest_cell, ..steps };
         let last = ladder.level_for(size.max() / OUTSIDE_CELLS);
         let is_solid = |i: usize| {

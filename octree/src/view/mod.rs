@@ -44,8 +44,7 @@ pub enum Marcher {
 pub struct ViewOptions {
     /// What is drawn as geometry.
     pub geometry: Geometry,
-    /// Layers get only depth, coverage and roughly their share of cubes, and geometry one sample a
-    /// pixel: enough for shadows.
+    /// Layers get only depth, coverage and roughly their share of cubes: enough for shadows.
     pub coverage_only: bool,
     /// Layers say which instance they show, for picking and motion vectors.
     pub ids: bool,
@@ -159,8 +158,7 @@ impl View {
         coarseness: f32,
     ) -> Result<(), Error> {
         self.cull(rec, hierarchy, camera, coarseness)?;
-        rec.clear_image(&self.targets.surfaces, farhaze_vk_core::Clear::Uint([0; 4]));
-        rec.clear_image(&self.targets.opaque_depth, farhaze_vk_core::Clear::Float([f32::MAX; 4]));
+        self.targets.clear_layers(rec);
         self.march(rec, hierarchy)
     }
 

@@ -48,12 +48,13 @@ impl Variant {
     }
 
     pub fn samples(&self) -> u32 {
-        if self.options.geometry == Geometry::Full || self.options.coverage_only { 1 } else { 4 }
+        if self.options.geometry == Geometry::Full { 1 } else { 4 }
     }
 
     /// A shadow map's views jump about, so the last picture says nothing of the next.
     pub fn has_occlusion(&self) -> bool {
-        self.samples() > 1 && !self.options.draw_hidden && !self.is_frozen
+        let ViewOptions { geometry, coverage_only, draw_hidden, .. } = self.options;
+        geometry == Geometry::Auto && !coverage_only && !draw_hidden && !self.is_frozen
     }
 
     fn is_emissive(&self) -> bool {

@@ -103,7 +103,9 @@ impl View {
             });
         }
         rec.pass("octree/resolve", |rec| {
-            rec.dispatch_pixels(&self.set.resolve, &bindings, &self.constants, size)
+            targets.clear_layers(rec);
+            let groups = self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, drawn_groups), 0);
+            rec.dispatch_indirect(&self.set.resolve, &bindings, &self.constants, groups);
         });
     }
 

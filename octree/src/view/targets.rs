@@ -1,7 +1,7 @@
 //! The images of a view.
 
-use farhaze_glsl::octree::{LAYER_COUNT, PYRAMID_LEVELS, PYRAMID_SIDE};
-use farhaze_vk_core::{Buffer, Gpu, Image, ImageDesc, Resource, Result, vk};
+use farhaze_glsl::octree::{LAYER_COUNT, NO_NORMAL, PYRAMID_LEVELS, PYRAMID_SIDE};
+use farhaze_vk_core::{Buffer, Clear, Gpu, Image, ImageDesc, Recorder, Resource, Result, vk};
 
 use super::pipelines::Variant;
 
@@ -13,7 +13,8 @@ pub(super) struct Targets {
     pub geometry_depths: Image,
     pub pyramid: Buffer,
     pub blended_heads: Image,
-    pub surfaces: Image,
+    surfaces: Image,
+    first_surfaces: Image,
     pub extras: Image,
     pub opaque_depth: Image,
 }
@@ -36,6 +37,7 @@ impl Targets {
         let [columns, rows] = size.map(|side| u64::from(side.div_ceil(PYRAMID_SIDE)));
         let pyramid_texels = 2 * (rows + u64::from(PYRAMID_LEVELS)) * columns;
         let pyramid_texels = if variant.has_occlusion() { pyramid_texels } else { 1 };
+        let surfaces = image("layers", layers(vk::Format::R32G32B32A32_UINT, size, LAYER_COUNT))?;
         Ok(Self {
             pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,
             geometry_surfaces: image("geometry surfaces", target(SURFACE_FORMAT))?,
@@ -44,13 +46,22 @@ impl Targets {
                 "blended heads",
                 ImageDesc::flat(vk::Format::R32_UINT, heads_size).storage(),
             )?,
-            surfaces: image("layers", layers(vk::Format::R32G32B32A32_UINT, size, LAYER_COUNT))?,
+            first_surfaces: surfaces.layer(0)?,
+            surfaces,
             extras: extras?,
             opaque_depth: image(
                 "opaque depth",
                 ImageDesc::flat(vk::Format::R32_SFLOAT, size).storage(),
             )?,
         })
+    }
+
+    /// Makes every pixel empty, as `store_layers` would.
+    pub fn clear_layers(&self, rec: &mut Recorder) {
+        rec.together(|rec| {
+            rec.clear_image(&self.first_surfaces, Clear::Uint([0, 0, NO_NORMAL, 0]));
+            rec.clear_image(&self.opaque_depth, Clear::Float([f32::INFINITY; 4]));
+        });
     }
 
     /// What `layers.glsl` reads.

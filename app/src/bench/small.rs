@@ -1,0 +1,57 @@
+//! Whether small scenes lose by the hierarchy, beside four samples a pixel of all their triangles.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Context, Table, walk};
+use crate::camera_path::first_viewpoint;
+use crate::demo::specimens::{ball, scraps};
+use crate::frame::{Lod, Settings};
+use crate::scene::{Scene, Viewpoint, triangle_count};
+
+const TRIANGLES: [u32; 5] = [1, 100, 3_000, 12_000, 50_000];
+/// Multiples of the first camera's distance.
+const DISTANCES: [f64; 4] = [0.4, 1.0, 4.0, 16.0];
+const SLACK_MS: f64 = 2.0;
+
+pub fn run(context: &Context) -> Result<Vec<Table>> {
+    let [width, height] = context.size;
+    let title = format!("Shaded frames of {width}x{height}, where the default does worst");
+    let columns = ["scene", "triangles", "distance", "default ms", "four samples ms", "holds"];
+    let mut table = Table::new(title, &columns);
+    let mut add = |name: &str, scene: Scene| -> Result<()> {
+        let triangles = scene.placed(triangle_count);
+        let [distance, default, full] = worst_view(context, scene)?;
+        let figures = [json!(distance), json!(default), json!(full)];
+        let holds = json!(default <= full + SLACK_MS);
+        table.push([json!(name), json!(triangles)].into_iter().chain(figures).chain([holds]));
+        Ok(())
+    };
+    for input in &context.options.inputs {
+        add(&input.to_string_lossy(), super::load(input)?)?;
+    }
+    if context.options.inputs.is_empty() {
+        for triangles in TRIANGLES.into_iter().take(if context.quick { 1 } else { usize::MAX }) {
+            add("loose triangles", scraps(triangles, 3.0))?;
+            add("dust", scraps(triangles, 0.3))?;
+            add("a ball", ball(triangles))?;
+        }
+    }
+    Ok(vec![table])
+}
+
+/// The distance at which the default's time is the largest share of the other's, and both times.
+fn worst_view(context: &Context, scene: Scene) -> Result<[f64; 3]> {
+    let start = first_viewpoint(&scene, context.size);
+    let mut renderer = context.renderer(scene, Settings::default())?;
+    let mut views = Vec::new();
+    for distance in DISTANCES {
+        let viewpoint = Viewpoint { eye: start.target.lerp(&start.eye, distance), ..start };
+        let mut time = |lod, samples| -> Result<f64> {
+            (renderer.settings.lod, renderer.settings.samples) = (lod, samples);
+            Ok(walk(&mut renderer, &viewpoint, context.size, context.frames().min(5))?.median_ms)
+        };
+        views.push([distance, time(Lod::Auto, 1)?, time(Lod::Off, 4)?]);
+    }
+    Ok(views.into_iter().max_by(|a, b| (a[1] / a[2]).total_cmp(&(b[1] / b[2]))).unwrap_or_default())
+}
