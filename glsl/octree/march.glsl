@@ -15,6 +15,10 @@
 // The most instances that a ray enters in one tree, and the most stretches in one instance.
 const int MOST_INSTANCES = 1024, MOST_STRETCHES = 64;
 
+// Roberts's R2 sequence, which spreads a dither evenly, and the share of a pixel's width that it moves.
+const vec2 DITHER_STEPS = vec2(0.7548777, 0.5698403);
+const float DITHER_REACH = 0.1;
+
 struct Progress {
     LayerList list;
     // Nothing beyond this depth shows.
@@ -26,6 +30,8 @@ struct Progress {
     float crowding;
     float crowding_depth;
     uint cubes;
+    // From -1 to 1. It shifts the choice of level, so that pixels change level one by one.
+    float dither;
 };
 
 // Layers hide each other at random. But instances that are blurred to the size of a pixel, and lie
@@ -40,7 +46,14 @@ float side_by_side(inout Progress progress, float coverage, float depth, float s
     return min(coverage / (1.0 - min(beside, 0.6)), 1.0);
 }
 
-void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, float size) {
+// A crown of few texels no longer shades itself, as its lit and its shaded side have one depth. So
+// in a shadow map it moves this far towards the sun.
+float lost_shade(float depth, float size, bool is_crowd) {
+    float width = detail_width(depth);
+    return width * (is_crowd ? 1.5 : 1.25 * clamp(log2(40.0 * width / size) / 3.0, 0.0, 1.0));
+}
+
+void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, float size, bool is_crowd) {
     float inverse = 1.0 / max(sum.coverage, 1e-9);
     vec3 normal = sum.normal * model_from_world;
     float spread = normal_length(sum.strongest) * length(sum.normal) * inverse;
@@ -49,6 +62,7 @@ void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, ui
                         normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), finish.x, finish.y,
                         sum.translucency * inverse, sum.emission * inverse, finish.z, 1.0, id);
     if (!solid && !CLASSIC) layer.coverage = side_by_side(progress, layer.coverage, layer.depth, size);
+    if (COVERAGE_ONLY && !solid && !CLASSIC) layer.depth = max(layer.depth - lost_shade(layer.depth, size, is_crowd), 0.0);
     // The cubes of a smooth surface add up to 1 only on average.
     if (solid && !CLASSIC && spread > 0.85) layer.coverage = mix(layer.coverage, 1.0, smoothstep(0.8, 0.92, layer.coverage));
     insert_layer(progress.list, layer, solid && !CLASSIC);
@@ -69,11 +83,11 @@ float level_at(PrototypeHeader header, float finest, float width) {
 }
 
 // A small instance keeps one level all through, where that leaves no part of it undrawn.
-Choice choose_level(PrototypeHeader header, float finest, float depth, float exit) {
+Choice choose_level(PrototypeHeader header, float finest, float depth, float exit, float dither) {
     vec2 widths = vec2(detail_width(depth), detail_width(0.5 * (depth + exit)));
     float index = max(level_at(header, finest, widths.x), 0.0);
     if (widths.y < 1.12 * widths.x && index >= float(int(header.complete_level))) {
-        return Choice(max(level_at(header, finest, widths.y), 0.0), FAR);
+        return Choice(max(level_at(header, finest, widths.y * (1.0 + DITHER_REACH * dither)), float(int(header.complete_level))), FAR);
     }
     return Choice(index, depth_of_width(finest * exp2((index + 1.0) / header.levels_per_octave)));
 }
@@ -113,14 +127,15 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float unt
         end = min(exit + reach, depths.y);
     }
     Stretch speck;
-    bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, ray, direction, vec2(0, min(until, progress.limit)));
+    bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, ray, direction, vec2(0, min(until, progress.limit)),
+                                                      1.0 + DITHER_REACH * (progress.dither + 1.0));
     if (is_speck) depth = 0.0;
     int stretches = 0;
     bool going;
     if (depth < min(end, progress.limit)) do {
         bool culled;
         Choice choice = FROZEN ? choose_frozen(header, finest, ray, depth, frozen_span, until, culled)
-                               : choose_level(header, finest, depth, exit);
+                               : choose_level(header, finest, depth, exit, progress.dither);
         if (PAGED && !FROZEN && choice.index < finest_level) {
             choice = Choice(finest_level, depth_of_width(finest * exp2((finest_level + 1.0) / header.levels_per_octave)));
         }
@@ -140,7 +155,7 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float unt
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
         if (is_speck) sum = speck;
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
-        add_stretch(progress, sum, meeting.model_from_world, place.id, (header.kind & 1u) != 0u, meeting.size);
+        add_stretch(progress, sum, meeting.model_from_world, place.id, (header.kind & 1u) != 0u, meeting.size, is_of_crowd(level));
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
@@ -203,7 +218,7 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
 
 // `trees` has a bit for each instance tree that the pixel's tile meets.
 void march_pixel(ivec2 pixel, uint trees) {
-    Progress progress = Progress(no_layers(), FAR, 1.0, 0.0, 0.0, 0.0, 0);
+    Progress progress = Progress(no_layers(), FAR, 1.0, 0.0, 0.0, 0.0, 0, 2.0 * fract(dot(vec2(pixel), DITHER_STEPS)) - 1.0);
     bool more = true;
     [[unroll]] for (int i = 0; i < LAYER_COUNT; i++) {
         PackedLayer layer = PackedLayer(texelFetch(octree_surfaces, ivec3(pixel, i), 0), uvec2(0));

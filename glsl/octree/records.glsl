@@ -22,6 +22,11 @@ Level load_level(uint first, uint index) {
     return Level(a.xyz, a.w, b.xy, b.z, b.w);
 }
 
+// Only the cubes of many scattered instances have a soft response.
+bool is_of_crowd(Level level) {
+    return level.response >> 16 != 0u;
+}
+
 uint speck_address(PrototypeHeader header) {
     return header.head + header.levels + 2 * header.level_count;
 }

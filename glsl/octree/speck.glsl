@@ -15,8 +15,8 @@ float share_of_pixel(vec2 offset, vec2 reach) {
 }
 
 // Whether the instance is small enough. If so, `sum` is what the ray meets of it between two depths.
-// `direction` is the ray's, in the model.
-bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Ray ray, vec3 direction, vec2 depths) {
+// `direction` is the ray's, in the model. `delay` scales the width of a pixel at which specks begin.
+bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Ray ray, vec3 direction, vec2 depths, float delay) {
     uint address = speck_address(header);
     vec4 center = uintBitsToFloat(prototype_texel(address)), spread = uintBitsToFloat(prototype_texel(address + 1));
     CameraRays camera = view.camera;
@@ -41,7 +41,7 @@ bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Ray ra
     sum.strongest_finish = finish;
     sum.end = FAR;
     sum.cubes = uint(coverage > 0.0);
-    return header.level_count > 0u && width >= spread.w * place.scale;
+    return header.level_count > 0u && width >= spread.w * place.scale * delay;
 }
 
 #endif
