@@ -106,6 +106,28 @@ fn a_shadow_falls_where_the_sun_projects_it_and_takes_lamberts_light() {
 }
 
 #[test]
+fn no_sun_leaks_into_a_room_of_thin_walls() {
+    with_gpu(|gpu| {
+        let mut room = squares([([0.0, -1.0, 0.0], 1.0), ([0.0, 1.0, 0.0], 1.0)]);
+        for turns in 1..3 {
+            let mut walls = room.meshes[0].clone();
+            walls.positions.iter_mut().for_each(|position| position.rotate_left(turns));
+            room.meshes.push(walls);
+        }
+        let settings = Settings { sun: Some(daylight(60.0, 40.0)), ..plain() };
+        let mut renderer = renderer(gpu, vec![room], settings)?;
+        let at_corner = shot([-0.5, -0.3, -0.4], [1.0, 0.9, 0.8], Vector3::y(), 1.0);
+        let brightest = |pixels: Vec<[f32; 4]>| pixels.iter().map(|p| p[0]).fold(0.0, f32::max);
+        let ours = brightest(draw(&mut renderer, &at_corner)?);
+        // These faces are all turned from the sun, and one sample never mixes two of them.
+        renderer.settings = Settings { lod: Lod::Off, shadows: false, ..renderer.settings.clone() };
+        let skylit = brightest(draw(&mut renderer, &at_corner)?);
+        assert!(ours < 1.05 * skylit, "{ours} against {skylit}");
+        Ok(())
+    });
+}
+
+#[test]
 fn sparse_leaves_pass_the_share_of_light_that_beers_law_gives() {
     with_gpu(|gpu| {
         let mut rng = fastrand::Rng::with_seed(3);
@@ -219,6 +241,27 @@ fn a_thicket_of_groups_keeps_its_brightness_and_its_shade_as_it_recedes() {
             let ratio = mean(&draw(&mut ours, &Shot { size: [side; 2], ..above })?, 1) / truth;
             assert!((ratio - 1.0).abs() < 0.1, "{ratio} with {side} pixels");
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wood_in_a_low_sun_keeps_its_shade_when_its_trees_are_two_pixels_wide() {
+    with_gpu(|gpu| {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let tree = |i: u32| {
+            let [x, z] = [i % 30, i / 30].map(|at| 9.0 * (f64::from(at) - 15.0 + rng.f64()));
+            place(0, Point3::new(x, 0.0, z), 6.0 * rng.f64(), 0.7 + 0.5 * rng.f64())
+        };
+        let models = vec![grow_with(Species::Oak, 1, 2000)];
+        let scene = Scene { models, instances: (0..900).map(tree).collect(), ..Scene::default() };
+        let settings = Settings { sun: Some(daylight(90.0, 20.0)), ..plain() };
+        let mut renderer = Renderer::new(gpu, scene, settings, &ProgressBar::hidden())?;
+        let slanting = shot([0.0, 600.0, 800.0], [0.0; 3], Vector3::y(), 0.12);
+        let [near, far] =
+            [256, 24].map(|side| draw(&mut renderer, &Shot { size: [side; 2], ..slanting }));
+        let ratio = mean(&far?, 1) / mean(&near?, 1);
+        assert!((ratio - 1.0).abs() < 0.1, "{ratio}");
         Ok(())
     });
 }

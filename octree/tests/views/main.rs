@@ -2,6 +2,7 @@
 
 mod cubes;
 mod culling;
+mod geometry;
 mod models;
 mod picture;
 mod world;

@@ -113,3 +113,23 @@ fn bad_models_and_instances_are_refused_with_their_cause() {
         assert_eq!(studio.draw(&empty, &flat_camera(1.0)).total().w, 0.0);
     });
 }
+
+#[test]
+fn rays_meet_each_instance_once_whatever_their_count() {
+    in_studio(|studio| {
+        let haze = [bake(&model([leaves(5, 1200, 0.006, painted(GREEN))]), Bake::Direct)];
+        let mut rng = fastrand::Rng::with_seed(6);
+        let mut view = None;
+        let mut draw = |instances: &[Instance]| {
+            let scene = studio.place(&haze, instances);
+            let view = view.get_or_insert_with(|| studio.view(&scene, ViewOptions::default()));
+            studio.draw_in(view, &scene, &flat_camera(0.25))
+        };
+        let (mut instances, mut cubes) = (Vec::new(), 0);
+        for _ in 0..35 {
+            instances.push(at(0, [2.0, 2.0, 20.0].map(|spread| spread * (rng.f64() - 0.5))));
+            cubes += draw(&instances[instances.len() - 1..]).statistics.cubes;
+            assert_near(draw(&instances).statistics.cubes as f32, cubes as f32, 0.005);
+        }
+    });
+}

@@ -17,7 +17,7 @@ use crate::frame::{Lod, Picture, Renderer, Settings, Shot, View};
 use crate::scene::Scene;
 
 /// Sizes at which full geometry takes seconds.
-const DEMOS: [&str; 4] = ["forest:400", "molecule:600", "statue:1000000", "island:600"];
+const DEMOS: [&str; 4] = ["forest:400", "molecule:600", "statue:1000000", "island:12000"];
 const QUICK_DEMO: &str = "blinds:8";
 /// The reference has this many times the pixels along each side, and then this many samples.
 const REFERENCE: (u32, u32) = (8, 4);
@@ -36,7 +36,7 @@ struct Peer {
 /// The default comes first, and so does its own threshold.
 const PEERS: [Peer; 5] = [
     Peer { name: "default", lod: Lod::Auto, thresholds: &[1.0, 0.7, 1.4, 2.0], scales: &[1] },
-    Peer { name: "full geometry", lod: Lod::Off, thresholds: &[1.0], scales: &[1, 2, 3, 5, 7] },
+    Peer { name: "full geometry", lod: Lod::Off, thresholds: &[1.0], scales: &[1, 3, 7] },
     Peer {
         name: "clusters",
         lod: Lod::Clusters,
