@@ -238,3 +238,48 @@ fn check_material(material: &Material) -> Result<(), Error> {
 fn is_finite(values: &[f32]) -> bool {
     values.iter().all(|value| value.is_finite())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn welding_and_dropping_twins_match_brute_force() {
+        let mut rng = fastrand::Rng::with_seed(6);
+        // Points on a twisted cubic, so that no three are in line.
+        let vertex = |_| (f32::from(rng.u8(..9)), [rng.u8(..2) * 200, 0, 0, 255]);
+        let (places, colors): (Vec<f32>, Vec<[u8; 4]>) = (0..60).map(vertex).unzip();
+        let triangles: Vec<[u32; 3]> = (0..900).map(|_| [(); 3].map(|()| rng.u32(..60))).collect();
+        let positions = places.iter().map(|&t| [t, t * t, t * t * t]).collect();
+        let material = Arc::new(Material { double_sided: true, ..Material::default() });
+        let mesh = Mesh {
+            positions,
+            colors: colors.clone(),
+            triangles: triangles.clone(),
+            material,
+            ..Mesh::default()
+        };
+        let soup = Soup::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap();
+
+        for (index, vertex) in soup.vertices.iter().enumerate() {
+            let same_place = |other: &Vertex| other.position == vertex.position;
+            assert_eq!(
+                soup.vertices.iter().position(same_place),
+                Some(soup.welded[index] as usize)
+            );
+            assert_eq!(
+                soup.vertices.iter().filter(|v| same_place(v) && v.color == vertex.color).count(),
+                1
+            );
+        }
+        // Twins have the same places, and the same colours in any order.
+        let key = |triangle: &[u32; 3]| {
+            let mut own = triangle.map(|i| places[i as usize] as u8);
+            own.sort_unstable();
+            let reds = triangle.iter().filter(|&&i| colors[i as usize][0] > 0).count();
+            (own[0] < own[1] && own[1] < own[2]).then_some((own, reds))
+        };
+        let distinct: FxHashSet<_> = triangles.iter().filter_map(key).collect();
+        assert_eq!(soup.triangles.len(), distinct.len());
+    }
+}

@@ -8,24 +8,25 @@ const MOST_CORNERS: usize = 9;
 /// A convex piece of a triangle. Corners are the weights of the triangle's second and third corner.
 #[derive(Clone, Copy)]
 pub(super) struct Piece {
-    corners: [[f32; 2]; MOST_CORNERS],
+    /// The one after the last is overwritten freely.
+    corners: [[f32; 2]; MOST_CORNERS + 1],
     count: usize,
 }
 
 impl Piece {
-    const EMPTY: Self = Self { corners: [[0.0; 2]; MOST_CORNERS], count: 0 };
+    const EMPTY: Self = Self { corners: [[0.0; 2]; MOST_CORNERS + 1], count: 0 };
 
     fn whole() -> Self {
-        let mut piece = Self::EMPTY;
-        [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]].into_iter().for_each(|corner| piece.push(corner));
+        let mut piece = Self { count: 3, ..Self::EMPTY };
+        (piece.corners[1], piece.corners[2]) = ([1.0, 0.0], [0.0, 1.0]);
         piece
     }
 
-    fn push(&mut self, corner: [f32; 2]) {
-        if self.count < MOST_CORNERS {
-            self.corners[self.count] = corner;
-            self.count += 1;
-        }
+    /// With no branch, since no predictor could follow it.
+    #[inline(always)]
+    fn push_if(&mut self, corner: [f32; 2], is_wanted: bool) {
+        self.corners[self.count] = corner;
+        self.count = (self.count + usize::from(is_wanted)).min(MOST_CORNERS);
     }
 
     /// The piece as triangles, each with its share of the whole triangle's area.
@@ -36,6 +37,16 @@ impl Piece {
         })
     }
 
+    /// Its share of the whole triangle's area, and its centroid.
+    pub fn measure(&self) -> (f32, [f32; 2]) {
+        let (mut total, mut sums) = (0.0, [0.0; 2]);
+        for ([a, b, c], share) in self.fan() {
+            total += share;
+            (0..2).for_each(|i| sums[i] += (a[i] + b[i] + c[i]) * share);
+        }
+        (total, [sums[0] / (3.0 * total), sums[1] / (3.0 * total)])
+    }
+
     /// The parts where `height` is negative, and where it is not.
     fn cut(&self, height: impl Fn([f32; 2]) -> f32) -> (Self, Self) {
         let (mut below, mut above) = (Self::EMPTY, Self::EMPTY);
@@ -43,17 +54,14 @@ impl Piece {
         let mut from_height = height(from);
         for &to in &self.corners[..self.count] {
             let to_height = height(to);
-            if (from_height < 0.0) != (to_height < 0.0) {
-                let along = from_height / (from_height - to_height);
-                let crossing = [0, 1].map(|i| from[i] + along * (to[i] - from[i]));
-                below.push(crossing);
-                above.push(crossing);
-            }
-            if to_height < 0.0 {
-                below.push(to)
-            } else {
-                above.push(to)
-            }
+            let along = from_height / (from_height - to_height);
+            let crossing =
+                [from[0] + along * (to[0] - from[0]), from[1] + along * (to[1] - from[1])];
+            let crosses = (from_height < 0.0) != (to_height < 0.0);
+            below.push_if(crossing, crosses);
+            above.push_if(crossing, crosses);
+            below.push_if(to, to_height < 0.0);
+            above.push_if(to, to_height >= 0.0);
             (from, from_height) = (to, to_height);
         }
         (below, above)
@@ -81,9 +89,10 @@ fn slice(
     }
     let height = |at: [f32; 2]| edges[0][axis] + at[0] * edges[1][axis] + at[1] * edges[2][axis];
     let heights = rest.corners[..rest.count].iter().map(|&corner| height(corner));
-    let (low, high) =
-        heights.fold((f32::MAX, f32::MIN), |(low, high), h| (low.min(h), high.max(h)));
-    cell[axis] = low as u32 as f32;
+    let (low, high) = heights.fold((f32::MAX, f32::MIN), |(low, high), h| {
+        (if h < low { h } else { low }, if h > high { h } else { high })
+    });
+    cell[axis] = (low as i32).max(0) as f32;
     while cell[axis] + 1.0 < high && rest.count > 0 {
         let (below, above) = rest.cut(|corner| height(corner) - (cell[axis] + 1.0));
         slice(below, edges, axis + 1, cell, visit);

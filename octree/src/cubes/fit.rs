@@ -5,8 +5,9 @@ use nalgebra::Vector3;
 use wide::f32x4;
 
 use super::calibrate::Probe;
-use super::cell::{Cell, Shape};
+use super::cell::Cell;
 use super::grid::{Coordinates, Grid};
+use super::learner::{Learner, Sighting, lanes};
 use super::ray::{Coverage, Step};
 use super::reference::{Pixel, Reference, Square};
 use crate::bounds::Vec3;
@@ -20,89 +21,6 @@ const SOLID_STRIDE: u32 = 3;
 const SOLID_WEIGHT: f32 = 4.0;
 /// The weight of normals beside colour and coverage.
 const NORMAL_WEIGHT: f32 = 0.25;
-
-/// A cell and what descent keeps for it.
-#[derive(Clone, Copy)]
-struct Learner {
-    shape: Shape,
-    /// The running mean of its sightings' exposure.
-    usual_exposure: f32,
-    /// The size of a whole step in opacity.
-    reach: f32,
-    axis: u8,
-}
-
-/// One cell in one picture. All rays there have one direction, so they share how the cell looks,
-/// and their slopes can be summed before they are turned into a gradient.
-struct Sighting {
-    cell: u32,
-    /// Where its visible colour starts in the shape.
-    color: u32,
-    /// Its colour and 1, and its visible normal and 0.
-    looks: [f32x4; 2],
-    opacity: f32,
-    overlap: f32,
-    reach: f32,
-    /// One over the length of `M d`.
-    turn: f32,
-    /// The loss's slopes.
-    by_color: f32x4,
-    by_normal: f32x4,
-    by_opacity: f32,
-    by_overlap: f32,
-    /// The sum of the weights of its rays, which bounds the loss's curvature.
-    exposure: f32,
-}
-
-impl Sighting {
-    /// No cube is more opaque than `most`.
-    #[inline]
-    fn new(cell: u32, Learner { shape, axis, reach, .. }: &Learner, d: Vec3, most: f32) -> Self {
-        let applied = shape.apply(d);
-        let length = applied.norm().max(1e-12);
-        let color = Shape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
-        let (rgb, turn) = (shape.vector(color), 1.0 / length);
-        Self {
-            cell,
-            color: color as u32,
-            looks: [lanes(rgb, 1.0), lanes(applied, 0.0) * -turn],
-            opacity: (length + shape.vector(Shape::LEAN).dot(&d)).max(0.0).min(most),
-            overlap: shape.0[Shape::OVERLAP],
-            reach: *reach,
-            turn,
-            by_color: f32x4::ZERO,
-            by_normal: f32x4::ZERO,
-            by_opacity: 0.0,
-            by_overlap: 0.0,
-            exposure: 0.0,
-        }
-    }
-
-    /// The loss's slope along each number of the cell's shape, but the colour that does not show.
-    #[inline]
-    fn gradient(&self, d: Vec3) -> [f32x4; 4] {
-        let (normal, by_normal) = (vector(self.looks[1]), vector(self.by_normal));
-        let g = -(normal * (self.by_opacity - by_normal.dot(&normal)) + by_normal);
-        let shear = (g.yzx().component_mul(&d.zxy()) + g.zxy().component_mul(&d.yzx())) / 2.0;
-        let (stretch, lean) = (g.component_mul(&d), d * self.by_opacity);
-        let [r, green, b, _] = self.by_color.to_array();
-        [
-            lanes(stretch, shear.x),
-            [shear.y, shear.z, lean.x, lean.y].into(),
-            [lean.z, 0.0, 0.0, 0.0].into(),
-            [r, green, b, self.by_overlap].into(),
-        ]
-    }
-}
-
-fn lanes(vector: Vec3, last: f32) -> f32x4 {
-    [vector.x, vector.y, vector.z, last].into()
-}
-
-fn vector(lanes: f32x4) -> Vec3 {
-    let [x, y, z, _] = lanes.to_array();
-    Vec3::new(x, y, z)
-}
 
 /// One cell on one ray.
 struct Visit {
@@ -159,15 +77,9 @@ impl Fit {
                 }
             }
         }
-        let learner = |(_, cell): &(_, Cell)| Learner {
-            shape: cell.shape,
-            usual_exposure: 0.0,
-            reach: cell.shape.magnitude(),
-            axis: cell.axis,
-        };
         let mean_outline = (sides.x * sides.y + sides.y * sides.z + sides.z * sides.x) as f32 / 2.0;
         Self {
-            learners: cells.iter().map(learner).collect(),
+            learners: cells.iter().map(|(_, cell)| Learner::new(cell)).collect(),
             gain: 1.0,
             pictures: 0,
             usual_area: 0.0,
@@ -214,7 +126,10 @@ impl Fit {
             effort += RAY_EFFORT + self.visits.len() as f32;
             self.propagate(&seen, &target, most);
         }
-        self.descend(step.vector, rate);
+        for sighting in self.sightings.drain(..) {
+            self.sighting_of[sighting.cell as usize] = u32::MAX;
+            sighting.teach(&mut self.learners[sighting.cell as usize], step.vector, rate);
+        }
         // A picture counts by its area, so that a flat model seen edge-on sways the gain little.
         self.pictures += 1;
         let (area, pace) = (self.ray_spacing.powi(2), 1.0 / self.pictures as f32);
@@ -346,30 +261,6 @@ impl Fit {
             cell.by_color += by_color * visit.gained;
             cell.by_normal += by_normal * (visit.gained * cell.turn).min(2.0 * visit.weight);
             cell.exposure += sway(visit) * total_sway + 1e-8;
-        }
-    }
-
-    /// Moves each cell by its share of its rays' errors, as in algebraic tomography.
-    fn descend(&mut self, d: Vec3, rate: f32) {
-        let limited = |step: f32x4, most: f32| step.fast_max((-most).into()).fast_min(most.into());
-        for sighting in self.sightings.drain(..) {
-            self.sighting_of[sighting.cell as usize] = u32::MAX;
-            let Learner { shape, usual_exposure, reach, .. } =
-                &mut self.learners[sighting.cell as usize];
-            *usual_exposure += 0.1 * (sighting.exposure - *usual_exposure);
-            let pace = rate / (sighting.exposure.max(*usual_exposure) + 0.5 * *reach);
-            let [a, b, c, by_shares] = sighting.gradient(d);
-            let step = |slope: f32x4| limited(slope * pace, 0.3) * *reach;
-            let numbers: &mut [[f32; 4]] = shape.0.as_mut_slice().as_chunks_mut().0;
-            for (numbers, step) in numbers.iter_mut().zip([step(a), step(b), step(c)]) {
-                *numbers = (f32x4::from(*numbers) - step).to_array();
-            }
-            let color = sighting.color as usize;
-            let shares = lanes(vector(sighting.looks[0]), sighting.overlap)
-                - limited(by_shares * (pace / reach.max(1e-3)), 0.2);
-            let shares = shares.fast_max(f32x4::ZERO).fast_min(f32x4::ONE).to_array();
-            shape.0.as_mut_slice()[color..color + 3].copy_from_slice(&shares[..3]);
-            shape.0[Shape::OVERLAP] = shares[3];
         }
     }
 }

@@ -5,19 +5,33 @@ use std::sync::Arc;
 
 use farhaze_glsl::octree::Vertex;
 use nalgebra::{Vector2, Vector4};
+use wide::f32x4;
 
 use crate::bounds::{Aabb, Vec3};
 use crate::build::handover::Handover;
 use crate::build::parts::Parts;
 use crate::build::soup::{Soup, area_vector};
 use crate::encoding::{linear_rgba, unpack_normal};
-use crate::model::{AlphaMode, Material, Texture, Wrap};
+use crate::model::{AlphaMode, Image, Material, Texture, Wrap};
 
-/// One point of a surface.
+/// Four points of a facet, as the weights of its second and of its third corner.
+pub(super) type Points = [f32x4; 2];
+
+/// What a texture has at four points.
 #[derive(Clone, Copy)]
-pub(super) struct Sample {
-    pub color: Vec3,
-    pub opacity: f32,
+pub(super) struct Texels([[u8; 4]; 4]);
+
+impl Texels {
+    const WHITE: Self = Self([[255; 4]; 4]);
+
+    /// The sum of their linear colours, each times its weight.
+    #[inline(always)]
+    pub fn sum(self, weights: f32x4) -> Vec3 {
+        let weighted =
+            |lane: usize| f32x4::from(linear_rgba(self.0[lane])) * weights.as_array()[lane];
+        let [r, g, b, _] = (weighted(0) + weighted(1) + weighted(2) + weighted(3)).to_array();
+        Vec3::new(r, g, b)
+    }
 }
 
 /// How a surface answers light, apart from its colour.
@@ -178,26 +192,57 @@ impl<'a> Proxy<'a> {
         corner(0) * (1.0 - at[0] - at[1]) + corner(1) * at[0] + corner(2) * at[1]
     }
 
+    /// As [`Self::mix`], of one number at four points.
     #[inline(always)]
-    fn texel(&self, facet: &Facet, at: [f32; 2], texture: &Option<Texture>) -> Option<[u8; 4]> {
-        let texture = texture.as_ref()?;
-        Some(nearest_texel(texture, self.mix(facet, at, |corner| corner.uv).into()))
+    fn mix_four(&self, facet: &Facet, at: Points, value: impl Fn(&Corner) -> f32) -> f32x4 {
+        let corner = |i: usize| value(&self.corners[facet.corners[i] as usize]);
+        at[0] * (corner(1) - corner(0)) + at[1] * (corner(2) - corner(0)) + corner(0)
     }
 
     #[inline(always)]
-    pub(super) fn sample(&self, facet: &Facet, at: [f32; 2]) -> Sample {
-        let material = self.material(facet);
-        let mut color = self.mix(facet, at, |corner| corner.color);
-        color.component_mul_assign(&Vector4::from(material.base_color));
-        if let Some(texel) = self.texel(facet, at, &material.base_color_texture) {
-            color.component_mul_assign(&Vector4::from(linear_rgba(texel)));
+    fn texels(&self, facet: &Facet, at: Points, texture: &Texture) -> Texels {
+        let uv = [self.mix_four(facet, at, |c| c.uv.x), self.mix_four(facet, at, |c| c.uv.y)];
+        let Image { width, height, ref texels } = *texture.image;
+        let [xs, ys] =
+            [nearest_texels(texture, uv, 0, width), nearest_texels(texture, uv, 1, height)];
+        let texel = |lane: usize| texels[ys[lane] as usize * width as usize + xs[lane] as usize];
+        Texels([texel(0), texel(1), texel(2), texel(3)])
+    }
+
+    /// A point's colour is its texel's times its [`Self::tint`].
+    #[inline(always)]
+    pub(super) fn color_texels(&self, facet: &Facet, at: Points) -> Texels {
+        match &self.material(facet).base_color_texture {
+            Some(texture) => self.texels(facet, at, texture),
+            None => Texels::WHITE,
         }
-        let opacity = match material.alpha_mode {
-            AlphaMode::Opaque => 1.0,
-            AlphaMode::Mask(cutoff) => f32::from(color.w >= cutoff),
-            AlphaMode::Blend => color.w.clamp(0.0, 1.0),
-        };
-        Sample { color: color.xyz(), opacity }
+    }
+
+    /// The colour that a point has from its corners and its material.
+    #[inline]
+    pub(super) fn tint(&self, facet: &Facet, at: [f32; 2]) -> Vec3 {
+        let base = Vector4::from(self.material(facet).base_color);
+        self.mix(facet, at, |corner| corner.color).component_mul(&base).xyz()
+    }
+
+    /// Of points that have these [`Self::color_texels`].
+    #[inline(always)]
+    pub(super) fn opacities(
+        &self,
+        facet: &Facet,
+        at: Points,
+        Texels([a, b, c, d]): Texels,
+    ) -> f32x4 {
+        let material = self.material(facet);
+        let of_texels =
+            f32x4::from([f32::from(a[3]), b[3].into(), c[3].into(), d[3].into()]) / 255.0;
+        let alphas =
+            self.mix_four(facet, at, |corner| corner.color.w) * material.base_color[3] * of_texels;
+        match material.alpha_mode {
+            AlphaMode::Opaque => f32x4::ONE,
+            AlphaMode::Mask(cutoff) => alphas.simd_ge(cutoff) & f32x4::ONE,
+            AlphaMode::Blend => alphas.fast_max(f32x4::ZERO).fast_min(f32x4::ONE),
+        }
     }
 
     /// The normal that lighting uses on the facet's front.
@@ -209,11 +254,12 @@ impl<'a> Proxy<'a> {
     pub(super) fn finish(&self, facet: &Facet, at: [f32; 2]) -> Finish {
         let material = self.material(facet);
         let mut finish = plain_finish(material);
-        if let Some(texel) = self.texel(facet, at, &material.metallic_roughness_texture) {
+        let texel = |texture: &Texture| self.texels(facet, at.map(f32x4::splat), texture).0[0];
+        if let Some(texel) = material.metallic_roughness_texture.as_ref().map(texel) {
             finish.roughness *= f32::from(texel[1]) / 255.0;
             finish.metallic *= f32::from(texel[2]) / 255.0;
         }
-        if let Some(texel) = self.texel(facet, at, &material.emissive_texture) {
+        if let Some(texel) = material.emissive_texture.as_ref().map(texel) {
             finish.emission.component_mul_assign(&Vec3::from_row_slice(&linear_rgba(texel)[..3]));
         }
         finish
@@ -240,15 +286,20 @@ pub(super) fn plain_finish(material: &Material) -> Finish {
     }
 }
 
+/// The columns or rows, by `axis`, of an image that has `size` of them.
 #[inline(always)]
-fn nearest_texel(texture: &Texture, [u, v]: [f32; 2]) -> [u8; 4] {
-    let image = &texture.image;
-    let along = |axis: usize, size: u32| {
-        let [du, dv, offset] = texture.image_from_mesh[axis];
-        let place = (du * u + dv * v + offset) * size as f32;
-        // `floor` would be a call on the oldest x86-64.
-        let index = i64::from(place as i32) - i64::from(place < (place as i32) as f32);
-        Wrap::texel(texture.wrap[axis], index, size)
-    };
-    image.texels[along(1, image.height) * image.width as usize + along(0, image.width)]
+fn nearest_texels(texture: &Texture, [u, v]: [f32x4; 2], axis: usize, size: u32) -> [i32; 4] {
+    let ([du, dv, offset], side) = (texture.image_from_mesh[axis], size as f32);
+    let mut places = u * du + v * dv + offset;
+    if texture.wrap[axis] == Wrap::Repeat {
+        places -= places.floor();
+    }
+    let places = places * side;
+    if (places.simd_ge(0.0) & places.simd_lt(side)).all() {
+        return places.fast_trunc_int().to_array();
+    }
+    places
+        .floor()
+        .to_array()
+        .map(|place| Wrap::texel(texture.wrap[axis], place as i64, size) as i32)
 }

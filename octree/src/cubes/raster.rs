@@ -6,7 +6,7 @@ use std::ops::Range;
 use nalgebra::{Matrix3, Rotation3, Vector2};
 use wide::{f32x4, u32x4};
 
-use super::proxy::{Facet, Proxy};
+use super::proxy::{Facet, Points, Proxy};
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
 use crate::model::AlphaMode;
@@ -107,9 +107,20 @@ impl<'a> Picture<'a> {
         let mut picture = Self { quads: vec![Quad::EMPTY; size[0] * size[1]], size, landed };
         let projected: Vec<f32x4> =
             proxy.positions.iter().map(|&p| frame.project(p).push(0.0).data.0[0].into()).collect();
-        for (index, facet) in (0..).zip(&proxy.facets).filter(|(_, facet)| facet.level <= level) {
-            let corner = |i: usize| projected[facet.corners[i] as usize];
-            picture.draw_facet(proxy, index, facet, [corner(0), corner(1), corner(2)]);
+        let corners = |facet: &Facet| {
+            let [a, b, c] = facet.corners;
+            [projected[a as usize], projected[b as usize], projected[c as usize]]
+        };
+        let mut order: Vec<_> =
+            (0..).zip(&proxy.facets).filter(|(_, facet)| facet.level <= level).collect();
+        // Hidden samples need no texel, so cut-outs are drawn from front to back.
+        if proxy.materials.iter().any(|material| material.alpha_mode != AlphaMode::Opaque) {
+            order.sort_by_cached_key(|(_, facet)| {
+                corners(facet).iter().sum::<f32x4>().as_array()[2] as i32
+            });
+        }
+        for (index, facet) in order {
+            picture.draw_facet(proxy, index, facet, corners(facet));
         }
         if proxy.handover.of_spheres.level() <= level {
             for (index, sphere) in (proxy.facets.len() as u32..).zip(proxy.spheres) {
@@ -168,8 +179,10 @@ impl<'a> Picture<'a> {
                 if self.landed.is_empty() {
                     present &= depth.simd_lt(self.quads[place].depth);
                 }
-                present =
-                    unmasked(proxy, facet, at, present, u64::from(side) << 32 | (4 * place) as u64);
+                if present.any() {
+                    present =
+                        unmasked(proxy, facet, at, present, u64::from(side) << 32 | place as u64);
+                }
             }
             self.land(place, Quad { depth, side: u32x4::splat(side), at }, present);
         };
@@ -229,13 +242,12 @@ fn reach([ux, vx, uy, vy]: [f32; 4], dy: f32) -> [f32; 2] {
 }
 
 /// Those of the `present` samples that a facet's opacity stops. `key` seeds their chances.
-fn unmasked(proxy: &Proxy, facet: &Facet, at: [f32x4; 2], present: f32x4, key: u64) -> f32x4 {
-    let (mut lanes, mut margins) = (present.to_bitmask(), [0.0; 4]);
-    while lanes != 0 {
-        let lane = lanes.trailing_zeros() as usize % 4;
-        let opacity = proxy.sample(facet, [at[0].as_array()[lane], at[1].as_array()[lane]]).opacity;
-        margins[lane] = opacity - noise(key + lane as u64);
-        lanes &= lanes - 1;
-    }
-    f32x4::from_array(margins).simd_gt(0.0)
+#[inline(always)]
+fn unmasked(proxy: &Proxy, facet: &Facet, at: Points, present: f32x4, key: u64) -> f32x4 {
+    // The others might lie far off in the texture.
+    let at = [at[0] & present, at[1] & present];
+    let opacities = proxy.opacities(facet, at, proxy.color_texels(facet, at));
+    let bits: [u16; 4] = bytemuck::cast(fastrand::Rng::with_seed(key).u64(..));
+    let chances = f32x4::from([f32::from(bits[0]), bits[1].into(), bits[2].into(), bits[3].into()]);
+    present & (opacities * 65536.0).simd_gt(chances)
 }

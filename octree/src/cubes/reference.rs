@@ -83,7 +83,7 @@ impl<'a> Shader<'a> {
     /// Nothing narrower than `detail` needs to show.
     pub fn new(proxy: &'a Proxy, detail: f32) -> Self {
         let look = |facet: &Facet| {
-            let at = |at| pixel(proxy.sample(facet, at).color, proxy.shading_normal(facet, at));
+            let at = |at| pixel(proxy.tint(facet, at), proxy.shading_normal(facet, at));
             let [a, b, c] = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]].map(at);
             let change = (b - a).abs().sup(&(c - a).abs());
             let is_even = change.fixed_rows::<3>(0).max() < EVEN[0] && change.max() < EVEN[1];
@@ -102,24 +102,33 @@ impl<'a> Shader<'a> {
         let mut lanes = !quad.side.simd_eq(NOTHING).to_bitmask() & 15;
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize % 4;
-            let side = quad.side.as_array()[lane];
-            let (index, at @ [x, y]) =
-                (side as usize / 2, [quad.at[0].as_array()[lane], quad.at[1].as_array()[lane]]);
+            let (side, index) =
+                (quad.side.as_array()[lane], quad.side.as_array()[lane] as usize / 2);
+            // Samples of one side are shaded together.
+            let shaded = f32x4::from_bits(quad.side.simd_eq(side));
+            let count = (shaded & f32x4::ONE).reduce_add();
             let front = match self.even.get(index) {
-                Some(even) if even[3] > 0.0 => *even,
+                Some(even) if even[3] > 0.0 => even * count,
                 Some(_) => {
-                    let facet = &proxy.facets[index];
-                    pixel(proxy.sample(facet, at).color, proxy.shading_normal(facet, at))
+                    let (facet, at) =
+                        (&proxy.facets[index], [quad.at[0] & shaded, quad.at[1] & shaded]);
+                    let middle = [at[0].reduce_add() / count, at[1].reduce_add() / count];
+                    let texel =
+                        proxy.color_texels(facet, at).sum(shaded & f32x4::splat(1.0 / count));
+                    let color = texel.component_mul(&proxy.tint(facet, middle));
+                    pixel(color, proxy.shading_normal(facet, middle)) * count
                 }
                 None => {
-                    let normal = Vec3::new(x, y, -(1.0 - x * x - y * y).max(0.0).sqrt());
+                    let [x, y] = [quad.at[0] & shaded, quad.at[1] & shaded];
+                    let z = (1.0 - x * x - y * y).fast_max(f32x4::ZERO).sqrt() & shaded;
+                    let normal = Vec3::new(x.reduce_add(), y.reduce_add(), -z.reduce_add()) / count;
                     let sphere = &proxy.spheres[index - proxy.facets.len()];
-                    pixel(proxy.sphere_color(sphere), frame.axes.tr_mul(&normal))
+                    pixel(proxy.sphere_color(sphere), frame.axes.tr_mul(&normal)) * count
                 }
             };
             let flip = 1.0 - (2 * (side % 2)) as f32;
             sum += front.component_mul(&Pixel::from([1.0, 1.0, 1.0, 1.0, flip, flip, flip, flip]));
-            lanes &= lanes - 1;
+            lanes &= !shaded.to_bitmask();
         }
         sum
     }

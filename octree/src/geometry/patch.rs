@@ -120,3 +120,42 @@ impl Patch {
         meshlets.iter().map(own).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Mesh, Model};
+
+    /// A rough sheet of quads; with a `gap`, no two of them touch.
+    fn sheet(side: u32, gap: f32) -> Soup {
+        let mut mesh = Mesh::default();
+        for (quad, [x, z]) in
+            (0..side * side).map(|i| (4 * i, [i % side, i / side].map(|c| c as f32)))
+        {
+            let corner = |[u, v]: [f32; 2]| {
+                [x + u * (1.0 - gap), ((x + u) * (z + v)).sin(), z + v * (1.0 - gap)]
+            };
+            mesh.positions.extend([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]].map(corner));
+            mesh.triangles.extend([[quad, quad + 1, quad + 2], [quad + 2, quad + 1, quad + 3]]);
+        }
+        Soup::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap()
+    }
+
+    #[test]
+    fn clusters_hold_each_triangle_once_and_planes_cut_only_a_whole_surface() {
+        for (side, gap) in [(1, 0.0), (23, 0.0), (70, 0.0), (23, 0.1)] {
+            let soup = sheet(side, gap);
+            let patch = Patch::new(&soup, soup.triangles.as_flattened());
+            assert_eq!(patch.split_by_planes().is_some(), side > 1 && gap == 0.0);
+            let meshlets = patch.split();
+            assert!(meshlets.iter().all(|meshlet| meshlet.corners.len() <= 3 * CLUSTER_TRIANGLES));
+            let joined = Patch::of_meshlets(&soup, meshlets.iter());
+            let source = |triangle: &[u32; 3]| triangle.map(|index| joined.sources[index as usize]);
+            let mut found: Vec<_> = joined.indices.as_chunks().0.iter().map(source).collect();
+            let mut wanted = soup.triangles.clone();
+            found.sort_unstable();
+            wanted.sort_unstable();
+            assert_eq!(found, wanted);
+        }
+    }
+}
