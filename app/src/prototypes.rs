@@ -20,6 +20,8 @@ use crate::scene::{Group, position_of, sphere_count, triangle_count};
 
 /// A quicker bake than this is not worth a file.
 const WORTH_CACHING: Duration = Duration::from_millis(20);
+/// Nor is a world of fewer instances than this.
+const MANY_INSTANCES: usize = 1024;
 
 /// Even the smallest model takes as long to fit as this many triangles do.
 pub const LEAST_EFFORT: u64 = 10_000;
@@ -129,7 +131,8 @@ impl Blueprints {
         }
         let make = || Ok(World::new(&prototypes, &self.instances)?);
         let read = |bytes: &[u8]| World::from_bytes(bytes).ok();
-        let world = cached(entry(prototypes.len()), &is_draft, read, make, World::to_bytes)?;
+        let entry = entry(prototypes.len()).filter(|_| self.instances.len() >= MANY_INSTANCES);
+        let world = cached(entry, &is_draft, read, make, World::to_bytes)?;
         cache.inspect(|cache| cache.trim());
         Ok(Built { prototypes, world, is_draft: is_draft.into_inner() })
     }
@@ -188,4 +191,29 @@ fn cached<T>(
 /// A model's share of the progress bar.
 fn effort(model: &Model) -> u64 {
     LEAST_EFFORT + (triangle_count(model) + sphere_count(model)) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::Point3;
+
+    use super::*;
+    use crate::demo::place;
+    use crate::demo::tree::{Species, grow_with};
+
+    #[test]
+    fn a_cached_world_is_the_same_and_is_not_used_once_an_instance_has_moved() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: folder.path().into(), most_bytes: 1 << 30 };
+        let world = |last_height: f64| {
+            let height = |i: u32| if i == 1999 { last_height } else { 0.0 };
+            let at = |i: u32| Point3::new((i % 50).into(), height(i), (i / 50).into());
+            let instances = (0..2000).map(|i| place(0, at(i), 0.0, 1.0)).collect();
+            let models = vec![grow_with(Species::Bush, 1, 50)];
+            let blueprints = Blueprints::new(models, Vec::new(), instances, &ProgressBar::hidden());
+            blueprints.build(Bake::Direct, Some(&cache), false).unwrap().world.to_bytes()
+        };
+        let first = world(0.0);
+        assert!(world(0.0) == first && world(1.0) != first);
+    }
 }

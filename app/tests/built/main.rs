@@ -138,6 +138,26 @@ fn a_file_holds_the_whole_scene_and_is_the_same_however_it_is_built() {
 }
 
 #[test]
+fn a_large_volume_gets_a_preview_and_is_kept_whole() {
+    let folder = Folder::default();
+    write_sample(&folder, "cloud.vdb", "OpenVDB, plain", 2_500_000);
+    let [input, file] = ["cloud.vdb", "cloud.fhz"].map(|name| folder.file(name));
+    let bytes = build(&input, &file, DEFAULT_PIECE);
+    let (stored, original) = (load(&file).unwrap(), load(&input).unwrap());
+    let (VolumeSource::Sequence(frames), VolumeSource::Still(data)) =
+        (&stored.volumes[0].source, &original.volumes[0].source)
+    else {
+        panic!("it is not read in the background");
+    };
+    assert!(frames.load(0).unwrap().density.blocks == data.density.blocks);
+    assert!(
+        4 * frames.preview().unwrap().unwrap().density.blocks.len() < data.density.blocks.len()
+    );
+    assert_eq!(stored.bounds(), original.bounds());
+    assert!(build(&file, &file, DEFAULT_PIECE) == bytes);
+}
+
+#[test]
 fn groups_stay_groups() {
     let folder = Folder::default();
     let inner = "[[group.model]]\nfile = \"red.obj\"\nscatter = { count = 600, area = [90, 90] }";

@@ -90,6 +90,44 @@ fn sequences_play_in_a_loop_and_volumes_move() {
     });
 }
 
+/// One frame, which cannot be read until the test lets go of the lock.
+#[derive(Debug, Default)]
+struct Slow(Mutex<()>);
+
+impl VolumeSequence for Slow {
+    fn frame_count(&self) -> usize {
+        1
+    }
+
+    fn load(&self, _: usize) -> Result<VolumeData> {
+        drop(self.0.lock());
+        Ok(fog(2.0))
+    }
+
+    fn preview(&self) -> Result<Option<VolumeData>> {
+        Ok(Some(fog(1.0)))
+    }
+}
+
+#[test]
+fn a_preview_shows_until_a_volume_has_been_read() {
+    with_gpu(|gpu| {
+        let slow = Arc::new(Slow::default());
+        let lock = slow.0.lock().unwrap();
+        let volumes = vec![PlacedVolume::new(VolumeSource::Sequence(slow.clone()))];
+        let mut renderer = albedo(gpu, Scene { volumes, ..Scene::default() })?;
+        let optical_depth = |pixel: [f32; 4]| -(1.0 - pixel[3]).ln();
+        renderer.settings.interactive = true;
+        assert!((optical_depth(middle(&mut renderer, 0.0)?) - 1.0).abs() < 0.02);
+        assert!(renderer.is_animated());
+        drop(lock);
+        renderer.settings.interactive = false;
+        assert!((optical_depth(middle(&mut renderer, 0.0)?) - 2.0).abs() < 0.04);
+        assert!(!renderer.is_animated());
+        Ok(())
+    });
+}
+
 #[test]
 fn glass_shows_in_front_of_inside_and_behind_smoke() {
     with_gpu(|gpu| {
