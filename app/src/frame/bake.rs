@@ -89,8 +89,10 @@ impl Bakery {
         });
         let order = Order { lod, cache: settings.cache.clone(), budget };
         if must_wait || self.baked.is_empty() {
-            let (hierarchy, is_draft) =
-                self.source.build(&order, !must_wait).map_err(|error| explain(error, taken))?;
+            let (hierarchy, is_draft) = self
+                .source
+                .build(&order, !must_wait)
+                .map_err(|error| explain(error, &self.source.name(), taken))?;
             self.install(lod, hierarchy, is_draft)?;
             if !is_draft {
                 return Ok(());
@@ -140,10 +142,10 @@ impl Bakery {
     /// Fails once if so.
     pub fn check_reads(&mut self) -> Result<()> {
         self.has_read_error();
-        let name = || self.source.file.as_ref().map_or("the scene".into(), |file| file.name());
         let failure = self.read_error.take().map_or(Ok(()), Err);
-        failure
-            .with_context(|| format!("{}: some of it cannot be read, and is drawn coarser", name()))
+        failure.with_context(|| {
+            format!("{}: some of it cannot be read, and is drawn coarser", self.source.name())
+        })
     }
 
     pub fn is_busy(&self) -> bool {
@@ -157,11 +159,11 @@ impl Bakery {
 }
 
 /// Adds what to do about a budget that is too small, given what volumes have `taken` of it.
-fn explain(error: anyhow::Error, taken: u64) -> anyhow::Error {
+fn explain(error: anyhow::Error, name: &str, taken: u64) -> anyhow::Error {
     match error.downcast_ref() {
         Some(farhaze_octree::Error::OverBudget { needed, .. }) => {
             let least = (needed + taken + taken / 4).div_ceil(1 << 20);
-            anyhow::anyhow!("the coarsest form of this scene needs --memory {least} or more")
+            anyhow::anyhow!("the coarsest form of {name} needs --memory {least} or more")
         }
         _ => error,
     }

@@ -54,6 +54,11 @@ impl Source {
         Self { gpu: gpu.clone(), file, blueprints, progress: progress.clone() }
     }
 
+    /// For messages.
+    pub fn name(&self) -> String {
+        self.file.as_ref().map_or("the scene".into(), |file| file.name())
+    }
+
     pub fn is_empty(&self) -> bool {
         match &self.file {
             Some(file) => file.instances == 0,

@@ -49,12 +49,17 @@ fn albedo(gpu: &Gpu, scene: Scene) -> Result<Renderer> {
     Renderer::new(gpu, scene, settings, &ProgressBar::hidden())
 }
 
-/// The middle of a picture along -Z.
-fn middle(renderer: &mut Renderer, time: f64) -> Result<[f32; 4]> {
+/// The middle of a picture along -Z, drawn as the window does if the renderer is interactive.
+fn middle(gpu: &Gpu, renderer: &mut Renderer, time: f64) -> Result<[f32; 4]> {
     let (target, projection) =
         (Point3::new(0.0, 0.0, -1.0), Projection::Perspective { fov_y: 0.2 });
     let camera = Camera::look_at(Point3::origin(), target, Vector3::y(), projection);
-    renderer.render(&frame::Shot { camera, size: [SIDE; 2], time })?;
+    let shot = frame::Shot { camera, size: [SIDE; 2], time };
+    if renderer.settings.interactive {
+        gpu.run(|rec| renderer.record(rec, &shot).map(drop))??;
+    } else {
+        renderer.render(&shot)?;
+    }
     Ok(renderer.read_picture()?.pixels[(SIDE / 2 * (SIDE + 1)) as usize])
 }
 
@@ -72,7 +77,7 @@ fn sequences_play_in_a_loop_and_volumes_move() {
         let mut renderer = albedo(gpu, scene)?;
         assert!(renderer.is_animated());
         for (tick, optical_depth) in [(0, 0.3), (1, 1.3), (2, 2.3), (3, 3.3), (1, 1.3), (32, 2.0)] {
-            let opacity = middle(&mut renderer, f64::from(tick) / 30.0)?[3];
+            let opacity = middle(gpu, &mut renderer, f64::from(tick) / 30.0)?[3];
             assert!(
                 (opacity - (1.0 - f32::exp(-optical_depth))).abs() < 0.004,
                 "{opacity} at {tick}"
@@ -84,7 +89,7 @@ fn sequences_play_in_a_loop_and_volumes_move() {
                 assert_eq!(due, [0, 1, 2, 3], "each frame is read once, for both placements");
             }
         }
-        let error = middle(&mut renderer, 9.0 / 30.0).unwrap_err();
+        let error = middle(gpu, &mut renderer, 9.0 / 30.0).unwrap_err();
         assert_eq!(error.to_string(), "frame 9 is damaged");
         Ok(())
     });
@@ -118,11 +123,11 @@ fn a_preview_shows_until_a_volume_has_been_read() {
         let mut renderer = albedo(gpu, Scene { volumes, ..Scene::default() })?;
         let optical_depth = |pixel: [f32; 4]| -(1.0 - pixel[3]).ln();
         renderer.settings.interactive = true;
-        assert!((optical_depth(middle(&mut renderer, 0.0)?) - 1.0).abs() < 0.02);
+        assert!((optical_depth(middle(gpu, &mut renderer, 0.0)?) - 1.0).abs() < 0.02);
         assert!(renderer.is_animated());
         drop(lock);
         renderer.settings.interactive = false;
-        assert!((optical_depth(middle(&mut renderer, 0.0)?) - 2.0).abs() < 0.04);
+        assert!((optical_depth(middle(gpu, &mut renderer, 0.0)?) - 2.0).abs() < 0.04);
         assert!(!renderer.is_animated());
         Ok(())
     });
@@ -159,7 +164,7 @@ fn glass_shows_in_front_of_inside_and_behind_smoke() {
         let mut renderer = albedo(gpu, scene)?;
         let [quarter, whole] = [0.25_f32, 1.0].map(|optical_depth| (-optical_depth).exp());
         let expected = [0.5, 0.25 * quarter, 0.125 * whole, 1.0 - 0.125 * whole];
-        let found = middle(&mut renderer, 0.0)?;
+        let found = middle(gpu, &mut renderer, 0.0)?;
         assert!(
             (0..4).all(|i| (found[i] - expected[i]).abs() < 0.01),
             "{found:?}, not {expected:?}"
