@@ -147,6 +147,7 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static HEAP: Counting = Counting;
 
+/// The process itself grows on lavapipe 22.3: it peaks at 700 MB there, and at 250 MB on 26.2.
 #[test]
 fn making_and_dropping_everything_200_times_leaks_nothing() {
     with_gpu(|gpu| {

@@ -1,16 +1,17 @@
 use std::sync::Arc;
 
 use farhaze_octree::{Material, Mesh, Model};
+use farhaze_smoke::{Grid, VolumeData};
 use farhaze_vk_core::testing::with_gpu;
 use farhaze_vk_core::{Camera, Projection};
-use nalgebra::Vector3;
+use nalgebra::{Matrix3x4, Vector3};
 
 use super::atmosphere::Atmosphere;
 use super::*;
 use crate::cache::Cache;
 use crate::demo::tree::{Species, grow_with};
 use crate::demo::{daylight, place};
-use crate::scene::{FIRST_GROUP, ungroup};
+use crate::scene::{FIRST_GROUP, PlacedVolume, VolumeSource, ungroup};
 
 const SIDE: usize = 48;
 
@@ -123,6 +124,31 @@ fn no_sun_leaks_into_a_room_of_thin_walls() {
         renderer.settings = Settings { lod: Lod::Off, shadows: false, ..renderer.settings.clone() };
         let skylit = brightest(draw(&mut renderer, &at_corner)?);
         assert!(ours < 1.05 * skylit, "{ours} against {skylit}");
+        Ok(())
+    });
+}
+
+#[test]
+fn smoke_that_is_out_of_view_shades_the_ground_by_beers_law() {
+    with_gpu(|gpu| {
+        // A slab a quarter thick, where the roof of `roofed_ground` is.
+        let voxels =
+            Matrix3x4::new(0.125, 0., 0., 8.0625, 0., 0.125, 0., 9.9375, 0., 0., 0.125, -0.9375);
+        let density = Grid::from_fn([16, 2, 16], voxels, |_| 2.0);
+        let slab = VolumeSource::Still(Arc::new(VolumeData { density, color: None, heat: None }));
+        let scene = Scene {
+            models: vec![squares([([0.0; 3], 50.0)])],
+            instances: vec![place(0, Point3::origin(), 0.0, 1.0)],
+            volumes: vec![PlacedVolume::new(slab)],
+            ..Scene::default()
+        };
+        let mut smoky = Renderer::new(gpu, scene, plain(), &ProgressBar::hidden())?;
+        let smoky = draw(&mut smoky, &from_above(0.0))?;
+        let roofed = draw(&mut renderer(gpu, roofed_ground(), plain())?, &from_above(0.0))?;
+        let [shaded, open] = [SIDE / 4, SIDE - 1].map(|x| SIDE / 2 * SIDE + x);
+        assert!((smoky[open][1] / roofed[open][1] - 1.0).abs() < 0.002);
+        let passed = (smoky[shaded][1] - roofed[shaded][1]) / (roofed[open][1] - roofed[shaded][1]);
+        assert!((passed - (-0.5 * 2_f32.sqrt()).exp()).abs() < 0.03, "{passed}");
         Ok(())
     });
 }

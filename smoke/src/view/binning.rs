@@ -88,9 +88,8 @@ pub(super) fn bin(
 
     tables.0.resize(first as usize, [0; 4]);
     let entries: &mut [Entry] = bytemuck::cast_slice_mut(&mut tables.0);
-    for (&Sight { near, far, rect, .. }, (sight, &record)) in
-        sights.iter().zip(sights.iter().zip(records))
-    {
+    for (sight, &record) in sights.iter().zip(records) {
+        let &Sight { near, far, rect, .. } = sight;
         tiles_of(sight).for_each(|(position, i)| {
             let cover = |axis: usize| {
                 let below = |ray: u32| {

@@ -99,15 +99,19 @@ pub(super) fn create_graphics(
 
 impl Blend {
     fn state(self) -> vk::PipelineColorBlendAttachmentState {
-        let (kept, operation) = (vk::BlendFactor::ONE_MINUS_SRC_ALPHA, vk::BlendOp::ADD);
+        // Lavapipe 26 blends into all targets alike unless their factors differ.
+        let kept = match self {
+            Self::Replace => vk::BlendFactor::ZERO,
+            Self::Over => vk::BlendFactor::ONE_MINUS_SRC_ALPHA,
+        };
         vk::PipelineColorBlendAttachmentState {
             blend_enable: (self != Self::Replace).into(),
             src_color_blend_factor: vk::BlendFactor::ONE,
             dst_color_blend_factor: kept,
-            color_blend_op: operation,
+            color_blend_op: vk::BlendOp::ADD,
             src_alpha_blend_factor: vk::BlendFactor::ONE,
             dst_alpha_blend_factor: kept,
-            alpha_blend_op: operation,
+            alpha_blend_op: vk::BlendOp::ADD,
             color_write_mask: vk::ColorComponentFlags::RGBA,
         }
     }
