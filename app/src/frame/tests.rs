@@ -4,7 +4,7 @@ use farhaze_octree::{Material, Mesh, Model};
 use farhaze_smoke::{Grid, VolumeData};
 use farhaze_vk_core::testing::with_gpu;
 use farhaze_vk_core::{Camera, Projection};
-use nalgebra::{Matrix3x4, Vector3};
+use nalgebra::{Matrix3x4, Vector3, Vector4};
 
 use super::atmosphere::Atmosphere;
 use super::*;
@@ -132,9 +132,9 @@ fn no_sun_leaks_into_a_room_of_thin_walls() {
 fn smoke_that_is_out_of_view_shades_the_ground_by_beers_law() {
     with_gpu(|gpu| {
         // A slab a quarter thick, where the roof of `roofed_ground` is.
-        let voxels =
-            Matrix3x4::new(0.125, 0., 0., 8.0625, 0., 0.125, 0., 9.9375, 0., 0., 0.125, -0.9375);
-        let density = Grid::from_fn([16, 2, 16], voxels, |_| 2.0);
+        let mut voxels = Matrix3x4::from_partial_diagonal(&[1.0 / 8.0, 1.0 / 64.0, 1.0 / 8.0]);
+        voxels.set_column(3, &(Vector3::new(9.0, 10.0, 0.0) - voxels * Vector4::repeat(7.5)));
+        let density = Grid::from_fn([16; 3], voxels, |_| 2.0);
         let slab = VolumeSource::Still(Arc::new(VolumeData { density, color: None, heat: None }));
         let scene = Scene {
             models: vec![squares([([0.0; 3], 50.0)])],

@@ -4,9 +4,11 @@ use std::io::{Cursor, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use exr::prelude::{
-    Blocks, Compression, Encoding, Image, LineOrder, SpecificChannels, Vec2, WritableImage,
-};
+use exr::block::BlockIndex;
+use exr::block::writer::ChunksWriter;
+use exr::meta::BlockDescription;
+use exr::meta::header::Header;
+use exr::prelude::{ChannelDescription, Compression, LineOrder, SampleType};
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 use rayon::prelude::*;
@@ -57,20 +59,25 @@ fn png(Picture { size: [width, height], pixels }: &Picture) -> Result<Vec<u8>> {
 
 fn exr(Picture { size, pixels }: &Picture) -> Result<Vec<u8>> {
     let [width, height] = size.map(|side| side as usize);
-    let channels =
-        SpecificChannels::rgba(|Vec2(x, y)| <(f32, f32, f32, f32)>::from(pixels[y * width + x]));
     // Deflate would take longer than the frame itself, and run lengths pay only in flat backgrounds.
     let repeats = pixels.chunks_exact(64).filter(|run| run[0] == run[1]).count();
     let is_flat = 4 * repeats > pixels.len() / 64;
-    let encoding = Encoding {
-        compression: if is_flat { Compression::RLE } else { Compression::Uncompressed },
-        blocks: Blocks::ScanLines,
-        line_order: LineOrder::Increasing,
+    let compression = if is_flat { Compression::RLE } else { Compression::Uncompressed };
+    let channels = ["A", "B", "G", "R"].map(|name| ChannelDescription::named(name, SampleType::F32));
+    let mut header = Header::new("picture".into(), (width, height), channels.into_iter().collect())
+        .with_encoding(compression, BlockDescription::ScanLines, LineOrder::Increasing);
+    header.own_attributes.layer_name = None;
+
+    // With either compression a block is one row: each channel in turn, in the order of their names.
+    let row = |block: BlockIndex| {
+        let row = &pixels[block.pixel_position.y() * width..][..width];
+        let planes = [3, 2, 1, 0].map(|channel| row.iter().map(|pixel| pixel[channel]).collect::<Vec<_>>());
+        bytemuck::cast_slice(&planes.concat()).to_vec()
     };
     let mut bytes = Cursor::new(Vec::with_capacity(size_of_val(&pixels[..]) + 16 * height + 1024));
-    Image::from_encoded_channels((width, height), encoding, channels)
-        .write()
-        .to_buffered(&mut bytes)?;
+    exr::block::write(&mut bytes, [header].into_iter().collect(), true, |meta, writer| {
+        writer.compress_all_blocks_sequential(&meta, meta.collect_ordered_block_data(row))
+    })?;
     Ok(bytes.into_inner())
 }
 

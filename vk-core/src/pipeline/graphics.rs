@@ -99,7 +99,6 @@ pub(super) fn create_graphics(
 
 impl Blend {
     fn state(self) -> vk::PipelineColorBlendAttachmentState {
-        // Lavapipe 26 blends into all targets alike unless their factors differ.
         let kept = match self {
             Self::Replace => vk::BlendFactor::ZERO,
             Self::Over => vk::BlendFactor::ONE_MINUS_SRC_ALPHA,

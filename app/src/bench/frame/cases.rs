@@ -14,7 +14,7 @@ use crate::scene::{Scene, Viewpoint};
 
 const ULTRA_HD: [u32; 2] = [3840, 2160];
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
-const DENSE_SMOKE: &str = "[[volume]]\nplume = 1\nscale = [40, 80, 40]\ndensity = 0.3\n";
+const DENSE_SMOKE: &str = "[[volume]]\nplume = 1\nscale = [40, 80, 40]\ndensity = 0.8\n";
 
 /// One input, seen from one place.
 pub struct Case {

@@ -20,7 +20,7 @@ pub const COLUMNS: [&str; 8] = [
     "render, cached s",
     "window, cached s",
     "window frame ms",
-    "build, cached s",
+    "build s",
     "render .fhz s",
 ];
 /// The window replays a path by the clock, so this many keys keep it moving for minutes.
