@@ -12,6 +12,8 @@ layout(constant_id = 2) const bool LIT = false;
 layout(constant_id = 3) const bool SHADOWED = false;
 // Only the optical depth matters, as in the curves from the sun.
 layout(constant_id = 5) const bool COLORLESS = false;
+// Some volume in view lies within a cone, and so leaves most of its box empty.
+layout(constant_id = 6) const bool TAPERED = false;
 
 layout(scalar) uniform PaneBlock { Pane pane; };
 // For each placed volume: the sun's reach, and how open its surroundings are.
@@ -138,16 +140,21 @@ const Need NO_NEED = Need(FAR_AWAY, FAR_AWAY);
 
 // What a volume needs from `reached` on, if it holds nothing for `gap` along the course.
 Need need_after(Record volume, Course course, float gap, float reached, uint level) {
-    vec2 box = cross_box(course, volume.low, volume.high), cone = cross_cone(course, volume.cone);
+    vec2 box = cross_box(course, volume.low, volume.high);
+    vec2 cone = TAPERED ? cross_cone(course, volume.cone) : box;
     float next = course.depth + max(max(box.x, cone.x), gap);
     if (max(next, reached) >= course.depth + min(box.y, cone.y)) return NO_NEED;
     float step = step_at(volume.pace, level);
     return Need(max(floor(next / step) * step, reached), step);
 }
 
+// What a volume needs of a ray that is at its nearest depth. Finding where the ray really enters
+// pays only if many rays miss it.
 Need first_need(uint record, float depth) {
     Record volume = load_record(record);
-    return need_after(volume, course_from(ray, volume, depth), 0.0, depth, level_at(volume.pace, depth));
+    uint level = level_at(volume.pace, depth);
+    if (!TAPERED) return Need(depth, step_at(volume.pace, level));
+    return need_after(volume, course_from(ray, volume, depth), 0.0, depth, level);
 }
 
 // Light grids are coarser than steps, so two steps share a sample: amid the smoke that they show.

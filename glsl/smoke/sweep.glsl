@@ -61,6 +61,10 @@ uint entry_bit(uint index) {
     return age < 32u ? 1u << age : 0u;
 }
 
+bool covers_ray(Entry entry) {
+    return (entry.cover_and_link & lane_bits) == lane_bits;
+}
+
 Need sooner(Need a, Need b) {
     return Need(min(a.depth, b.depth), min(a.step, b.step));
 }
@@ -74,7 +78,8 @@ void put_to_sleep(uint bit, Need need) {
 void admit_entry() {
     spent <<= 1;
     asleep <<= 1;
-    put_to_sleep(1u, first_need(waiting_entry.record, max(waiting_entry.near, swept)));
+    Need need = first_need(waiting_entry.record, max(waiting_entry.near, swept));
+    put_to_sleep(1u, covers_ray(waiting_entry) ? need : NO_NEED);
     wait_for(waiting + 1u);
 }
 
@@ -111,8 +116,9 @@ bool must_admit() {
     return waiting_entry.near < slab_end;
 }
 
+// Whether to take another slab at once. Only where admitting is dear is that worth a loop of its own.
 bool all_may_go_on() {
-    return subgroupAny(has_slab()) && !subgroupAny(must_admit());
+    return TAPERED && subgroupAny(has_slab()) && !subgroupAny(must_admit());
 }
 
 bool any_is_sweeping() {
@@ -132,10 +138,12 @@ bool previous_volume(inout uint cursor, float depth, inout uint record) {
     Entry entry;
     bool pass;
     do {
+        // Past the run of sleeping entries just before it.
+        uint age = waiting - cursor;
+        if (age < 32u) cursor -= min(min(uint(findLSB(~(asleep >> age))), 32u), cursor - tile.first);
         entry = load_entry(max(cursor, 1u) - 1u);
         bool ended = entry.far <= depth;
-        bool covers_ray = (entry.cover_and_link & lane_bits) == lane_bits;
-        pass = cursor > tile.first && (ended || (asleep & entry_bit(cursor - 1u)) != 0u || !covers_ray);
+        pass = cursor > tile.first && (ended || (asleep & entry_bit(cursor - 1u)) != 0u || !covers_ray(entry));
         if (pass) cursor -= ended ? entry.cover_and_link >> 16 : 1u;
     } while (pass && cursor > tile.first);
     if (cursor == tile.first) return false;
@@ -156,7 +164,8 @@ void fill_slab(inout Slab slab) {
     if (previous_volume(cursor, slab.start, record)) {
         do {
             Need need = add_volume(slab, record);
-            if (need.depth > swept) put_to_sleep(entry_bit(cursor), need);
+            // A gap shorter than a slab is not worth the waking.
+            if (need.depth > swept + 4.0 * need.step || need.depth == FAR_AWAY) put_to_sleep(entry_bit(cursor), need);
             else awake = sooner(awake, need);
         } while (previous_volume(cursor, slab.start, record));
     }

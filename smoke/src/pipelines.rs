@@ -16,6 +16,7 @@ pub(crate) struct Variant {
     pub shadowed: bool,
     pub occluded: bool,
     pub colorless: bool,
+    pub tapered: bool,
 }
 
 #[derive(Default)]
@@ -30,6 +31,7 @@ impl Pipelines {
             ("SHADOWED", variant.shadowed.into()),
             ("OCCLUDED", variant.occluded.into()),
             ("COLORLESS", variant.colorless.into()),
+            ("TAPERED", variant.tapered.into()),
         ];
         Ok(match self.0.entry((shader.name.to_owned(), variant)) {
             Entry::Occupied(known) => known.get().clone(),

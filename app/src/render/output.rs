@@ -63,7 +63,8 @@ fn exr(Picture { size, pixels }: &Picture) -> Result<Vec<u8>> {
     let repeats = pixels.chunks_exact(64).filter(|run| run[0] == run[1]).count();
     let is_flat = 4 * repeats > pixels.len() / 64;
     let compression = if is_flat { Compression::RLE } else { Compression::Uncompressed };
-    let channels = ["A", "B", "G", "R"].map(|name| ChannelDescription::named(name, SampleType::F32));
+    let channels =
+        ["A", "B", "G", "R"].map(|name| ChannelDescription::named(name, SampleType::F32));
     let mut header = Header::new("picture".into(), (width, height), channels.into_iter().collect())
         .with_encoding(compression, BlockDescription::ScanLines, LineOrder::Increasing);
     header.own_attributes.layer_name = None;
@@ -71,7 +72,8 @@ fn exr(Picture { size, pixels }: &Picture) -> Result<Vec<u8>> {
     // With either compression a block is one row: each channel in turn, in the order of their names.
     let row = |block: BlockIndex| {
         let row = &pixels[block.pixel_position.y() * width..][..width];
-        let planes = [3, 2, 1, 0].map(|channel| row.iter().map(|pixel| pixel[channel]).collect::<Vec<_>>());
+        let planes =
+            [3, 2, 1, 0].map(|channel| row.iter().map(|pixel| pixel[channel]).collect::<Vec<_>>());
         bytemuck::cast_slice(&planes.concat()).to_vec()
     };
     let mut bytes = Cursor::new(Vec::with_capacity(size_of_val(&pixels[..]) + 16 * height + 1024));

@@ -158,9 +158,9 @@ impl View {
 
         let (lighting, format) = (sun::lighting(shot), self.curves.format);
         let pane = Pane { depth: shot.depth_decoding(), lighting, format, ..pane };
-        let turns = sights.iter().zip(records);
+        let turns: Vec<_> = sights.iter().zip(records).collect();
         rec.pass("smoke/merge", |rec| {
-            self.merge(rec, smoke, shot, (&pane, rays), plain_tiles, turns)
+            self.merge(rec, smoke, shot, (&pane, rays), plain_tiles, &turns)
         })?;
 
         let volumes = sights.iter().map(|sight| pieces[sight.piece].volume);
@@ -171,14 +171,14 @@ impl View {
         Ok(())
     }
 
-    fn merge<'a>(
+    fn merge(
         &mut self,
         rec: &mut Recorder,
         smoke: &mut Smoke,
         shot: &Shot,
         (pane, rays): (&Pane, &Rays),
         plain_tiles: u32,
-        turns: impl Iterator<Item = (&'a Sight, u32)>,
+        turns: &[(&Sight, u32)],
     ) -> Result<()> {
         let depth = shot.occluders.map(|occluders| occluders.image);
         let shadow = shot.light.and_then(|light| light.shadow).map(|shadow| shadow.image);
@@ -189,6 +189,7 @@ impl View {
             shadowed: shadow.is_some(),
             occluded: depth.is_some(),
             colorless: false,
+            tapered: turns.iter().any(|(sight, _)| sight.is_tapered()),
         };
         let shader = match shot.merge {
             Merge::Linear => &glsl::LINEAR_COMP,
@@ -219,7 +220,7 @@ impl View {
         bindings.extend(self.post.iter().flat_map(PostImages::bindings));
         if let Some(pipelines) = &post_pipelines {
             let bindings = [&bindings[..], &[("pane", Resource::data(pane))]].concat();
-            turns.for_each(|(sight, record)| {
+            turns.iter().for_each(|&(sight, record)| {
                 PostImages::merge(rec, pipelines, &bindings, sight, record)
             });
         }

@@ -141,6 +141,12 @@ pub(super) struct Sight {
     pub step: f32,
 }
 
+impl Sight {
+    pub fn is_tapered(&self) -> bool {
+        self.record.cone != NO_CONE
+    }
+}
+
 impl Rays {
     pub fn new(camera: Camera, size: [u32; 2], spacing: u32, far: f64) -> Self {
         // The first and the last pixel lie between two rays, like any other.

@@ -113,8 +113,9 @@ impl View {
             slots += pane.tile_count;
         }
 
-        let pipeline = smoke
-            .pipeline(&glsl::LINEAR_COMP, Variant { colorless: true, ..Variant::default() })?;
+        let tapered = pieces.iter().any(|piece| piece.part.cone.is_some());
+        let variant = Variant { colorless: true, tapered, ..Variant::default() };
+        let pipeline = smoke.pipeline(&glsl::LINEAR_COMP, variant)?;
         let tiles = [panes.len() as u32, 1].map(|count| count * cascades.side / TILE_SIDE);
         rec.pass("smoke/sun", |rec| {
             self.sun_curves.prepare(
