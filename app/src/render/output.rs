@@ -78,7 +78,9 @@ fn exr(Picture { size, pixels }: &Picture) -> Result<Vec<u8>> {
     };
     let mut bytes = Cursor::new(Vec::with_capacity(size_of_val(&pixels[..]) + 16 * height + 1024));
     exr::block::write(&mut bytes, [header].into_iter().collect(), true, |meta, writer| {
-        writer.compress_all_blocks_sequential(&meta, meta.collect_ordered_block_data(row))
+        let mut compressor = writer.sequential_blocks_compressor(&meta);
+        let mut blocks = meta.collect_ordered_block_data(row);
+        blocks.try_for_each(|(index, block)| compressor.compress_block(index, block))
     })?;
     Ok(bytes.into_inner())
 }
