@@ -125,12 +125,20 @@ impl Reader {
         let mut bytes = self.bytes.lock().unwrap_or_else(PoisonError::into_inner);
         let mut header = ChunkHeader::zeroed();
         bytes.seek(SeekFrom::Start(offset))?;
-        bytes.read_exact(bytemuck::bytes_of_mut(&mut header))?;
+        let mut read = |buffer: &mut [u8]| {
+            bytes.read_exact(buffer).map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => {
+                    damaged(offset, "was cut off while the file was open")
+                }
+                _ => error.into(),
+            })
+        };
+        read(bytemuck::bytes_of_mut(&mut header))?;
         if u64::from(header.payload_bytes) > room.min(MOST_PACKED_BYTES as u64) {
             return Err(damaged(offset, "is too long"));
         }
         let mut payload = vec![0; header.payload_bytes as usize];
-        bytes.read_exact(&mut payload)?;
+        read(&mut payload)?;
         Ok(Chunk { offset, header, payload })
     }
 }

@@ -33,8 +33,33 @@ impl Doubts {
         self.doubted.is_empty()
     }
 
+    /// Those of `tiles` that are due, the stalest first: while pages keep coming, all stay due.
+    pub fn due(&self, tiles: impl Iterator<Item = Tile>, pages: u64) -> Vec<Tile> {
+        let mut due: Vec<Tile> = tiles.filter(|&tile| self.is_due(tile, pages)).collect();
+        due.sort_by_key(|tile| self.doubted[tile]);
+        due
+    }
+
     /// Whether drawing a tile again might improve it.
     pub fn is_due(&self, tile: Tile, pages: u64) -> bool {
         self.doubted.get(&tile).is_some_and(|&then| then != pages)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tile_gets_its_turn_while_pages_keep_coming() {
+        let tiles: Vec<Tile> = (0..5).map(|x| Tile { level: 0, cell: [x, 0] }).collect();
+        let (mut doubts, mut redrawn) = (Doubts::default(), Vec::new());
+        doubts.drew(tiles.clone(), 0, |_| true);
+        for pages in 1..=5 {
+            doubts.raise();
+            redrawn.push(doubts.due(tiles.iter().copied(), pages)[0]);
+            doubts.drew(redrawn[redrawn.len() - 1..].to_vec(), pages, |_| true);
+        }
+        assert!(redrawn == tiles);
     }
 }

@@ -106,10 +106,8 @@ impl Shadows {
 
         let (mut missing, pages) =
             (self.plan(rec.gpu(), request.budget)?, surfaces.hierarchy.uploaded_pages());
-        let doubted = self
-            .wanted
-            .iter()
-            .filter(|&&tile| self.slots.holds(tile) && self.doubts.is_due(tile, pages));
+        let held = self.wanted.iter().copied().filter(|&tile| self.slots.holds(tile));
+        let doubted = self.doubts.due(held, pages).into_iter();
         missing.extend(doubted.take(request.budget.saturating_sub(missing.len())));
         for &tile in &missing {
             let place = (tile.center(), tile.texel_width(), self.slots.insert(tile));
