@@ -167,7 +167,12 @@ impl Bench {
         // Compiles the pipelines.
         draw(&Shot { placements: &shot.placements[..1], ..*shot })?;
         let mut times: Vec<Time> = Vec::new();
-        while times.len() < 5 && times.iter().map(|time| time.ms).sum::<f64>() < 1000.0 {
+        // A software driver may compile again for the first, so there are at least two.
+        let is_enough = |times: &[Time]| {
+            times.len() == 5
+                || times.len() > 1 && times.iter().map(|time| time.ms).sum::<f64>() > 1000.0
+        };
+        while !is_enough(&times) {
             // The sun moves, so that no light is kept from the frame before.
             let to_sun = Vector3::new(0.5, 1.0 + 0.01 * times.len() as f64, 0.3);
             times.push(draw(&Shot {

@@ -50,10 +50,10 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// Whether its density somewhere changes by half of its greatest from one voxel to the next.
+    /// Whether its density somewhere changes by nearly its greatest from one voxel to the next.
     pub fn has_hard_edge(&self) -> bool {
         let peak = resample::STORED_PEAK * self.extinction;
-        self.detail.is_some_and(|detail| detail.steepness >= peak / 2.0)
+        self.detail.is_some_and(|detail| detail.steepness >= 0.8 * peak)
     }
 }
 
