@@ -126,6 +126,7 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float unt
         depth = entry > exit ? FAR : max(min(depth, max(entry, gap)) - reach, 0.0);
         end = min(exit + reach, depths.y);
     }
+    bool solid = (header.kind & 1u) != 0u;
     Stretch speck;
     bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, ray, direction, vec2(0, min(until, progress.limit)),
                                                       1.0 + DITHER_REACH * (progress.dither + 1.0));
@@ -152,10 +153,10 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float unt
         float behind = depth >= progress.horizon ? progress.open : 1.0;
         Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, header.high - header.low, in_cells,
                                    direction * per_cell, vec2(start, stop),
-                                   1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind);
+                                   1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind, solid);
         if (is_speck) sum = speck;
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
-        add_stretch(progress, sum, meeting.model_from_world, place.id, (header.kind & 1u) != 0u, meeting.size, is_of_crowd(level));
+        add_stretch(progress, sum, meeting.model_from_world, place.id, solid, meeting.size, is_of_crowd(level));
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;

@@ -10,6 +10,8 @@
 #include "octree/cell.glsl"
 #include "octree/encoding.glsl"
 #include "octree/pages.glsl"
+#include "octree/records.glsl"
+#include "octree/trim.glsl"
 
 // A gap of this many slices ends a stretch, so that what lies beyond it gets a layer of its own.
 const float STRETCH_GAP = 64.0;
@@ -130,8 +132,10 @@ void add_cube(inout Stretch sum, inout Run run, Crossing crossing, Visit visit, 
 // The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
 // `extent` is the size of the model.
 Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 origin, vec3 direction, vec2 depths,
-                     float gain, float saturation) {
-    vec2 response = unpackHalf2x16(level.response) * vec2(gain, 1);
+                     float gain, float saturation, bool solid) {
+    ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y);
+    bool is_trimmed = !CLASSIC && !solid && !is_of_crowd(level) && max(counts.x, max(counts.y, counts.z)) >= TRIMMED_CELLS;
+    vec2 response = unpackHalf2x16(level.response) * vec2(is_trimmed ? TRIMMED_GAIN * gain : gain, 1);
     vec3 size = abs(direction);
     bvec2 major = bvec2(size.x >= max(size.y, size.z), size.y > size.x && size.y >= size.z);
     bvec3 is_major = bvec3(major, !major.x && !major.y);
@@ -141,7 +145,6 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 orig
     // No cube is more opaque than a full box of its size, or a thin model's edges would blur outwards.
     vec3 fill = min(extent / level.cell, 1.0);
     float most = CLASSIC ? 1.0 : dot(fill.yzx * fill.zxy, mix(RIPPLE * abs(model_step), vec3(1), is_major));
-    ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y);
     ivec2 block_counts = (counts.xy >> 4) + 1;
 
     // From here on the major axis is last, and positions count 64ths of a cell. Slice 0 is the first
@@ -215,6 +218,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 extent, vec3 orig
             slice = next;
         } while (pending == 0 && slice < last && (!PAGED || !sum.lacks_page && ++steps < MOST_STEPS));
 
+        pending &= is_trimmed ? untrimmed_cells(places) : -1;
         uint brick = pending != 0 ? first + (masks.x >> 25 | masks.y >> 25 << 7 | masks.z >> 25 << 14) : 0u;
         ivec2 firsts = places >> 6 & 0x03030303;
         Crossing crossing = Crossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy,
