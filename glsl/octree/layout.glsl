@@ -23,6 +23,8 @@ const uint BRICK_TEXELS = 2;
 const float RUN_GAP = 2.0;
 /// The bilinear weights of a sheet's cubes along a slanting ray add up to at least one over this.
 const float RIPPLE = 1.125;
+/// The codes that halve the share of a face that a cube can cover.
+const float FACE_CODES_PER_OCTAVE = 3.0;
 /// A ray stops at this coverage, and counts as fully covered.
 const float SATURATION = 0.97;
 /// The bits of a cell's scale, as a float, when its code is 0. Each code adds an eighth of an octave.
@@ -110,7 +112,8 @@ struct Level {
     vec3 origin;
     /// A cell's side.
     float cell;
-    /// Cells along x and y in 16 bits each, and along z.
+    /// Cells along x, y and z in 16 bits each. Then three codes of 5 bits for the most of each face
+    /// of a cell that a cube can cover.
     uvec2 cells;
     /// Two half floats: an opacity `a`, times the first, counts as `a / (1 + second * a)`.
     uint response;

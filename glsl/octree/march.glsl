@@ -151,7 +151,7 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float unt
         float per_cell = 1.0 / (level.cell * growth);
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
         float behind = depth >= progress.horizon ? progress.open : 1.0;
-        Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, header.high - header.low, in_cells,
+        Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
                                    direction * per_cell, vec2(start, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind, solid);
         if (is_speck) sum = speck;

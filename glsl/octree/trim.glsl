@@ -4,7 +4,7 @@
 #define OCTREE_TRIM
 
 // The fewest cells along a level that is trimmed.
-const int TRIMMED_CELLS = 24;
+const int TRIMMED_CELLS = 32;
 // A cell is left out if one of its two shares, or their sum, is under so many 64ths.
 const int LEAST_SHARE = 4, LEAST_SUM = 32;
 // Makes up for their weight.

@@ -1,10 +1,12 @@
 //! Bakes every level of a model.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::bricks::{self, PackedLevel};
 use super::calibrate::calibrate;
-use super::cell::Cell;
+use super::cell::{Cell, Shape};
 use super::fit::Fit;
 use super::gather::Gatherer;
 use super::grid::{Coordinates, Grid};
@@ -31,6 +33,13 @@ const PROBES: usize = 16_000;
 const BATCH: usize = 4;
 /// The share of a cell's error that the first pictures remove; later ones remove less and less.
 const FIRST_RATE: f32 = 0.5;
+/// A model that is this many cells wide is mostly outline, which ripples as it moves over the grid.
+/// Its cells are made smaller, and each lends a share to its neighbours, so that the fit can blur it.
+const SMALL_CELLS: Range<f32> = 2.5..20.0;
+const SMALL_SHRINK: f32 = 0.7;
+const SMALL_LOAN: f32 = 0.05;
+/// The room for that around the model, in cells.
+const SMALL_MARGIN: f32 = 0.4;
 
 type Cells = Vec<(Coordinates, Cell)>;
 
@@ -81,15 +90,29 @@ impl<'a> Baker<'a> {
     }
 
     fn direct(&self, level: u32) -> (Grid, Cells) {
-        let grid = Grid::around(&self.proxy.bounds, self.ladder.cell(level), &self.proxy.samples);
+        let (mut bounds, mut cell) = (self.proxy.bounds, self.ladder.cell(level));
+        let is_small = SMALL_CELLS.contains(&(bounds.size().max() / cell));
+        if is_small {
+            cell *= SMALL_SHRINK;
+            // A thin model stays one cell thick.
+            let margin = bounds.size().map(|side| f32::from(side > cell) * SMALL_MARGIN * cell);
+            (bounds.low, bounds.high) = (bounds.low - margin, bounds.high + margin);
+        }
+        let grid = Grid::around(&bounds, cell, &self.proxy.samples);
         let mut deposits = self.gatherer(level, grid).gather();
         if level >= self.first_outside {
             interior::fill(&mut deposits, &grid, &self.visibility.silhouettes);
         }
-        deposits.absorb_slivers();
+        match is_small {
+            true => deposits.lend(&grid, SMALL_LOAN),
+            false => deposits.absorb_slivers(),
+        }
         let cells =
             deposits.cells.par_iter().filter_map(|(place, sums)| Some((*place, sums.cell()?)));
-        (grid, cells.collect())
+        let mut cells: Cells = cells.collect();
+        // Scraps in one thin layer lie side by side, so they do not hide each other.
+        cells.iter_mut().for_each(|(_, cell)| cell.shape.0[Shape::OVERLAP] *= grid.fill.min());
+        (grid.holding(cells.len()), cells)
     }
 
     /// A level with too many cells to fit one by one.
@@ -118,9 +141,9 @@ impl<'a> Baker<'a> {
         let earned = (self.proxy.primitive_count() as f64 * options.prominence()).sqrt() as usize;
         let many = earned.min(MANY_PICTURES).min(self.affordable).max(few);
         let count = if options.bake == Bake::Fitted { many } else { few };
-        let pixels = [0, 1].map(|level| self.ladder.first_pixel(level) / self.ladder.finest_cell);
         let start = |level| {
             let (grid, cells) = self.direct(level);
+            let pixels = [level, level + 1].map(|level| self.ladder.first_pixel(level) / grid.cell);
             (Fit::new(grid, pixels, &cells, (PROBES / count).min(200)), grid, cells)
         };
         let mut levels: Vec<_> =
@@ -149,6 +172,7 @@ impl<'a> Baker<'a> {
             let probes = fit.finish(&mut cells);
             let mut packed = bricks::pack_cells(grid, &cells);
             calibrate(&mut packed, &probes, 0.85);
+            if std::env::var("V").is_ok() { eprintln!("{:?} gain {} overlap {} faces {:?}", grid.cells, packed.gain, cells.iter().map(|c| c.1.shape.0[9]).sum::<f32>() / cells.len() as f32, grid.faces); } // LAB
             packed
         };
         Ok(levels.into_par_iter().map(finish).collect())

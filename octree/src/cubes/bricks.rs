@@ -18,6 +18,7 @@ use super::grid::{Coordinates, Grid};
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
 use crate::pool::{Pool, Texel};
+use crate::prototype::level_cells;
 
 /// The cells of a slice of a brick.
 const MASK_BITS: u32 = 25;
@@ -64,7 +65,7 @@ impl PackedLevel {
         self.blocks.iter_mut().filter(|b| b[0] | b[1] != 0).for_each(|block| block[2] += start);
         let Grid { origin, cell, cells, .. } = self.grid;
         let response = bytemuck::cast([self.gain, self.softness].map(f16::from_f32));
-        let cells = [cells.x | cells.y << 16, cells.z];
+        let cells = [cells.x | cells.y << 16, cells.z | self.grid.face_codes() << 16];
         Level { origin: origin.into(), cell, cells, response, blocks: head.push(&self.blocks) }
     }
 }
@@ -87,9 +88,9 @@ pub(super) struct BrickView<'a> {
 impl<'a> LevelView<'a> {
     /// The level that [`PackedLevel::store`] stored.
     pub fn stored(level: &Level, bounds: &Aabb, head: &'a Pool, bulk: &'a Pool) -> Self {
-        let cells = Vector3::new(level.cells[0] & 0xffff, level.cells[0] >> 16, level.cells[1]);
+        let grid = Grid::new(bounds, level.cell).with_face_codes(level.cells[1] >> 16);
         Self {
-            grid: Grid { origin: level.origin.into(), cells, ..Grid::new(bounds, level.cell) },
+            grid: Grid { origin: level.origin.into(), cells: level_cells(level), ..grid },
             gain: f16::from_bits(level.response as u16).to_f32(),
             blocks: &head.0[level.blocks as usize..],
             bulk: &bulk.0,

@@ -23,6 +23,8 @@ use crate::prototype::Prototype;
 const SOURCE_CELLS: u32 = 12;
 /// A source's cubes are at most this share of the cell that they are put in.
 const SOURCE_SHARE: f32 = 0.6;
+/// Its cubes with less than this share of the greatest opacity are not worth their time.
+const FAINT_SHARE: f32 = 0.05;
 /// Rays that the levels are scaled to.
 const PROBES: usize = 12_000;
 
@@ -58,6 +60,8 @@ impl<'a> Source<'a> {
         let level = |view: &LevelView| {
             let mut cubes: Vec<_> =
                 view.cells().map(|(place, cube)| (view.grid.center(place), cube)).collect();
+            let strongest = cubes.iter().map(|(_, cube)| cube.shape.mean_opacity()).fold(0.0, f32::max);
+            cubes.retain(|(_, cube)| cube.shape.mean_opacity() >= FAINT_SHARE * strongest);
             // The one cube of the coarsest level hides none of itself, so it has the true outline.
             let own = area(&cubes).max(1e-20);
             let outline = *outline.get_or_insert(own * view.gain * view.grid.cell.powi(2));

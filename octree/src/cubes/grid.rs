@@ -1,5 +1,6 @@
 //! The place and size of one level's cells.
 
+use farhaze_glsl::octree::FACE_CODES_PER_OCTAVE;
 use nalgebra::Vector3;
 
 use crate::bounds::{Aabb, Vec3};
@@ -18,6 +19,8 @@ pub(crate) struct Grid {
     pub cells: Vector3<u32>,
     /// The share of a cell's side that the model can fill: less than 1 where the model is thinner.
     pub fill: Vec3,
+    /// The most of each face of a cell that a cube can cover.
+    pub faces: Vec3,
 }
 
 impl Grid {
@@ -25,12 +28,30 @@ impl Grid {
     pub fn new(bounds: &Aabb, cell: f32) -> Self {
         let cells = bounds.size().map(|side| (side / cell - 1e-3).ceil().max(1.0));
         let origin = bounds.center() - cells.add_scalar(1.0) * (cell / 2.0);
-        Self {
-            origin,
-            cell,
-            cells: cells.map(|count| count as u32),
-            fill: (bounds.size() / cell).inf(&Vec3::repeat(1.0)),
-        }
+        let fill = (bounds.size() / cell).inf(&Vec3::repeat(1.0));
+        let faces = fill.yzx().component_mul(&fill.zxy());
+        let grid = Self { origin, cell, cells: cells.map(|count| count as u32), fill, faces };
+        grid.with_face_codes(grid.face_codes())
+    }
+
+    /// The same grid, once it has so many cubes. Those of a thin model lie in rows that share one
+    /// narrow face; otherwise it would be a whole cell wide when seen edge-on.
+    pub fn holding(self, cubes: usize) -> Self {
+        let rows = self.cells.cast::<f32>() * (cubes as f32 / self.cells.cast::<f32>().product());
+        let shared = |face: f32, row: f32| face / (row * (1.0 - face)).max(1.0);
+        let grid = Self { faces: self.faces.zip_map(&rows, shared), ..self };
+        grid.with_face_codes(grid.face_codes())
+    }
+
+    /// Its faces, rounded up, as `Level::cells` holds them.
+    pub fn face_codes(&self) -> u32 {
+        let code = |face: f32| ((1e-3 - face.log2() * FACE_CODES_PER_OCTAVE) as u32).min(31);
+        self.faces.map(code).dot(&Vector3::new(1, 1 << 5, 1 << 10))
+    }
+
+    pub fn with_face_codes(self, codes: u32) -> Self {
+        let face = |axis, _| (-((codes >> (5 * axis) & 31) as f32) / FACE_CODES_PER_OCTAVE).exp2();
+        Self { faces: Vec3::from_fn(face), ..self }
     }
 
     /// One that is shifted so that `samples` of the surface lie near its cells' centres, where rays

@@ -4,13 +4,15 @@ use nalgebra::Matrix3;
 use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, Shape, flatness, square_root};
-use super::grid::Coordinates;
+use super::grid::{Coordinates, Grid};
 use super::proxy::Finish;
 use super::visibility::Side;
 use crate::bounds::Vec3;
 
 /// A cell with less area than this, in cell faces, may join its neighbour.
 const SLIVER: f32 = 0.05;
+/// The least area, in faces, that is worth a cell of its own.
+const LEAST_LOAN: f32 = 0.01;
 
 /// Sums over one cell. Areas are in units of the cell's face.
 #[derive(Clone, Default)]
@@ -147,6 +149,21 @@ impl Deposits {
                 let sliver = std::mem::take(&mut self.cells[index].1);
                 self.cells[other].1.add_scaled(&sliver, 1.0);
                 self.cells[other].1.loose_offset += sliver.loose_offset - step * sliver.loose;
+            }
+        }
+    }
+
+    /// Moves a share of each cell into each of its six neighbours in `grid`, unless that is next to nothing.
+    pub fn lend(&mut self, grid: &Grid, share: f32) {
+        let lenders = self.cells.iter().filter(|(_, sums)| share * sums.area() >= LEAST_LOAN);
+        for (place, sums) in lenders.cloned().collect::<Vec<_>>() {
+            for (axis, step) in (0..3).flat_map(|axis| [(axis, -1), (axis, 1)]) {
+                let mut other = place;
+                other[axis] = other[axis].wrapping_add_signed(step);
+                if (1..=grid.cells[axis]).contains(&other[axis].into()) {
+                    self.at(other).add_scaled(&sums, share);
+                    self.at(place).add_scaled(&sums, -share);
+                }
             }
         }
     }

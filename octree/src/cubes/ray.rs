@@ -29,8 +29,7 @@ impl Step {
 
     /// No cube of `grid` is more opaque than a full box of its size.
     pub fn most_opacity(&self, grid: &Grid) -> f32 {
-        let faces = grid.fill.yzx().component_mul(&grid.fill.zxy());
-        RIPPLE * faces.dot(&self.vector.abs()) - (RIPPLE - 1.0) * faces[self.major]
+        RIPPLE * grid.faces.dot(&self.vector.abs()) - (RIPPLE - 1.0) * grid.faces[self.major]
     }
 
     /// Where the whole line through `point` crosses each slice of `grid`, in order.
