@@ -172,7 +172,6 @@ impl<'a> Baker<'a> {
             let probes = fit.finish(&mut cells);
             let mut packed = bricks::pack_cells(grid, &cells);
             calibrate(&mut packed, &probes, 0.85);
-            if std::env::var("V").is_ok() { eprintln!("{:?} gain {} overlap {} faces {:?}", grid.cells, packed.gain, cells.iter().map(|c| c.1.shape.0[9]).sum::<f32>() / cells.len() as f32, grid.faces); } // LAB
             packed
         };
         Ok(levels.into_par_iter().map(finish).collect())

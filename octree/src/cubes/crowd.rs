@@ -60,7 +60,8 @@ impl<'a> Source<'a> {
         let level = |view: &LevelView| {
             let mut cubes: Vec<_> =
                 view.cells().map(|(place, cube)| (view.grid.center(place), cube)).collect();
-            let strongest = cubes.iter().map(|(_, cube)| cube.shape.mean_opacity()).fold(0.0, f32::max);
+            let strongest =
+                cubes.iter().map(|(_, cube)| cube.shape.mean_opacity()).fold(0.0, f32::max);
             cubes.retain(|(_, cube)| cube.shape.mean_opacity() >= FAINT_SHARE * strongest);
             // The one cube of the coarsest level hides none of itself, so it has the true outline.
             let own = area(&cubes).max(1e-20);
