@@ -231,10 +231,13 @@ impl Crowd<'_> {
     fn probe(&self, index: usize, cell: f32, solid: bool) -> Probe {
         let (point, direction, weight) = self.line(index, cell);
         let inverse = direction.map(|x| 1.0 / x);
+        // The members' cubes reach about this far beyond their boxes.
+        let blur = Vec3::repeat(0.3 * cell);
         let (mut coverage, mut nodes) = (0.0_f32, vec![1]);
         while let Some(node) = nodes.pop().filter(|_| coverage < 0.99) {
-            let [a, b] = [self.boxes[node].low, self.boxes[node].high]
-                .map(|corner| (corner - point).component_mul(&inverse));
+            let Aabb { low, high } = self.boxes[node];
+            let [a, b] =
+                [low - blur, high + blur].map(|corner| (corner - point).component_mul(&inverse));
             if a.inf(&b).max() > a.sup(&b).min() {
                 continue;
             }
