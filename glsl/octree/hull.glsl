@@ -39,8 +39,8 @@ vec4 unpack_reaches(uint word) {
     return vec4(ivec4(word) << ivec4(24, 16, 8, 0) >> 24) * (3.0 / 127.0);
 }
 
-// `radius` is as for `cone_around`.
-Meeting meet(Placement place, Ray ray, vec2 radius, float until) {
+// `radius` is as for `cone_around`. With `early`, cubes may show before their turn.
+Meeting meet(Placement place, Ray ray, vec2 radius, vec2 depths, bool early) {
     PrototypeHeader header = load_header(place.prototype);
     mat3 model_from_world = inverse(place.axes);
     ray = Ray(model_from_world * (ray.origin - place.origin), model_from_world * ray.direction);
@@ -66,21 +66,22 @@ Meeting meet(Placement place, Ray ray, vec2 radius, float until) {
 
     // Cubes take over where a pixel is this wide. A speck does so as a whole, so it may reach a little nearer.
     float finest = has_cubes ? header.finest_pixel * place.scale : FAR;
-    bool is_met = span.x <= lesser(span.y, until);
-    bool shows_cubes = PAGED || FROZEN || detail_width(span.y + 4.0 * detail_width(span.y)) >= finest;
+    float last = lesser(span.y, depths.y);
+    bool is_met = greater(span.x, depths.x) <= last;
+    bool shows_cubes = early || PAGED || FROZEN || detail_width(last + 4.0 * detail_width(last)) >= finest;
     bool shows_members = FROZEN || detail_width(span.x) <= finest;
     return Meeting(place, header, model_from_world, ray, 2.0 * half_size * place.scale,
                    is_met && has_cubes && shows_cubes ? span : vec2(FAR, -FAR), is_met && shows_members ? members_of(header) : 0u);
 }
 
 // Walks on to the next instance with cubes or members that the ray meets between two depths.
-bool meet_next(out Meeting meeting, inout Walk walk, InstanceTree tree, vec2 depths, Placement group, Ray ray, vec2 radius) {
+bool meet_next(out Meeting meeting, inout Walk walk, InstanceTree tree, vec2 depths, Placement group, Ray ray, vec2 radius, bool early) {
     Cone cone = cone_around(ray, group, radius);
     bool found;
     do {
         uint instance = next_instance(walk, tree, cone, depths);
         found = instance != 0u;
-        meeting = meet(load_instance(found ? instance : tree.instances, group), ray, radius, depths.y);
+        meeting = meet(load_instance(found ? instance : tree.instances, group), ray, radius, depths, early);
     } while (found && meeting.span.y < 0.0 && meeting.members == 0u);
     return found;
 }

@@ -7,9 +7,14 @@ layout(local_size_x = TILE_SIDE * TILE_SIDE) in;
 
 layout(scalar) readonly buffer Tiles { uvec2 tiles[]; };
 
+// Neighbouring tiles share cubes, so this many stay together.
+const uint RUN = 8;
+
 void main() {
     // Software drivers give each thread a range of workgroups, so runs of tiles are dealt out in turn.
-    uint index = (gl_WorkGroupID.x / 16 * gl_NumWorkGroups.y + gl_WorkGroupID.y) * 16 + gl_WorkGroupID.x % 16;
+    // Each round of the deal starts at random, or a dear row of the picture could fall to one thread.
+    uint round = gl_WorkGroupID.x / RUN, turn = (gl_WorkGroupID.y + (round * 0x9e3779b1u >> 16)) % gl_NumWorkGroups.y;
+    uint index = (round * gl_NumWorkGroups.y + turn) * RUN + gl_WorkGroupID.x % RUN;
     if (index >= counters.tiles.offered) return;
     uvec2 tile = tiles[index];
     // Morton order keeps a subgroup's rays together, whatever its size.

@@ -15,6 +15,11 @@
 // The most instances that a ray enters in one tree, and the most stretches in one instance.
 const int MOST_INSTANCES = 1024, MOST_STRETCHES = 64;
 
+// A ray that grazes a crowd meets so many members that their mean serves it as well. After this many
+// it changes to the world cubes, if it is at least this share of the way to where all rays do.
+const int ENOUGH_MEMBERS = 14;
+const float EARLIEST_CHANGE = 0.3;
+
 // Roberts's R2 sequence, which spreads a dither evenly, and the share of a pixel's width that it moves.
 const vec2 DITHER_STEPS = vec2(0.7548777, 0.5698403);
 const float DITHER_REACH = 0.1;
@@ -109,13 +114,14 @@ float coarse_reach(PrototypeHeader header, float level, vec3 direction) {
     return 1.8 * header.finest_pixel * exp2(level / header.levels_per_octave) / length(direction);
 }
 
-// `cut` is a depth at which stretches must end, because geometry lies there.
-void march_instance(inout Progress progress, Meeting meeting, Ray ray, float until, float cut) {
+// `cut` is a depth at which stretches must end, because geometry lies there. Cubes show from `early`
+// on, even before their turn.
+void march_instance(inout Progress progress, Meeting meeting, Ray ray, float early, float until, float cut) {
     Placement place = meeting.place;
     PrototypeHeader header = meeting.header;
     vec3 origin = meeting.ray.origin, direction = meeting.ray.direction;
     float finest = min(header.finest_pixel * place.scale, FAR), entry = meeting.span.x, exit = meeting.span.y;
-    vec2 depths = search_depths(vec2(max(depth_of_width(finest), 0.0), until));
+    vec2 depths = search_depths(vec2(clamp(depth_of_width(finest), 0.0, early), until));
     float depth = max(entry, depths.x), end = min(exit, depths.y), overlap = 0.0;
     float frozen_span = max((end - depth) / float(MOST_STRETCHES / 2), 16.0 * detail_width(depth));
     // Cubes that hold every part stand in for geometry whose pages are missing.
@@ -180,7 +186,9 @@ struct Search {
 };
 
 // Marches the instances of one of the world's trees, and the members of those that are groups.
-void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
+// Returns the depth at which the ray left it early for its world cubes, or `FAR`.
+float march_tree(inout Progress progress, uint address, Ray ray, float early, float cut) {
+    float left = FAR;
     Search search = Search(whole_world(), address, NEW_WALK, FAR);
     Search waiting[MOST_NESTING] = Search[](search, search, search);
     uint depth = 0;
@@ -190,17 +198,19 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
         InstanceTree tree = load_tree(search.tree);
         vec2 depths = cube_depths(tree, search.group.scale);
         float until = min(depths.y, search.until);
-        depths = search_depths(vec2(depths.x, until));
+        depths = search_depths(vec2(min(depths.x, early), until));
         vec2 radius = cube_reach() * view.detail;
         Meeting meeting;
-        bool found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius);
+        bool found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius, early < FAR);
         uint members = 0;
         // The next instance is sought last, so that no lane marches once more for nothing.
         if (found) do {
-            march_instance(progress, meeting, ray, until, cut);
+            march_instance(progress, meeting, ray, early, until, cut);
             members = meeting.members;
             found = false;
-            if (members == 0u) found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius);
+            bool has_enough = WORLD_CUBES && !FROZEN && depth == 0 && members == 0u && entered >= ENOUGH_MEMBERS;
+            if (has_enough && detail_width(meeting.span.x) >= EARLIEST_CHANGE * tree.until) left = meeting.span.y;
+            if (members == 0u && left == FAR) found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius, early < FAR);
         } while (found && ++entered < MOST_INSTANCES);
         if (NESTING == 0) break;
         going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;
@@ -215,6 +225,7 @@ void march_tree(inout Progress progress, uint address, Ray ray, float cut) {
             depth--;
         }
     } while (going);
+    return left;
 }
 
 // `trees` has a bit for each instance tree that the pixel's tile meets.
@@ -231,9 +242,13 @@ void march_pixel(ivec2 pixel, uint trees) {
     }
     float cut = layer_depth(progress.list.layers[0]);
     Ray ray = camera_ray(view.camera, vec2(pixel) + 0.5);
+    float early = FAR;
     do {
-        march_tree(progress, TREE_TEXELS * findLSB(trees), ray, cut);
-        trees &= trees - 1u;
+        int tree = findLSB(trees);
+        early = march_tree(progress, TREE_TEXELS * tree, ray, early, cut);
+        // A tree's world cubes are the next tree.
+        trees = trees & trees - 1u | (early < progress.limit ? 2u << tree : 0u);
+        early = early < progress.limit ? early : FAR;
     } while (trees != 0u);
     if (progress.cubes == 0u) return;
     atomicAdd(counters.cubes, progress.cubes);

@@ -37,7 +37,7 @@ void main() {
         vec2 depths = search_depths(cube_depths(tree, 1.0));
         Walk walk = NEW_WALK;
         Meeting meeting;
-        if (meet_next(meeting, walk, tree, vec2(depths.x, min(depths.y, farthest)), whole_world(), ray, radius)) trees |= 1u << i;
+        if (meet_next(meeting, walk, tree, vec2(depths.x, min(depths.y, farthest)), whole_world(), ray, radius, false)) trees |= 1u << i;
     }
     if (trees == 0u) return;
     uint index = atomicAdd(counters.tiles.offered, 1);

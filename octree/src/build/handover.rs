@@ -16,8 +16,8 @@ const SIMPLIFIED_COST: f32 = 20_000.0;
 /// Slats and wires sparkle once they are thinner than a pixel, however few their triangles, so they
 /// count as if cut into short pieces, as long as that leaves the model no more than this.
 const SMALL_COST: f32 = 30_000.0;
-/// A sphere takes as long to draw as this many triangles.
-const SPHERE_COST: f32 = 32.0;
+/// A sphere counts as this many triangles: it is dear, and most are drawn only to be hidden.
+const SPHERE_COST: f32 = 128.0;
 /// A level may have this many cells' worth of area for each triangle that it replaces.
 const CELLS_PER_TRIANGLE: f32 = 2.0;
 /// Rays cross this many cells of a model's volume in the time that one triangle takes.

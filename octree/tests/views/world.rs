@@ -133,3 +133,18 @@ fn rays_meet_each_instance_once_whatever_their_count() {
         }
     });
 }
+
+#[test]
+fn rays_that_graze_a_crowd_change_to_its_cubes_and_cover_as_much() {
+    in_studio(|studio| {
+        let haze = [bake(&model([leaves(5, 1200, 0.006, painted(GREEN))]), Bake::Direct)];
+        let mut rng = fastrand::Rng::with_seed(7);
+        let mut place = |_| at(0, [16.0, 16.0, 300.0].map(|side| side * (rng.f64() - 0.5)));
+        let instances: Vec<_> = (0..1024).map(&mut place).collect();
+        // One instance fewer is no crowd, so its rays meet every member.
+        let [crowd, members] = [&instances[..], &instances[1..]]
+            .map(|instances| studio.draw(&studio.place(&haze, instances), &flat_camera(0.8)));
+        assert_near(crowd.total().w, members.total().w, 0.08);
+        assert!(10 * crowd.statistics.cubes < 9 * members.statistics.cubes);
+    });
+}
