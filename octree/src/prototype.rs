@@ -20,7 +20,7 @@ use crate::world::{Census, build_group};
 /// A prototype that is this many pixels across, or fewer, is drawn as a speck.
 const SPECK_PIXELS: f32 = 2.0;
 /// An outline keeps the levels of up to this many cells along a side.
-const OUTLINE_CELLS: u32 = 24;
+pub(crate) const OUTLINE_CELLS: u32 = 24;
 
 pub(crate) fn level_cells(level: &Level) -> Vector3<u32> {
     Vector3::new(level.cells[0] & 0xffff, level.cells[0] >> 16, level.cells[1] & 0xffff)
@@ -80,7 +80,7 @@ pub struct Prototype {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 14;
+    pub const VERSION: u32 = 15;
 
     /// Builds on every core of the current rayon pool.
     ///

@@ -17,7 +17,7 @@ use super::grid::{Coordinates, Grid};
 use super::proxy::Finish;
 use crate::bounds::{Aabb, Vec3};
 use crate::build::handover::Ladder;
-use crate::prototype::Prototype;
+use crate::prototype::{OUTLINE_CELLS, Prototype};
 
 /// A prototype's levels are used as sources up to this many cells along a side.
 const SOURCE_CELLS: u32 = 12;
@@ -25,8 +25,10 @@ const SOURCE_CELLS: u32 = 12;
 const SOURCE_SHARE: f32 = 0.6;
 /// Its cubes with less than this share of the greatest opacity are not worth their time.
 const FAINT_SHARE: f32 = 0.05;
-/// Rays that the levels are scaled to.
-const PROBES: usize = 12_000;
+/// The fewest and the most rays that the levels are scaled to. Most miss a flat crowd, so the fewest
+/// leave its coverage uncertain by a percent or two.
+const PROBES: [usize; 2] = [12_000, 64_000];
+const PROBES_PER_MEMBER: usize = 4;
 
 /// One instance of the crowd.
 #[derive(Clone, Copy)]
@@ -41,7 +43,7 @@ pub(crate) struct Source<'a> {
     /// For each level, coarsest first: its cell, and its cubes with their centres. Their opacities
     /// are areas in the model, and add up to its outline.
     levels: Vec<(f32, Vec<(Vec3, Cell)>)>,
-    /// The finest of those levels, for rays.
+    /// A finer level, for rays.
     finest: LevelView<'a>,
     solid: bool,
 }
@@ -52,7 +54,7 @@ impl<'a> Source<'a> {
             LevelView::stored(&l, &prototype.summary.bounds(), &prototype.head, &prototype.bulk)
         });
         let views: Vec<_> =
-            views.take_while(|view| view.grid.cells.max() <= SOURCE_CELLS).collect();
+            views.take_while(|view| view.grid.cells.max() <= OUTLINE_CELLS).collect();
         let area = |cubes: &[(Vec3, Cell)]| {
             cubes.iter().map(|(_, cube)| cube.shape.mean_opacity()).sum::<f32>()
         };
@@ -69,7 +71,8 @@ impl<'a> Source<'a> {
             cubes.iter_mut().for_each(|(_, cube)| cube.shape.scale_opacity(outline / own));
             (view.grid.cell * view.grid.fill.max(), cubes)
         };
-        let levels = views.iter().map(level).collect();
+        let coarse = views.iter().filter(|view| view.grid.cells.max() <= SOURCE_CELLS);
+        let levels = coarse.map(level).collect();
         Some(Self { levels, finest: *views.last()?, solid: prototype.header().kind & 1 != 0 })
     }
 
@@ -154,8 +157,9 @@ impl Crowd<'_> {
     /// Every level from `ladder`'s first up to one cell.
     pub fn bake(&self, ladder: Ladder) -> Vec<PackedLevel> {
         let (bounds, solid) = (self.boxes[1], self.is_solid());
+        let count = (PROBES_PER_MEMBER * self.members.len()).clamp(PROBES[0], PROBES[1]);
         let probes: Vec<Probe> =
-            (0..PROBES).into_par_iter().map(|i| self.probe(i, ladder.finest_cell, solid)).collect();
+            (0..count).into_par_iter().map(|i| self.probe(i, ladder.finest_cell, solid)).collect();
         let grid = |level: u32| Grid::new(&bounds, ladder.cell(level));
         let finest = grid(0);
         // The probes pass near instances, so they misjudge levels that blur far beyond those. Such
