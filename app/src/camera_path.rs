@@ -9,9 +9,7 @@ use nalgebra::{Point3, Vector3};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use crate::scene::{Bounds, Scene, Viewpoint};
-
-const DEFAULT_FOV_Y: f64 = 40.0;
+use crate::scene::{Bounds, DEFAULT_FOV_Y, Scene, Viewpoint};
 
 /// One frame of a camera path.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,21 +58,10 @@ fn parse(json: &str) -> Result<Vec<Key>> {
             up: key.up.map_or(Vector3::y(), Vector3::from),
             fov_y: key.fov_y.unwrap_or(DEFAULT_FOV_Y),
         };
-        check(&viewpoint).with_context(|| format!("frame {index}"))?;
+        viewpoint.check().with_context(|| format!("frame {index}"))?;
         Ok(Key { viewpoint, time: key.time })
     };
     frames.iter().enumerate().map(key).collect()
-}
-
-fn check(Viewpoint { eye, target, up, fov_y }: &Viewpoint) -> Result<()> {
-    let forward = target - eye;
-    ensure!(forward.norm().is_normal(), "its eye and target must be apart, by a finite distance");
-    ensure!(
-        forward.normalize().cross(&up.normalize()).norm() > 1e-12,
-        "its up must point across the line from eye to target"
-    );
-    ensure!(*fov_y > 0.0 && *fov_y < 180.0, "its fov_y must be between 0 and 180 degrees");
-    Ok(())
 }
 
 /// A path as JSON, one frame a line.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::frame::{Lod, Marcher, Merge, Settings, View};
-use crate::scene::Sun;
+use crate::scene::{Sun, daylight};
 use crate::{bench, build, console, demo, devices, import, info, profile, render, window};
 
 const EXAMPLES: &str = "\
@@ -123,7 +123,7 @@ pub(crate) struct FrameOptions {
     /// Leave out the sun's shadows
     #[arg(long)]
     no_shadows: bool,
-    #[command(flatten, next_help_heading = "Inputs")]
+    #[command(flatten)]
     pub import: import::Options,
     #[command(flatten, next_help_heading = "Device")]
     pub device: devices::Options,
@@ -218,7 +218,7 @@ pub(crate) fn size(text: &str) -> Result<[u32; 2], String> {
 
 fn sun(text: &str) -> Result<Sun, String> {
     let (azimuth, elevation) = text.split_once(',').ok_or("give two angles, such as 60,35")?;
-    Ok(demo::daylight(finite(azimuth)?, finite(elevation)?))
+    Ok(daylight(finite(azimuth)?, finite(elevation)?))
 }
 
 fn number(text: &str, is_allowed: fn(f64) -> bool, kind: &str) -> Result<f64, String> {

@@ -8,6 +8,7 @@ use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value, json};
 
 use crate::console;
+use crate::cost::peak_memory;
 use crate::import::{self, Loaded};
 use crate::scene::Bounds;
 
@@ -53,21 +54,6 @@ pub fn run(options: &Options) -> Result<()> {
         report
     };
     console::print(report.as_bytes())
-}
-
-/// The processor time that this process has taken, on Linux.
-pub(crate) fn cpu_seconds() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/stat").ok()?;
-    // After its name come its state and ten more fields, then hundredths of a second.
-    let ticks = status.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
-    Some(ticks.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / 100.0)
-}
-
-/// The most memory that this process has held, on Linux.
-pub(crate) fn peak_memory() -> Option<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(kibibytes.parse::<u64>().ok()? * 1024)
 }
 
 fn counts(loaded: &Loaded) -> [(&'static str, u64); 8] {

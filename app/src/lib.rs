@@ -7,6 +7,7 @@ pub mod cache;
 pub mod camera_path;
 pub mod cli;
 mod console;
+mod cost;
 pub mod demo;
 mod devices;
 pub mod frame;

@@ -5,6 +5,7 @@ mod groups;
 
 use std::sync::Arc;
 
+use anyhow::{Result, ensure};
 use farhaze_octree::{Instance, Model};
 use farhaze_smoke::VolumeData;
 use nalgebra::{Matrix3x4, Point3, Vector3};
@@ -15,6 +16,9 @@ pub use groups::{FIRST_GROUP, Group, PerPrototype, compose, placed_total, positi
 
 /// How fast a sequence plays unless its scene says otherwise.
 pub const DEFAULT_FPS: f64 = 24.0;
+
+/// The full vertical angle, in degrees, of a camera that gives none.
+pub const DEFAULT_FOV_Y: f64 = 40.0;
 
 /// One world, on the host.
 #[derive(Clone, Debug, Default)]
@@ -73,13 +77,13 @@ pub trait VolumeSequence: std::fmt::Debug + Send + Sync {
     /// At least 1.
     fn frame_count(&self) -> usize;
     /// Reads one frame.
-    fn load(&self, frame: usize) -> anyhow::Result<VolumeData>;
+    fn load(&self, frame: usize) -> Result<VolumeData>;
     /// How fast it plays.
     fn frames_per_second(&self) -> f64 {
         DEFAULT_FPS
     }
     /// A small stand-in, to show until the first frame has been read.
-    fn preview(&self) -> anyhow::Result<Option<VolumeData>> {
+    fn preview(&self) -> Result<Option<VolumeData>> {
         Ok(None)
     }
     /// Roughly where its smoke goes, if that is known.
@@ -148,6 +152,13 @@ pub struct Sun {
     pub intensity: f32,
 }
 
+/// Clear daylight. Angles are in degrees, and the azimuth runs from +Z towards +X.
+pub fn daylight(azimuth: f64, elevation: f64) -> Sun {
+    let (around, up) = (azimuth.to_radians(), elevation.to_radians());
+    let direction = Vector3::new(around.sin() * up.cos(), up.sin(), around.cos() * up.cos());
+    Sun { direction, intensity: 1.0 }
+}
+
 /// A pinhole camera, as in a camera path.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewpoint {
@@ -159,4 +170,22 @@ pub struct Viewpoint {
     pub up: Vector3<f64>,
     /// The full vertical angle in degrees.
     pub fov_y: f64,
+}
+
+impl Viewpoint {
+    /// Fails unless it describes a camera.
+    pub fn check(&self) -> Result<()> {
+        let Self { eye, target, up, fov_y } = self;
+        let forward = target - eye;
+        ensure!(
+            forward.norm().is_normal(),
+            "its eye and target must be apart, by a finite distance"
+        );
+        ensure!(
+            forward.normalize().cross(&up.normalize()).norm() > 1e-12,
+            "its up must point across the line from eye to target"
+        );
+        ensure!(*fov_y > 0.0 && *fov_y < 180.0, "its fov_y must be between 0 and 180 degrees");
+        Ok(())
+    }
 }

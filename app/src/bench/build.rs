@@ -2,14 +2,14 @@
 
 use std::ffi::OsStr;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
 use serde_json::json;
 
 use super::scan::Scan;
-use super::{Context, Table, ask_program};
+use super::{Context, Table, ask_program, scratch};
 use crate::build::DEFAULT_PIECE;
-use crate::info::cpu_seconds;
+use crate::cost::cpu_seconds;
 
 /// meshoptimizer holds the whole mesh, so it is spared anything larger.
 const MOST_PEER_TRIANGLES: usize = 10_000_000;
@@ -28,7 +28,7 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         "ratio",
     ];
     let mut table = Table::new("Building a scan", &columns);
-    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let folder = scratch()?;
     let [input, output] = ["scan.ply", "scan.fhz"].map(|name| folder.path().join(name));
     let (shrink, piece) = if context.quick { (5000, 8000) } else { (1, DEFAULT_PIECE) };
     let piece = piece.to_string();

@@ -6,7 +6,7 @@ use std::io::{BufWriter, Write};
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
-use super::{Context, Table, ask_program};
+use super::{Context, Table, ask_program, scratch};
 use crate::import::samples;
 
 const RUNS: usize = 3;
@@ -15,7 +15,7 @@ const RUNS: usize = 3;
 pub fn run(context: &Context) -> Result<Vec<Table>> {
     let columns = ["format", "items", "file MB", "seconds", "MB/s", "M items/s", "peak MB"];
     let mut table = Table::new("Import", &columns);
-    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let folder = scratch()?;
     for sample in &samples::ALL {
         let path = folder.path().join("sample").with_extension(sample.extension);
         let usual = sample.usual_items / if context.quick { 200 } else { 1 };

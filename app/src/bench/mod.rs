@@ -25,7 +25,7 @@ use farhaze_vk_core::Gpu;
 use serde_json::{Value, json};
 
 pub use self::table::Table;
-use self::timing::walk;
+use self::timing::{percentile, timed, walk};
 use crate::console;
 use crate::frame::{Renderer, Settings};
 use crate::scene::Scene;
@@ -140,6 +140,11 @@ impl Context<'_> {
             .with_context(|| format!("cannot make {}", folder.display()))?;
         Ok(Some(folder.join(name)))
     }
+}
+
+/// A folder that goes, with its files, when it is dropped.
+fn scratch() -> Result<tempfile::TempDir> {
+    tempfile::tempdir().context("no folder for the benchmark's files")
 }
 
 fn load(input: &Path) -> Result<Scene> {

@@ -8,7 +8,7 @@ use nalgebra::{Isometry3, Vector3};
 use serde_json::json;
 
 use super::plot::{Series, log_log};
-use super::{Context, Table, walk};
+use super::{Context, Table, percentile, walk};
 use crate::camera_path::overview;
 use crate::demo::{self, tree::Species};
 use crate::frame::{Lod, Settings, View};
@@ -95,8 +95,7 @@ fn moving(context: &Context) -> Result<Table> {
             })?
         };
         let mut times = (0..=context.frames()).map(&mut time).collect::<Result<Vec<_>>>()?;
-        times.sort_by(f64::total_cmp);
-        table.push([json!(side * side), json!(times[times.len() / 2])]);
+        table.push([json!(side * side), json!(percentile(&mut times, 50))]);
     }
     Ok(table)
 }

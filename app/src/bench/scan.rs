@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use fastnoise_lite::{FastNoiseLite, FractalType};
 
-use crate::import::samples::ply_header;
+use crate::import::samples::{grid, grid_triangles, write_ply};
 
 /// A square grid of cells, each a unit wide, from the origin along +X and +Z.
 pub struct Scan {
@@ -37,32 +37,18 @@ impl Scan {
     }
 
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> {
-        grid(self.cells).flat_map(|(x, z)| {
-            let (near, far) = (z * (self.cells + 1) + x, (z + 1) * (self.cells + 1) + x);
-            [[near, far, near + 1], [near + 1, far, far + 1]]
-        })
+        grid_triangles(self.cells)
     }
 
     /// As a binary PLY.
     pub fn save(&self, path: &Path) -> Result<()> {
         let write = || -> Result<()> {
             let mut out = BufWriter::new(std::fs::File::create(path)?);
-            let vertices = (self.cells as usize + 1).pow(2);
-            ply_header("binary_little_endian", vertices, self.triangle_count(), &mut out)?;
-            for position in self.positions() {
-                out.write_all(bytemuck::bytes_of(&position))?;
-                out.write_all(&[(130.0 + 6.0 * position[1]) as u8, 140, 80])?;
-            }
-            for triangle in self.triangles() {
-                out.write_all(&[3])?;
-                out.write_all(bytemuck::bytes_of(&triangle))?;
-            }
+            let counts = [(self.cells as usize + 1).pow(2), self.triangle_count()];
+            let colored = |at: [f32; 3]| (at, [(130.0 + 6.0 * at[1]) as u8, 140, 80]);
+            write_ply(counts, self.positions().map(colored), self.triangles(), &mut out)?;
             Ok(out.flush()?)
         };
         write().with_context(|| format!("cannot write {}", path.display()))
     }
-}
-
-fn grid(side: u32) -> impl Iterator<Item = (u32, u32)> {
-    (0..side).flat_map(move |z| (0..side).map(move |x| (x, z)))
 }

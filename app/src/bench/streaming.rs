@@ -15,7 +15,7 @@ use nalgebra::{Point3, Vector3};
 use serde_json::json;
 
 use super::scan::Scan;
-use super::{Context, Table};
+use super::{Context, Table, percentile, scratch};
 use crate::build::{self, DEFAULT_PIECE};
 use crate::camera_path::{camera, first_viewpoint};
 use crate::console;
@@ -62,7 +62,7 @@ impl Flight {
 }
 
 pub fn run(context: &Context) -> Result<Vec<Table>> {
-    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let folder = scratch()?;
     if !context.options.inputs.is_empty() {
         return Ok(vec![openings(context, folder.path(), &context.options.inputs)?]);
     }
@@ -167,9 +167,7 @@ fn fly(context: &Context, folder: &Path) -> Result<Table> {
     for (mut flight, budget, difference) in
         [(whole, None, None), (streamed, Some(budget), Some(difference))]
     {
-        flight.times.sort_by(f64::total_cmp);
-        let [median, slow] =
-            [50, 99].map(|percent| flight.times[flight.times.len() * percent / 100]);
+        let [median, slow] = [50, 99].map(|percent| percentile(&mut flight.times, percent));
         let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
         table.push([
             json!(budget.map(mebibytes)),

@@ -1,4 +1,6 @@
-//! Times a short walk.
+//! Times work and short walks.
+
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -35,6 +37,18 @@ pub fn walk(
     };
     let first_ms = time(0)?;
     let mut times = (1..=frames).map(time).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(Walk { first_ms, median_ms: times[times.len() / 2], slowest_ms: times[times.len() - 1] })
+    let [median_ms, slowest_ms] = [50, 100].map(|percent| percentile(&mut times, percent));
+    Ok(Walk { first_ms, median_ms, slowest_ms })
+}
+
+/// What `work` gives, and the seconds that it took.
+pub fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
+}
+
+/// The time that `percent` in a hundred of `times` stay below. There must be at least one.
+pub fn percentile(times: &mut [f64], percent: usize) -> f64 {
+    let rank = (times.len() * percent / 100).min(times.len() - 1);
+    *times.select_nth_unstable_by(rank, f64::total_cmp).1
 }

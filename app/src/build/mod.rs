@@ -17,7 +17,7 @@ use crate::cli::UsageError;
 use crate::import::{self, Pieces};
 use crate::prototypes::{LEAST_EFFORT, number_prototypes, reporter};
 use crate::scene::{Bounds, Group, Scene, sphere_count, triangle_count};
-use crate::{console, info};
+use crate::{console, cost};
 
 /// The triangles in a piece, unless the user says otherwise.
 pub const DEFAULT_PIECE: u32 = 4_000_000;
@@ -68,8 +68,8 @@ pub fn run(options: &Options) -> Result<()> {
     if options.cost {
         let cost = serde_json::json!({
             "seconds": start.elapsed().as_secs_f64(),
-            "cpu_seconds": info::cpu_seconds(),
-            "peak_memory_bytes": info::peak_memory(),
+            "cpu_seconds": cost::cpu_seconds(),
+            "peak_memory_bytes": cost::peak_memory(),
         });
         console::print(format!("{cost}\n").as_bytes())?;
     }

@@ -141,7 +141,8 @@ fn checked_sun(schema::Sun { direction, intensity }: schema::Sun) -> Result<Sun>
 }
 
 fn checked_camera(schema::Camera { eye, target, up, fov_y }: schema::Camera) -> Result<Viewpoint> {
-    let is_usable = in_range([eye, target, up].as_flattened()) && eye != target && up != [0.0; 3];
-    sound(is_usable && fov_y > 0.0 && fov_y < 180.0, "its camera makes no sense")?;
-    Ok(Viewpoint { eye: eye.into(), target: target.into(), up: up.into(), fov_y })
+    let viewpoint = Viewpoint { eye: eye.into(), target: target.into(), up: up.into(), fov_y };
+    let is_usable = in_range([eye, target, up].as_flattened()) && viewpoint.check().is_ok();
+    sound(is_usable, "its camera makes no sense")?;
+    Ok(viewpoint)
 }

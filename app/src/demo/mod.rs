@@ -20,7 +20,7 @@ use farhaze_octree::Instance;
 use nalgebra::{Matrix3x4, Point3, Similarity3, Vector3};
 
 pub use self::forest::wood;
-use crate::scene::{Scene, Sun, Viewpoint};
+use crate::scene::{Scene, Viewpoint, daylight};
 
 /// One generator, and the meaning of the number after its name.
 pub struct Demo {
@@ -121,13 +121,6 @@ pub fn place(prototype: u32, position: Point3<f64>, yaw: f64, scale: f64) -> Ins
 /// A level camera.
 pub fn viewpoint(eye: [f64; 3], target: [f64; 3], fov_y: f64) -> Option<Viewpoint> {
     Some(Viewpoint { eye: eye.into(), target: target.into(), up: Vector3::y(), fov_y })
-}
-
-/// Clear daylight. Angles are in degrees, and the azimuth runs from +Z towards +X.
-pub fn daylight(azimuth: f64, elevation: f64) -> Sun {
-    let (around, up) = (azimuth.to_radians(), elevation.to_radians());
-    let direction = Vector3::new(around.sin() * up.cos(), up.sin(), around.cos() * up.cos());
-    Sun { direction, intensity: 1.0 }
 }
 
 #[cfg(test)]

@@ -138,7 +138,7 @@ fn scattered(direction: Vector3<f32>, to_sun: Vector3<f32>) -> Rgb {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::demo::daylight;
+    use crate::scene::daylight;
 
     #[test]
     fn light_straight_up_follows_the_closed_form() {

@@ -17,8 +17,7 @@ use super::smoke::{Light, Smoke, SmokeFrame};
 use super::source::Source;
 use super::surfaces::Purpose;
 use super::{Counts, Lod, Settings, Shot, View};
-use crate::demo::daylight;
-use crate::scene::{Bounds, Scene, Sun};
+use crate::scene::{Bounds, Scene, Sun, daylight};
 
 /// Shadow texels are between this many pixels wide and twice as many.
 const SHADOW_TEXEL_PIXELS: f64 = 1.0;

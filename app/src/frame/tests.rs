@@ -9,9 +9,9 @@ use nalgebra::{Matrix3x4, Vector3, Vector4};
 use super::atmosphere::Atmosphere;
 use super::*;
 use crate::cache::Cache;
+use crate::demo::place;
 use crate::demo::tree::{Species, grow_with};
-use crate::demo::{daylight, place};
-use crate::scene::{FIRST_GROUP, PlacedVolume, VolumeSource, ungroup};
+use crate::scene::{FIRST_GROUP, PlacedVolume, VolumeSource, daylight, ungroup};
 
 const SIDE: usize = 48;
 

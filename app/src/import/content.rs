@@ -8,8 +8,9 @@ use farhaze_octree::{Instance, Mesh, Model, Sphere};
 use nalgebra::{Matrix3x4, Vector3};
 use rayon::prelude::*;
 
-use super::geometry::{NOT_FINITE, compose, recenter, repair, translation};
+use super::geometry::{compose, recenter, translation};
 use super::neighbours::Neighbours;
+use super::repair::{NOT_FINITE, repair};
 use super::{Options, limits, points};
 use crate::built::BuiltFile;
 use crate::scene::{

@@ -9,8 +9,8 @@ use farhaze_octree::{Model, Sphere, Spheres};
 use las::{Header, PointDataBuilder, Reader};
 use nalgebra::Vector3;
 
+use super::color::plain_material;
 use super::content::Reading;
-use super::geometry::plain_material;
 use super::source::{self, Opened, TRUNCATED};
 use super::{Up, limits, points};
 

@@ -4,7 +4,8 @@ use farhaze_octree::{Sphere, Spheres};
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use super::geometry::{is_usable, plain_material};
+use super::color::plain_material;
+use super::geometry::is_usable;
 use crate::scene::Bounds;
 
 /// Points that lie together and share a radius.
@@ -17,7 +18,7 @@ const RADIUS_SHARE: f32 = 0.65;
 const LONE_RADIUS: f32 = 0.01;
 
 /// A point whose size is still to be found.
-pub fn point(center: [f32; 3], color: Option<&[u8; 4]>) -> Sphere {
+fn point(center: [f32; 3], color: Option<&[u8; 4]>) -> Sphere {
     Sphere { center, radius: 0.0, color: color.map_or([255; 3], |&[r, g, b, _]| [r, g, b]) }
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use farhaze_octree::Mesh;
 
+use super::color::plain_material;
 use super::content::Reading;
-use super::geometry::{Origin, plain_material};
+use super::geometry::Origin;
 use super::limits;
 use super::pieces::vertices::Corner;
 use super::pieces::{Attributes, Sink};

@@ -65,30 +65,6 @@ pub fn light_leaves(material: &mut Material) {
     }
 }
 
-/// A colour channel from 0 to 1 as a byte.
-pub fn to_byte(value: f32) -> u8 {
-    (value * 255.0 + 0.5) as u8
-}
-
-/// Whether a file's colours go up to 1 or to 255, which it does not say when they are floats.
-#[derive(Clone, Copy, Default)]
-pub struct ColorRange {
-    up_to_255: bool,
-}
-
-impl ColorRange {
-    /// Adds an opaque colour. The first whole number above 1 darkens those before it too.
-    pub fn push(&mut self, colors: &mut Vec<[u8; 4]>, channels: [f32; 3]) {
-        if !self.up_to_255 && channels.iter().any(|&value| value > 1.0 && value.fract() == 0.0) {
-            self.up_to_255 = true;
-            colors.iter_mut().for_each(|color| color[..3].iter_mut().for_each(|byte| *byte /= 255));
-        }
-        let full = if self.up_to_255 { 255.0 } else { 1.0 };
-        let [r, g, b] = channels;
-        colors.push([to_byte(r / full), to_byte(g / full), to_byte(b / full), 255]);
-    }
-}
-
 /// Reads an image that a model names.
 pub fn read(neighbours: &Neighbours, name: &str) -> Result<Image> {
     decode(&neighbours.open(name)?.raw().into_bytes()?, name)

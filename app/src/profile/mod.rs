@@ -75,3 +75,8 @@ impl Profiler {
         self.trace.take().map_or(Ok(()), Trace::finish)
     }
 }
+
+/// From the start of a frame's first pass to the end of its last.
+pub fn device_ms(passes: &[PassTime]) -> f64 {
+    passes.iter().map(|pass| pass.start_ms + pass.ms).fold(0.0, f64::max)
+}

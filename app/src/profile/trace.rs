@@ -39,8 +39,7 @@ impl Trace {
 
     /// The two clocks have no common zero, so the frame's last pass is taken to have just ended.
     pub fn device(&mut self, passes: &[PassTime]) {
-        let length = passes.iter().map(|pass| pass.start_ms + pass.ms).fold(0.0, f64::max);
-        let start = self.ms(Instant::now()) - length;
+        let start = self.ms(Instant::now()) - super::device_ms(passes);
         let events = passes.iter().map(|pass| {
             format!(",\n{}", event(DEVICE, &pass.name, start + pass.start_ms, pass.ms))
         });

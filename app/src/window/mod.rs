@@ -9,6 +9,7 @@ mod panel;
 mod recording;
 mod stage;
 mod viewer;
+mod watch;
 
 use std::path::PathBuf;
 
@@ -27,7 +28,7 @@ use crate::profile::Profiler;
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 pub struct Options {
-    /// Models, molecules, volumes, .toml scenes or demo:NAME; all share one world
+    /// Models, molecules, volumes, .toml scenes, .fhz files or demo:NAME; all share one world
     #[arg(value_name = "INPUT", default_value = "demo:island")]
     inputs: Vec<PathBuf>,
     /// Open the inputs again whenever they change

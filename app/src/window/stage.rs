@@ -15,6 +15,7 @@ use super::pace::Pace;
 use super::painter::Painter;
 use crate::camera_path::{camera, overview};
 use crate::frame::{Picture, Renderer, Settings, Shot};
+use crate::profile::device_ms;
 use crate::scene::{Bounds, Viewpoint};
 
 /// The scene, and the scene in the mode that the wipe compares it with.
@@ -133,7 +134,7 @@ impl Stage {
 
     /// Notes a finished frame of the scene, and returns its device time.
     pub fn observe(&mut self, passes: &[PassTime]) -> f64 {
-        let ms = passes.iter().map(|pass| pass.start_ms + pass.ms).fold(0.0, f64::max);
+        let ms = device_ms(passes);
         if self.frame_ms.len() == GRAPH_FRAMES {
             self.frame_ms.pop_front();
         }

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Case, timed};
-use crate::bench::{Context, run_program};
+use super::Case;
+use crate::bench::{Context, percentile, run_program, scratch, timed};
 use crate::camera_path::{self, Key};
 use crate::render::write_whole;
 use crate::scene::Viewpoint;
@@ -29,7 +29,7 @@ const WINDOW_PATIENCE: Duration = Duration::from_secs(300);
 
 /// A row of [`COLUMNS`]. Each command draws one picture; the cache starts empty.
 pub fn measure(context: &Context, case: &Case, viewpoint: &Viewpoint) -> Result<[Value; 8]> {
-    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let folder = scratch()?;
     let [path, trace, built, picture] = ["path.json", "trace.json", "scene.fhz", "picture.png"]
         .map(|name| folder.path().join(name));
     let key = |index: u32| {
@@ -119,8 +119,8 @@ fn watch_window(command: &mut Command, trace: &Path, frames: usize) -> Result<Wi
     let first_seconds = start.elapsed().as_secs_f64();
     let starts = wait_for(if frames == 0 { 1 } else { frames + 2 })?;
     let mut gaps: Vec<_> = starts[1..].windows(2).map(|pair| pair[1] - pair[0]).collect();
-    gaps.sort_by(f64::total_cmp);
-    Ok(WindowTimes { first_seconds, median_ms: gaps.get(gaps.len() / 2).copied() })
+    let median_ms = (frames > 0).then(|| percentile(&mut gaps, 50));
+    Ok(WindowTimes { first_seconds, median_ms })
 }
 
 /// In milliseconds. A trace has an event on each line, of which the last may be half written.

@@ -4,13 +4,12 @@ mod cases;
 mod commands;
 
 use std::path::Path;
-use std::time::Instant;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use self::cases::Case;
-use super::{Context, Table, label, walk};
+use super::{Context, Table, label, scratch, timed, walk};
 use crate::frame::{Settings, View};
 use crate::render::save_picture;
 use crate::scene::Viewpoint;
@@ -33,7 +32,7 @@ const STEPS: [&str; 14] = [
 ];
 
 pub fn run(context: &Context) -> Result<Vec<Table>> {
-    let folder = tempfile::tempdir().context("no folder for the benchmark's files")?;
+    let folder = scratch()?;
     let mut steps = Table::new("Opening a scene and walking forwards, in one process", &STEPS);
     let mut commands = Table::new("Whole commands, from their start", &commands::COLUMNS);
     for case in cases::list(context, folder.path())? {
@@ -44,12 +43,6 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         }
     }
     Ok([steps].into_iter().chain(context.options.commands.then_some(commands)).collect())
-}
-
-/// What `work` gives, and the seconds that it took.
-fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
-    let start = Instant::now();
-    Ok((work()?, start.elapsed().as_secs_f64()))
 }
 
 /// A row of [`STEPS`], and where the walk began.

@@ -16,7 +16,8 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::content::Reading;
-use super::geometry::{NOT_FINITE, is_usable, repair};
+use super::geometry::is_usable;
+use super::repair::{NOT_FINITE, repair};
 use super::source::{self, TRUNCATED, quoted};
 use super::{limits, points};
 use crate::scene::Bounds;

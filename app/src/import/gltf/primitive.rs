@@ -9,9 +9,9 @@ use nalgebra::{Matrix3, Matrix3x4, Vector3};
 use super::accessor::{self, Accessor};
 use super::buffers::Buffers;
 use super::schema::{Draco, Primitive, item};
-use crate::import::geometry::check_index;
+use crate::import::color::to_byte;
 use crate::import::limits;
-use crate::import::texture::to_byte;
+use crate::import::polygons::{check_index, strip};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shape {
@@ -107,12 +107,11 @@ fn normal_matrix(linear: &Matrix3<f64>) -> Matrix3<f64> {
 }
 
 fn triangles(indices: Vec<u32>, mode: u32, mirrored: bool) -> Vec<[u32; 3]> {
-    let thirds = 2..indices.len();
     let mut triangles = match mode {
         4 => bytemuck::try_cast_vec(indices)
             .unwrap_or_else(|(_, indices): (_, Vec<u32>)| indices.as_chunks().0.to_vec()),
-        5 => thirds.map(|i| [i - 2, i - 1 + i % 2, i - i % 2].map(|i| indices[i])).collect(),
-        _ => thirds.map(|i| [i - 1, i, 0].map(|i| indices[i])).collect(),
+        5 => strip(indices.len()).map(|corners| corners.map(|i| indices[i])).collect(),
+        _ => (2..indices.len()).map(|i| [i - 1, i, 0].map(|i| indices[i])).collect(),
     };
     if mirrored {
         triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));

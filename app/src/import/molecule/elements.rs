@@ -1,6 +1,6 @@
 //! How atoms look: Bondi's van der Waals radii, in the colours of Corey, Pauling and Koltun.
 
-use crate::import::texture::to_byte;
+use crate::import::color::to_byte;
 
 #[derive(Clone, Copy)]
 pub struct Element {

@@ -6,11 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 use farhaze_octree::{Mesh, Model};
 use rustc_hash::FxHashMap;
 
+use super::color::{ColorRange, plain_material};
 use super::content::Reading;
-use super::geometry::{NOT_FINITE, Origin, plain_material, repair, triangulate};
+use super::geometry::Origin;
 use super::limits;
+use super::polygons::triangulate;
+use super::repair::{NOT_FINITE, repair};
 use super::source::{self, Words, quoted};
-use super::texture::ColorRange;
 
 const ABSENT: u32 = u32::MAX;
 const ATTRIBUTES: [&str; 3] = ["vertices", "texture coordinates", "normals"];

@@ -16,11 +16,12 @@ use indicatif::ProgressBar;
 use nalgebra::{Matrix3x4, Vector3};
 
 use self::vertices::Corner;
-use super::geometry::{
-    NOT_FINITE, compose, far_center, is_usable, plain_material, repair, translation, widen,
-};
+use super::color::plain_material;
+use super::geometry::{compose, far_center, is_usable, translation, widen};
+use super::loader::extension_of;
+use super::repair::{NOT_FINITE, repair};
 use super::weld::Welder;
-use super::{Counts, Options, extension_of, ply, stl};
+use super::{Counts, Options, ply, stl};
 use crate::scene::Bounds;
 
 /// Triangles that are sampled for each piece, and that a piece gathers before it writes them.

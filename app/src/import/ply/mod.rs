@@ -10,11 +10,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use farhaze_octree::{Material, Mesh, Texture};
 
+use super::color::{ColorRange, plain_material};
 use super::content::Reading;
-use super::geometry::{Origin, check_index, plain_material, triangulate};
-use super::limits;
+use super::geometry::Origin;
+use super::polygons::{check_index, strip, triangulate};
 use super::source::{self, Source, quoted};
-use super::texture::{self, ColorRange};
+use super::{limits, texture};
 use header::{Element, Header, Layout, Number};
 use rows::Row;
 pub use stream::{stream, streamed_faces};
@@ -216,12 +217,10 @@ impl Ply {
             };
             if strips {
                 let mut first = 0;
-                for strip in indices.split(|&index| index == -1.0) {
-                    triangle_count += strip.len().saturating_sub(2);
-                    for i in 2..strip.len() {
-                        emit([i - 2, i - 1 + i % 2, i - i % 2].map(|corner| first + corner));
-                    }
-                    first += strip.len() + 1;
+                for run in indices.split(|&index| index == -1.0) {
+                    triangle_count += run.len().saturating_sub(2);
+                    strip(run.len()).for_each(|corners| emit(corners.map(|corner| first + corner)));
+                    first += run.len() + 1;
                 }
             } else if indices.len() == 3 {
                 triangle_count += 1;

@@ -9,7 +9,7 @@ use anyhow::Result;
 use nalgebra::Point3;
 
 use super::Counts;
-pub use models::{glb, ply_header};
+pub use models::{glb, grid, grid_triangles, write_ply};
 use volumes::Packing;
 
 /// One way to save something.
@@ -69,11 +69,7 @@ fn scan(count: usize) -> impl Iterator<Item = [f32; 3]> {
 
 /// A scan of hills, as a binary PLY file of coloured points.
 pub fn ply_points(count: usize, out: &mut dyn Write) -> Result<Counts> {
-    models::ply_header("binary_little_endian", count, 0, out)?;
-    for position in scan(count) {
-        out.write_all(bytemuck::bytes_of(&position))?;
-        out.write_all(&models::tint(position))?;
-    }
+    write_ply([count, 0], scan(count).map(|point| (point, models::tint(point))), [], out)?;
     Ok(Counts { points: count as u64, ..Counts::default() })
 }
 

@@ -8,6 +8,19 @@ use serde_json::{Value, json};
 use super::{height, scan};
 use crate::import::Counts;
 
+/// The x and z of a square of points, row by row.
+pub fn grid(side: u32) -> impl Iterator<Item = (u32, u32)> {
+    (0..side).flat_map(move |z| (0..side).map(move |x| (x, z)))
+}
+
+/// The triangles over a [`grid`] of `cells + 1` points a side. They face +Y.
+pub fn grid_triangles(cells: u32) -> impl Iterator<Item = [u32; 3]> {
+    grid(cells).flat_map(move |(x, z)| {
+        let (near, far) = (z * (cells + 1) + x, (z + 1) * (cells + 1) + x);
+        [[near, far, near + 1], [near + 1, far, far + 1]]
+    })
+}
+
 struct Hills {
     positions: Vec<[f32; 3]>,
     triangles: Vec<[u32; 3]>,
@@ -16,13 +29,8 @@ struct Hills {
 impl Hills {
     fn new(triangles: usize) -> Self {
         let cells = (triangles / 2).isqrt().max(1) as u32;
-        let grid = |side: u32| (0..side).flat_map(move |z| (0..side).map(move |x| (x, z)));
         let position = |(x, z)| [x as f32 / 3.0, height(x as f32, z as f32), z as f32 / 3.0];
-        let cell = |(x, z)| {
-            let (near, far) = (z * (cells + 1) + x, (z + 1) * (cells + 1) + x);
-            [[near, far, near + 1], [near + 1, far, far + 1]]
-        };
-        let triangles = grid(cells).flat_map(cell).collect();
+        let triangles = grid_triangles(cells).collect();
         Self { positions: grid(cells + 1).map(position).collect(), triangles }
     }
 
@@ -111,7 +119,7 @@ pub fn obj(triangles: usize, out: &mut dyn Write) -> Result<Counts> {
 }
 
 /// The header of a PLY file whose vertices have colours.
-pub fn ply_header(format: &str, vertices: usize, faces: usize, out: &mut dyn Write) -> Result<()> {
+fn ply_header(format: &str, vertices: usize, faces: usize, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "ply\nformat {format} 1.0\nelement vertex {vertices}")?;
     for property in ["float x", "float y", "float z", "uchar red", "uchar green", "uchar blue"] {
         writeln!(out, "property {property}")?;
@@ -119,17 +127,30 @@ pub fn ply_header(format: &str, vertices: usize, faces: usize, out: &mut dyn Wri
     Ok(writeln!(out, "element face {faces}\nproperty list uchar int vertex_indices\nend_header")?)
 }
 
+/// Streams a binary PLY file of so many coloured vertices and triangles.
+pub fn write_ply(
+    [vertex_count, triangle_count]: [usize; 2],
+    vertices: impl IntoIterator<Item = ([f32; 3], [u8; 3])>,
+    triangles: impl IntoIterator<Item = [u32; 3]>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    ply_header("binary_little_endian", vertex_count, triangle_count, out)?;
+    for (position, color) in vertices {
+        out.write_all(bytemuck::bytes_of(&position))?;
+        out.write_all(&color)?;
+    }
+    for triangle in triangles {
+        out.write_all(&[3])?;
+        out.write_all(bytemuck::bytes_of(&triangle))?;
+    }
+    Ok(())
+}
+
 pub fn ply_binary(triangles: usize, out: &mut dyn Write) -> Result<Counts> {
     let hills = Hills::new(triangles);
-    ply_header("binary_little_endian", hills.positions.len(), hills.triangles.len(), out)?;
-    for position in &hills.positions {
-        out.write_all(bytemuck::bytes_of(position))?;
-        out.write_all(&tint(*position))?;
-    }
-    for triangle in &hills.triangles {
-        out.write_all(&[3])?;
-        out.write_all(bytemuck::bytes_of(triangle))?;
-    }
+    let counts = [hills.positions.len(), hills.triangles.len()];
+    let vertices = hills.positions.iter().map(|&position| (position, tint(position)));
+    write_ply(counts, vertices, hills.triangles.iter().copied(), out)?;
     Ok(hills.counts(1))
 }
 

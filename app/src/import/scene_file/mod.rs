@@ -15,10 +15,11 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::content::{Content, Reading};
 use super::geometry::{affine, compose, inverse, translation};
+use super::loader::{Format, Loader};
 use super::neighbours::{Neighbours, check_local};
 use super::source::quoted;
-use super::{Format, Loader, Options, Up, grouping, limits};
-use crate::scene::{PlacedVolume, Sun, Viewpoint, VolumeSource};
+use super::{Options, Up, grouping, limits};
+use crate::scene::{DEFAULT_FOV_Y, PlacedVolume, Sun, Viewpoint, VolumeSource, daylight};
 use messages::location;
 use schema::{Document, Entry, Finite, Numbers, Placement, Scale};
 
@@ -244,9 +245,8 @@ impl Builder<'_> {
             None => {
                 let elevation = within("elevation", written.elevation, -90.0, 90.0, 40.0)?;
                 let azimuth = written.azimuth.map_or(135.0, |azimuth| azimuth.0);
-                let (rise, level) = elevation.to_radians().sin_cos();
-                let (east, north) = azimuth.to_radians().sin_cos();
-                Vector3::new(level * east, rise, -level * north)
+                // A compass bearing starts from -Z.
+                daylight(180.0 - azimuth, elevation).direction
             }
         };
         Ok(Sun {
@@ -265,7 +265,7 @@ impl Builder<'_> {
             None => [Vector3::y(), -Vector3::z()].into_iter().find(crosses),
         };
         let up = up.context("the camera's up lies along its line of sight")?;
-        let fov_y = within("fov_y", written.fov_y, 0.01, 179.0, 40.0)?;
+        let fov_y = within("fov_y", written.fov_y, 0.01, 179.0, DEFAULT_FOV_Y)?;
         Ok(Viewpoint { eye: eye.into(), target: target.into(), up, fov_y })
     }
 }

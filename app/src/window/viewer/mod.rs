@@ -15,12 +15,13 @@ use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
 use super::input::Input;
-use super::loader::{Finished, Loader, Watch, check_exist};
+use super::loader::{Finished, Loader, check_exist};
 use super::pace::Pace;
 use super::painter::Painter;
 use super::panel::Panel;
 use super::recording::Recording;
 use super::stage::Stage;
+use super::watch::Watch;
 use super::{Options, Start};
 use crate::camera_path::Key;
 use crate::profile::Profiler;
