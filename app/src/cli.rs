@@ -1,6 +1,7 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -132,22 +133,12 @@ pub(crate) struct FrameOptions {
 }
 
 impl FrameOptions {
-    /// Refuses a trace, or another `output`, that would overwrite an input or the camera path.
-    pub fn protect_inputs(
-        &self,
-        inputs: &[PathBuf],
-        output: Option<&PathBuf>,
-    ) -> Result<(), UsageError> {
-        let inputs: Vec<_> =
-            inputs.iter().chain(&self.camera).flat_map(|file| file.canonicalize()).collect();
-        let is_input =
-            |file: &&PathBuf| file.canonicalize().is_ok_and(|file| inputs.contains(&file));
-        match output.into_iter().chain(&self.profile.trace).find(is_input) {
-            Some(file) => {
-                Err(UsageError(format!("{} is an input, and would be overwritten", file.display())))
-            }
-            None => Ok(()),
-        }
+    /// Protects `inputs` and the camera path, and refuses a trace that would overwrite one.
+    pub fn protect(&self, inputs: &[PathBuf]) -> Result<Protected, UsageError> {
+        let files = inputs.iter().chain(&self.camera).flat_map(|file| file.canonicalize());
+        let protected = Protected(files.collect());
+        self.profile.trace.iter().try_for_each(|file| protected.check(file))?;
+        Ok(protected)
     }
 
     pub fn settings(&self) -> Result<Settings, UsageError> {
@@ -172,6 +163,20 @@ impl FrameOptions {
             shadows: !self.no_shadows,
             ..Settings::default()
         })
+    }
+}
+
+/// The files that a command reads.
+pub(crate) struct Protected(HashSet<PathBuf>);
+
+impl Protected {
+    /// Refuses an output that is one of them.
+    pub fn check(&self, output: &Path) -> Result<(), UsageError> {
+        if output.canonicalize().is_ok_and(|file| self.0.contains(&file)) {
+            let output = output.display();
+            return Err(UsageError(format!("{output} is an input, and would be overwritten")));
+        }
+        Ok(())
     }
 }
 

@@ -107,6 +107,18 @@ fn a_wrong_command_line_exits_with_2() {
 }
 
 #[test]
+fn a_picture_never_replaces_its_models_texture() {
+    let folder = Folder::default();
+    image::RgbImage::new(1, 1).save(folder.file("chair.png")).unwrap();
+    folder.write("chair.mtl", "newmtl wood\nmap_Kd chair.png\n");
+    folder
+        .write("chair.obj", "mtllib chair.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl wood\nf 1 2 3\n");
+    let render = folder.command("render chair.obj --size 8x8 -o chair.png");
+    assert_fails(render, 2, &["chair.png", "overwritten"]);
+    assert_eq!(folder.picture("chair.png").dimensions(), (1, 1));
+}
+
+#[test]
 fn any_other_failure_exits_with_1_and_names_its_cause() {
     let folder = Folder::default();
     folder.write("cut.json", r#"{"frames": [{"eye": [0, 0"#);

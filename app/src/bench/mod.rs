@@ -26,9 +26,9 @@ use serde_json::{Value, json};
 
 pub use self::table::Table;
 use self::timing::{percentile, timed, walk};
-use crate::console;
 use crate::frame::{Renderer, Settings};
 use crate::scene::Scene;
+use crate::{console, devices};
 
 /// A benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -195,5 +195,6 @@ pub fn run(open: &dyn Fn() -> Result<Gpu>, options: &Options) -> Result<()> {
         Some(device) => format!("Device: {device}\n"),
         None => String::new(),
     };
-    console::print(ending.as_bytes())
+    console::print(ending.as_bytes())?;
+    context.gpu.get().map_or(Ok(()), devices::close)
 }

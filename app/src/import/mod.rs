@@ -121,19 +121,19 @@ impl Loaded {
 
 /// Reads files, sequences, scenes and `demo:NAME`s into one world, and logs the warnings.
 pub fn load(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Scene> {
-    load_tracked(inputs, options).0
+    Ok(load_tracked(inputs, options).0?.scene)
 }
 
-/// Like [`load`], and lists the files that it read or missed, even if it fails.
+/// Like [`read`], but logs the warnings, and lists the files that it read or missed even if it fails.
 pub fn load_tracked(
     inputs: &[impl AsRef<Path>],
     options: &Options,
-) -> (Result<Scene>, Vec<PathBuf>) {
+) -> (Result<Loaded>, Vec<PathBuf>) {
     let mut loader = Loader::default();
     let loaded = loader.read_all(inputs, options).inspect(Loaded::log_warnings);
     loader.files.sort();
     loader.files.dedup();
-    (loaded.map(|loaded| loaded.scene), loader.files)
+    (loaded, loader.files)
 }
 
 /// A file that someone typed, in UTF-8 or, with a byte-order mark, UTF-16. Errors do not name it.
@@ -141,7 +141,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(String::from_utf8_lossy(&source::open(path)?.decoded().into_bytes()?).into_owned())
 }
 
-/// Like [`load`], but returns the counts and warnings too.
+/// Like [`load`], but returns the counts too, and the warnings in place of logging them.
 pub fn read(inputs: &[impl AsRef<Path>], options: &Options) -> Result<Loaded> {
     Loader::default().read_all(inputs, options)
 }

@@ -36,8 +36,21 @@ impl Neighbours {
         let tries = [&name, last, &format!("textures/{last}")];
         let found = tries.iter().find_map(|name| self.find(Path::new(name)));
         let path = found.clone().unwrap_or_else(|| self.folder.join(&name));
-        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).push(path);
+        self.note([path]);
         source::open(&found.context("no such file")?)
+    }
+
+    /// Counts `files` among those that were asked for.
+    pub fn note(&self, files: impl IntoIterator<Item = PathBuf>) {
+        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).extend(files);
+    }
+
+    /// The name of `name` in the folder of the neighbour `other`, if it is there.
+    pub fn beside(&self, other: &str, name: &str) -> Option<String> {
+        let (folder, _) = other.rsplit_once(['/', '\\'])?;
+        let joined = format!("{folder}/{name}").replace('\\', "/");
+        check_local(&joined).ok()?;
+        self.find(Path::new(&joined)).and(Some(joined))
     }
 
     /// Every file that was opened or missed.

@@ -59,14 +59,18 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         Settings { tone_map: Format::of(&options.output)? == Format::Png, ..shared.settings()? };
     let path = shared.camera.as_deref().map(camera_path::read).transpose()?;
     let frames = options.frames(path.as_deref())?;
-    shared.protect_inputs(&options.inputs, options.stats.as_ref())?;
+    shared.protect(&options.inputs)?;
     if let Some([x, y]) = options.plot.filter(|pixel| (0..2).any(|i| pixel[i] >= shared.size[i])) {
         bail!(UsageError(format!("--plot {x},{y} is outside the picture")));
     }
 
     let mut profiler = Profiler::new(&shared.profile)?;
     let bar = console::progress_bar("reading");
-    let scene = profiler.span("read", || import::load(&options.inputs, &shared.import))?;
+    let (loaded, files) =
+        profiler.span("read", || import::load_tracked(&options.inputs, &shared.import));
+    // Only now are its textures known, and `chair.png` is a likely name for one and for a picture.
+    let (scene, protected) = (loaded?.scene, shared.protect(&files)?);
+    options.stats.iter().try_for_each(|file| protected.check(file))?;
     let still = Key { viewpoint: camera_path::first_viewpoint(&scene, shared.size), time: None };
     let gpu = profiler.span("open device", || shared.device.open())?;
     profiler.attach()?;
@@ -77,6 +81,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     bar.set_length(frames.len() as u64);
     let mut report = Report { device: &gpu.info().name, frames: Vec::new() };
     for frame in frames {
+        let file = numbered(&options.output, frame);
+        protected.check(&file)?;
         let key = path.as_ref().map_or(still, |path| path[frame]);
         let time = key.time.unwrap_or(shared.time + frame as f64 / shared.fps);
         let shot = Shot { camera: camera_path::camera(&key.viewpoint), size: shared.size, time };
@@ -85,10 +91,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         let statistics = renderer.render(&shot)?;
         profiler.end_frame(frame, start, renderer.pass_times())?;
         let picture = profiler.span("read back", || renderer.read_picture())?;
-        profiler.span("write", || save_picture(&picture, &numbered(&options.output, frame)))?;
+        profiler.span("write", || save_picture(&picture, &file))?;
         if let Some(pixel) = options.plot {
             let plot = smoke::draw_plot(&renderer.plot_curve(pixel)?);
-            write_whole(&numbered(&options.output, frame).with_extension("svg"), plot.as_bytes())?;
+            write_whole(&file.with_extension("svg"), plot.as_bytes())?;
         }
         report.frames.push(statistics);
         bar.inc(1);

@@ -8,14 +8,15 @@ use farhaze_vk_core::Gpu;
 use indicatif::ProgressBar;
 
 use crate::frame::{Renderer, Settings};
-use crate::import;
-use crate::scene::{Bounds, Scene, Viewpoint, triangle_count};
+use crate::import::{self, Loaded};
+use crate::scene::{Bounds, Viewpoint};
 
 /// A scene that is ready to draw.
 pub struct Opened {
     pub renderer: Renderer,
     pub bounds: Option<Bounds>,
     pub camera: Option<Viewpoint>,
+    /// With every instance placed, and those that stay in a built file too.
     pub triangles: u64,
 }
 
@@ -43,14 +44,14 @@ impl Loader {
         let (gpu, names, options, settings, bar) =
             (gpu.clone(), inputs.clone(), options.clone(), settings.clone(), progress.clone());
         let thread = std::thread::spawn(move || {
-            let (scene, files) = import::load_tracked(&names, &options);
-            let open = |scene: Scene| {
+            let (loaded, files) = import::load_tracked(&names, &options);
+            let open = |Loaded { scene, counts, .. }| {
                 let (bounds, camera) = (scene.bounds(), scene.camera);
-                let triangles = scene.placed(triangle_count);
+
                 let renderer = Renderer::new(&gpu, scene, settings, &bar)?;
-                Ok(Opened { renderer, bounds, camera, triangles })
+                Ok(Opened { renderer, bounds, camera, triangles: counts.triangles })
             };
-            (files, scene.and_then(open))
+            (files, loaded.and_then(open))
         });
         Self { inputs, progress, thread }
     }
@@ -75,4 +76,34 @@ pub fn check_exist(inputs: &[PathBuf]) -> Result<()> {
         .iter()
         .filter(is_file)
         .try_for_each(|file| file.metadata().map(drop).with_context(|| file.display().to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use farhaze_vk_core::testing::with_gpu;
+
+    use super::*;
+    use crate::build;
+
+    #[test]
+    fn the_triangles_of_a_built_file_are_counted() {
+        let folder = tempfile::tempdir().unwrap();
+        let [input, output] = ["a.toml", "a.fhz"].map(|name| folder.path().join(name));
+        std::fs::write(&input, "[[ground]]\nsize = [1, 1]\nscatter = { count = 7, area = [9, 9] }")
+            .unwrap();
+        let options = build::Options {
+            inputs: vec![input],
+            output,
+            piece: build::DEFAULT_PIECE,
+            cost: false,
+            import: import::Options::default(),
+        };
+        build::build(&options, &ProgressBar::hidden()).unwrap();
+        with_gpu(|gpu| {
+            let inputs = vec![options.output];
+            let loader = Loader::start(gpu, inputs, &options.import, &Settings::default());
+            assert_eq!(loader.finish().opened?.triangles, 14);
+            Ok(())
+        });
+    }
 }

@@ -59,7 +59,7 @@ struct Application {
 pub fn run(options: Options) -> Result<()> {
     let settings = Settings { interactive: true, ..options.frame.settings()? };
     let path = options.frame.camera.as_deref().map(camera_path::read).transpose()?;
-    options.frame.protect_inputs(&options.inputs, None)?;
+    options.frame.protect(&options.inputs)?;
     let profiler = Profiler::new(&options.frame.profile)?;
     let event_loop = match EventLoop::new() {
         Ok(event_loop) => event_loop,

@@ -81,6 +81,31 @@ fn a_model_shows_without_its_materials_or_textures() {
 }
 
 #[test]
+fn material_names_in_a_code_page_stay_apart() {
+    // "Стена" and "Крыша" in Windows-1251, neither of which is UTF-8.
+    let (wall, roof) = (&b"\xd1\xf2\xe5\xed\xe0"[..], &b"\xca\xf0\xfb\xf8\xe0"[..]);
+    let folder = Folder::new();
+    folder
+        .write("a.mtl", [b"newmtl ", wall, b"\nKd 1 0 0\nnewmtl ", roof, b"\nKd 0 0 1\n"].concat());
+    let start = b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl ";
+    let model = [start, wall, b"\nf 1 2 3\nusemtl ", roof, b"\nf 3 2 1\n"].concat();
+    let meshes = &folder.read("a.obj", model).scene.models[0].meshes;
+    let colors: Vec<_> = meshes.iter().map(|mesh| mesh.material.base_color).collect();
+    assert_eq!(colors, [[1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]]);
+}
+
+#[test]
+fn images_are_found_beside_their_library_and_beside_the_model() {
+    let folder = Folder::new();
+    folder.write("look/my leaf.mtl", LEAF_MTL);
+    folder.write("look/maps/oak leaf.png", png(1, &[[0, 200, 0, 255]]));
+    folder.write("maps/mask.png", png(1, &[[9, 9, 9, 255]]));
+    let loaded = folder.read("leaf.obj", LEAF_OBJ.replace("my leaf", "look\\my leaf"));
+    let texture = only_mesh(&loaded).material.base_color_texture.as_ref().unwrap();
+    assert_eq!(texture.image.texels, [[0, 200, 0, 9]]);
+}
+
+#[test]
 fn concave_polygons_keep_their_area_and_their_front() {
     // An L of area 3, in a plane that faces -X, from each of its corners in turn.
     let ring = [[0, 0], [0, 2], [1, 2], [1, 1], [2, 1], [2, 0]];

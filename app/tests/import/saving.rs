@@ -126,4 +126,8 @@ fn the_files_that_a_load_needed_are_listed_even_if_it_fails() {
     let (result, files) = import::load_tracked(&[&scene], &Options::default());
     assert!(result.is_err());
     assert_eq!(files, [library, model, scene.clone(), scene.with_file_name("b.obj")]);
+
+    let frame = folder.write("smoke_0001.vdb", crate::volumes::FIRE);
+    let sequence = frame.with_file_name("smoke_####.vdb");
+    assert!(import::load_tracked(&[sequence], &Options::default()).1.contains(&frame));
 }

@@ -20,10 +20,13 @@ const ATTRIBUTES: [&str; 3] = ["vertices", "texture coordinates", "normals"];
 /// Indices of a position, texture coordinates and a normal.
 type Corner = [u32; 3];
 
+/// A material's name. Exporters write it in their system's code page, so it is never decoded.
+type Name = Vec<u8>;
+
 /// The polygons that use one material.
 #[derive(Default)]
 struct Faces {
-    material: Option<String>,
+    material: Option<Name>,
     corners: Vec<Corner>,
     sizes: Vec<u32>,
 }
@@ -38,7 +41,7 @@ struct Obj {
     uvs: Vec<[f32; 2]>,
     normals: Vec<[f32; 3]>,
     groups: Vec<Faces>,
-    group_of: FxHashMap<String, usize>,
+    group_of: FxHashMap<Name, usize>,
     group: usize,
     libraries: Vec<String>,
     /// For each attribute, the highest index used before it was defined, from 1, and its line.
@@ -87,7 +90,7 @@ pub fn read(reading: &mut Reading) -> Result<()> {
     let mut first_use = vec![ABSENT; obj.positions.len()];
     for faces in &obj.groups {
         reading.content.counts.triangles += (faces.corners.len() - 2 * faces.sizes.len()) as u64;
-        let material = faces.material.as_ref().and_then(|name| materials.get(name.as_str()));
+        let material = faces.material.as_ref().and_then(|name| materials.get(&name[..]));
         let material = material.map_or(plain.clone(), |m| m.for_mesh(faces.uses(1)));
         let textured = material.base_color_texture.is_some()
             || material.normal_texture.is_some()
@@ -133,7 +136,8 @@ impl Obj {
             b"vn" => self.normals.push(narrow(words.numbers()?)),
             b"f" | b"fo" => self.face(words)?,
             b"usemtl" => {
-                self.group = *self.group_of.entry(words.rest()).or_insert_with_key(|name| {
+                let name = words.0.trim_ascii().to_vec();
+                self.group = *self.group_of.entry(name).or_insert_with_key(|name| {
                     self.groups.push(Faces { material: Some(name.clone()), ..Faces::default() });
                     self.groups.len() - 1
                 });

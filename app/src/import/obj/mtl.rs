@@ -7,7 +7,9 @@ use farhaze_octree::{AlphaMode, Image, Material, Texture, Wrap};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::Name;
 use crate::import::content::Reading;
+use crate::import::neighbours::Neighbours;
 use crate::import::source::{Opened, Words, number, quoted};
 use crate::import::texture;
 
@@ -53,14 +55,15 @@ impl Finished {
 pub fn read<'a>(
     reading: &mut Reading,
     libraries: &[String],
-    names: &[&'a str],
-) -> FxHashMap<&'a str, Finished> {
+    names: &[&'a [u8]],
+) -> FxHashMap<&'a [u8], Finished> {
     let mut written = FxHashMap::default();
     let mut all_read = true;
     let mut seen = rustc_hash::FxHashSet::default();
     for line in libraries.iter().filter(|line| seen.insert(*line)) {
         for (name, opened) in open_libraries(reading, line) {
-            if let Err(error) = opened.and_then(|opened| parse(opened, &mut written)) {
+            let parse = |opened| parse(opened, name, &reading.neighbours, &mut written);
+            if let Err(error) = opened.and_then(parse) {
                 reading.warn(format!("left out materials of {}: {error:#}", quoted(name)));
                 all_read = false;
             }
@@ -69,7 +72,7 @@ pub fn read<'a>(
     let used: Vec<_> = names.iter().filter_map(|&name| Some((name, written.get(name)?))).collect();
     for name in names.iter().filter(|&&name| all_read && !written.contains_key(name)) {
         // Blender's name for no material.
-        if !["(null)", "None"].contains(name) {
+        if !matches!(*name, b"(null)" | b"None") {
             reading.warn(format!("no material file defines {}", quoted(name)));
         }
     }
@@ -79,7 +82,10 @@ pub fn read<'a>(
 
 /// An `mtllib` line is one name with spaces in it, or several names.
 fn open_libraries<'a>(reading: &Reading, line: &'a str) -> Vec<(&'a str, Result<Opened>)> {
-    let open = |name: &'a str| (name, reading.neighbours.open(name.trim_matches('"')));
+    let open = |name: &'a str| {
+        let name = name.trim_matches('"');
+        (name, reading.neighbours.open(name))
+    };
     let whole = open(line);
     let several = line.split_whitespace().all(|word| word.to_lowercase().ends_with(".mtl"));
     if whole.1.is_err() && several {
@@ -89,13 +95,23 @@ fn open_libraries<'a>(reading: &Reading, line: &'a str) -> Vec<(&'a str, Result<
     }
 }
 
-fn parse(opened: Opened, all: &mut FxHashMap<String, Written>) -> Result<()> {
+fn parse(
+    opened: Opened,
+    library: &str,
+    neighbours: &Neighbours,
+    all: &mut FxHashMap<Name, Written>,
+) -> Result<()> {
+    // A library in a folder of its own may name its images from there.
+    let map = |words: Words| {
+        let map = parse_map(words)?;
+        Some(Map { name: neighbours.beside(library, &map.name).unwrap_or(map.name), ..map })
+    };
     let mut name = None;
     opened.decoded().for_each_line(|line| {
         let mut words = Words(line);
         let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
         if keyword == b"newmtl" {
-            all.insert(name.insert(words.rest()).clone(), Written::default());
+            all.insert(name.insert(words.0.trim_ascii().to_vec()).clone(), Written::default());
         }
         let Some(material) = name.as_ref().and_then(|name| all.get_mut(name)) else {
             return Ok(());
@@ -136,7 +152,7 @@ fn color(mut words: Words) -> Result<Option<[f32; 3]>> {
     Ok(Some([scalar(first)?, scalar(green)?, scalar(blue)?]))
 }
 
-fn map(mut words: Words) -> Option<Map> {
+fn parse_map(mut words: Words) -> Option<Map> {
     let mut map = Map {
         name: String::new(),
         offset: [0.0; 2],

@@ -59,6 +59,7 @@ pub fn read(reading: &mut Reading, pattern: &Pattern) -> Result<()> {
         reading.warn(format!("frame {after} follows frame {before}; they play with no pause"));
     }
     let files: Arc<[PathBuf]> = frames.into_iter().map(|(_, path)| path).collect();
+    reading.neighbours.note(files.iter().cloned());
 
     // Smoke often starts from nothing, so three frames are read for its extent.
     let mut samples = vec![0, files.len() / 2, files.len() - 1];

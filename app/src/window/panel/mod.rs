@@ -1,23 +1,23 @@
 //! All that egui shows: the scene and its wipe, the panel, the help and notices.
 
+mod editors;
 mod figures;
 
 use std::time::{Duration, Instant};
 
-use clap::ValueEnum;
-use egui::{Align2, Color32, CornerRadius, Rect, RichText, Sense, Slider, Stroke, Ui, pos2, vec2};
+use egui::{Align2, Color32, CornerRadius, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
 use farhaze_vk_core::Gpu;
 
+use self::editors::choice;
+pub use self::editors::cycle;
 use self::figures::{counts, graph, passes, progress, table};
 use super::input::CONTROLS;
 use super::loader::Loader;
-use super::navigator::{Mode, Navigator};
 use super::pace::Pace;
 use super::stage::{SIDES, Stage};
 use crate::camera_path::camera;
-use crate::demo::daylight;
 use crate::frame::{Lod, Merge, Settings, View};
-use crate::scene::{Sun, Viewpoint};
+use crate::scene::Viewpoint;
 
 const NOTICE_TIME: Duration = Duration::from_secs(4);
 const WARNING_TIME: Duration = Duration::from_secs(12);
@@ -235,25 +235,9 @@ impl Panel {
         egui::CollapsingHeader::new("Modes")
             .default_open(true)
             .show(ui, |ui| self.mode_switches(ui, &stage.navigator.viewpoint));
-        ui.collapsing("Light", |ui| self.light(ui, stage.renderer.sun()));
-        ui.collapsing("Quality", |ui| {
-            ui.add(
-                Slider::new(&mut self.pace.target_fps, 0.0..=144.0).integer().text("target fps"),
-            )
-            .on_hover_text("Lowers the resolution of a moving view. 0 never does.");
-            ui.add(
-                Slider::new(&mut self.settings.coarseness, 0.5..=8.0)
-                    .logarithmic(true)
-                    .text("coarseness"),
-            )
-            .on_hover_text("The smallest detail, in pixels. Larger is faster.");
-            ui.add(
-                Slider::new(&mut self.settings.samples, 1..=64).logarithmic(true).text("samples"),
-            )
-            .on_hover_text("For each pixel, with the level of detail off");
-            choice(ui, "marcher", &mut self.settings.marcher);
-        });
-        ui.collapsing("Camera", |ui| camera_controls(ui, &mut stage.navigator));
+        ui.collapsing("Light", |ui| editors::light(ui, &mut self.settings, stage.renderer.sun()));
+        ui.collapsing("Quality", |ui| editors::quality(ui, &mut self.settings, &mut self.pace));
+        ui.collapsing("Camera", |ui| editors::camera(ui, &mut stage.navigator));
         if stage.renderer.is_animated() {
             ui.horizontal(|ui| {
                 ui.checkbox(&mut self.is_playing, "play (Space)");
@@ -282,40 +266,6 @@ impl Panel {
             self.tell(TOO_MANY_TRIANGLES.into());
         }
     }
-
-    fn light(&mut self, ui: &mut Ui, sun: Sun) {
-        let Sun { direction, mut intensity } = self.settings.sun.unwrap_or(sun);
-        let (mut azimuth, mut elevation) =
-            (direction.x.atan2(direction.z).to_degrees(), direction.y.asin().to_degrees());
-        let mut degrees = |angle, limits, name| {
-            ui.add(
-                Slider::new(angle, limits)
-                    .max_decimals(0)
-                    .clamping(egui::SliderClamping::Edits)
-                    .suffix("°")
-                    .text(name),
-            )
-        };
-        let angles = degrees(&mut azimuth, -180.0..=180.0, "azimuth")
-            | degrees(&mut elevation, -5.0..=89.0, "elevation");
-        if (angles
-            | ui.add(
-                Slider::new(&mut intensity, 0.0..=4.0)
-                    .clamping(egui::SliderClamping::Edits)
-                    .text("sun"),
-            ))
-        .changed()
-        {
-            self.settings.sun = Some(Sun { intensity, ..daylight(azimuth, elevation) });
-        }
-        ui.add(
-            Slider::new(&mut self.settings.exposure, -4.0..=4.0)
-                .clamping(egui::SliderClamping::Edits)
-                .text("exposure"),
-        );
-        ui.add(Slider::new(&mut self.settings.haze, 0.0..=4.0).text("haze"));
-        ui.checkbox(&mut self.settings.shadows, "shadows");
-    }
 }
 
 /// Says whether the level of detail was switched off, and had to be put back.
@@ -331,45 +281,6 @@ fn switches(ui: &mut Ui, id: &str, modes: &mut Modes, offers_off: bool) -> bool 
         modes.lod = before;
     }
     is_refused
-}
-
-/// Steps through the values in the order that the panel lists them.
-pub fn cycle<T: ValueEnum + PartialEq>(chosen: &mut T) {
-    let all = T::value_variants();
-    *chosen = all.iter().skip_while(|value| *value != chosen).nth(1).unwrap_or(&all[0]).clone();
-}
-
-/// Offers the values that the command line does, by the same names.
-fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, chosen: &mut T) {
-    let name = |value: &T| {
-        value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-    };
-    egui::ComboBox::from_label(label).selected_text(name(chosen)).show_ui(ui, |ui| {
-        for value in T::value_variants() {
-            ui.selectable_value(chosen, value.clone(), name(value));
-        }
-    });
-}
-
-fn camera_controls(ui: &mut Ui, navigator: &mut Navigator) {
-    let Navigator { viewpoint, mode, speed, eye_height, .. } = navigator;
-    ui.label(format!(
-        "{mode:?}, at {:.2} {:.2} {:.2}",
-        viewpoint.eye.x, viewpoint.eye.y, viewpoint.eye.z
-    ));
-    ui.add(
-        Slider::new(&mut viewpoint.fov_y, 5.0..=120.0)
-            .clamping(egui::SliderClamping::Edits)
-            .suffix("°")
-            .text("view angle"),
-    );
-    let (length, name) =
-        if *mode == Mode::Walk { (eye_height, "eye height") } else { (speed, "units a second") };
-    ui.horizontal(|ui| {
-        let step = *length / 100.0;
-        ui.add(egui::DragValue::new(length).range(1e-9..=1e12).speed(step));
-        ui.label(name);
-    });
 }
 
 fn banner(ui: &Ui, id: &'static str, corner: Align2, contents: impl FnOnce(&mut Ui)) {

@@ -1,0 +1,95 @@
+//! The parts of the panel that change a setting.
+
+use std::ops::RangeInclusive;
+
+use clap::ValueEnum;
+use egui::emath::Numeric;
+use egui::{Slider, SliderClamping, Ui};
+
+use crate::frame::Settings;
+use crate::scene::{Sun, daylight};
+use crate::window::navigator::{Mode, Navigator};
+use crate::window::pace::Pace;
+
+/// `sun` is the one in use, which the settings replace once it has been moved.
+pub fn light(ui: &mut Ui, settings: &mut Settings, sun: Sun) {
+    let Sun { direction, mut intensity } = settings.sun.unwrap_or(sun);
+    let mut azimuth = direction.x.atan2(direction.z).to_degrees();
+    let mut elevation = direction.y.asin().to_degrees();
+    let degrees = |angle, limits, name| slider(angle, limits, name).max_decimals(0).suffix("°");
+    let edits = ui.add(degrees(&mut azimuth, -180.0..=180.0, "azimuth"))
+        | ui.add(degrees(&mut elevation, -5.0..=89.0, "elevation"))
+        | ui.add(slider(&mut intensity, 0.0..=4.0, "sun"));
+    if edits.changed() {
+        settings.sun = Some(Sun { intensity, ..daylight(azimuth, elevation) });
+    }
+    ui.add(slider(&mut settings.exposure, -4.0..=4.0, "exposure"));
+    ui.add(slider(&mut settings.haze, 0.0..=4.0, "haze"));
+    ui.checkbox(&mut settings.shadows, "shadows");
+}
+
+pub fn quality(ui: &mut Ui, settings: &mut Settings, pace: &mut Pace) {
+    ui.add(slider(&mut pace.target_fps, 0.0..=144.0, "target fps").integer())
+        .on_hover_text("Lowers the resolution of a moving view. 0 never does.");
+    ui.add(slider(&mut settings.coarseness, 0.5..=8.0, "coarseness").logarithmic(true))
+        .on_hover_text("The smallest detail, in pixels. Larger is faster.");
+    ui.add(slider(&mut settings.samples, 1..=64, "samples").logarithmic(true))
+        .on_hover_text("For each pixel, with the level of detail off");
+    choice(ui, "marcher", &mut settings.marcher);
+}
+
+pub fn camera(ui: &mut Ui, navigator: &mut Navigator) {
+    let Navigator { viewpoint, mode, speed, eye_height, .. } = navigator;
+    ui.label(format!(
+        "{mode:?}, at {:.2} {:.2} {:.2}",
+        viewpoint.eye.x, viewpoint.eye.y, viewpoint.eye.z
+    ));
+    ui.add(slider(&mut viewpoint.fov_y, 5.0..=120.0, "view angle").suffix("°"));
+    let (length, name) =
+        if *mode == Mode::Walk { (eye_height, "eye height") } else { (speed, "units a second") };
+    ui.horizontal(|ui| {
+        let step = *length / 100.0;
+        ui.add(egui::DragValue::new(length).range(1e-9..=1e12).speed(step));
+        ui.label(name);
+    });
+}
+
+/// Steps through the values in the order that the panel lists them.
+pub fn cycle<T: ValueEnum + PartialEq>(chosen: &mut T) {
+    let all = T::value_variants();
+    *chosen = all.iter().skip_while(|value| *value != chosen).nth(1).unwrap_or(&all[0]).clone();
+}
+
+/// Offers the values that the command line does, by the same names.
+pub fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, chosen: &mut T) {
+    let name = |value: &T| {
+        value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    };
+    egui::ComboBox::from_label(label).selected_text(name(chosen)).show_ui(ui, |ui| {
+        for value in T::value_variants() {
+            ui.selectable_value(chosen, value.clone(), name(value));
+        }
+    });
+}
+
+/// The command line allows more than `limits`, and merely showing its value must not change it.
+fn slider<'a, T: Numeric>(value: &'a mut T, limits: RangeInclusive<T>, name: &str) -> Slider<'a> {
+    Slider::new(value, limits).clamping(SliderClamping::Edits).text(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn showing_settings_beyond_the_sliders_ends_leaves_them_alone() {
+        let given = Settings { haze: 10.0, coarseness: 0.25, samples: 256, ..Settings::default() };
+        let (mut settings, mut pace) = (given.clone(), Pace::new(240.0));
+        let mut output = egui::Context::default().run_ui(egui::RawInput::default(), |ui| {
+            light(ui, &mut settings, daylight(0.0, 90.0));
+            quality(ui, &mut settings, &mut pace);
+        });
+        output.textures_delta.clear();
+        assert_eq!((settings, pace.target_fps), (given, 240.0));
+    }
+}
