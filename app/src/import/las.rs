@@ -1,12 +1,13 @@
 //! LAS and LAZ surveys, through the `las` crate.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Read, SeekFrom};
+use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use farhaze_octree::{Model, Sphere, Spheres};
 use las::{Header, PointDataBuilder, Reader};
+use laz::laszip::ChunkTable;
 use nalgebra::Vector3;
 
 use super::color::plain_material;
@@ -20,6 +21,8 @@ const BATCH: u64 = 1 << 19;
 /// LAZ does not come near this even when every point is the same.
 const MOST_POINTS_IN_A_BYTE: u64 = 4096;
 
+const DAMAGED: &str = "its LAZ data is damaged";
+
 /// A point before the scale of its colour is known: files disagree on 8 or 16 bits.
 struct Return {
     center: [f32; 3],
@@ -31,7 +34,7 @@ pub fn read(reading: &mut Reading) -> Result<()> {
     check_sizes(&mut opened)?;
     // The decompressor indexes by what it decodes, so damaged data can make it panic.
     let read_tiles = AssertUnwindSafe(|| Tiles::read(Reader::new(BufReader::new(opened.stream))?));
-    let tiles = catch_unwind(read_tiles).map_err(|_| anyhow!("its LAZ data is damaged"))??;
+    let tiles = catch_unwind(read_tiles).map_err(|_| anyhow!(DAMAGED))??;
     if reading.options.up == Up::Y {
         log::info!("{}: surveys have +Z up, so try --up z", reading.path.display());
     }
@@ -95,10 +98,28 @@ fn check_sizes(opened: &mut Opened) -> Result<()> {
             _ => word_at(size - 8)?,
         };
         let chunks = word_at(table)? >> 32;
-        ensure!(chunks <= size / 20, "its LAZ chunk table is damaged");
+        ensure!(chunks <= size / 20, DAMAGED);
+        check_chunks(opened, start)?;
     }
     limits::ELEMENTS.check_with_memory(count as usize, size_of::<Return>())?;
     Ok(opened.stream.rewind()?)
+}
+
+/// The decompressor holds a whole chunk, packed and unpacked. The points begin at `start`.
+fn check_chunks(Opened { stream, size }: &mut Opened, start: u64) -> Result<()> {
+    stream.rewind()?;
+    let mut stream = BufReader::new(stream);
+    let header = Header::new(&mut stream)?;
+    let (layout, point_bytes) = (header.laz_vlr()?, u64::from(header.point_format().len()));
+    ensure!(layout.items_size() == point_bytes, DAMAGED);
+    stream.seek(SeekFrom::Start(start))?;
+    let mut bytes_left = *size;
+    for chunk in ChunkTable::read_from(stream, &layout).context(DAMAGED)?.as_ref() {
+        bytes_left = bytes_left.checked_sub(chunk.byte_count).context(DAMAGED)?;
+        let unpacked = chunk.point_count.saturating_mul(point_bytes);
+        limits::UNPACKED_BYTES.check(unpacked.try_into()?).context("a LAZ chunk")?;
+    }
+    Ok(())
 }
 
 struct Tiles {

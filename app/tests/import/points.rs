@@ -72,3 +72,13 @@ fn a_survey_that_claims_too_many_points_is_refused() {
         refuses(name, bytes, &["cannot hold its 2000000000 points"]);
     }
 }
+
+#[test]
+fn a_laz_chunk_that_claims_too_many_points_is_refused() {
+    let mut bytes = sample_bytes("LAZ", 100);
+    // The record's user ID is 52 bytes before its data, and the chunk size 12 bytes into that.
+    let at = bytes.windows(14).position(|id| id == b"laszip encoded").unwrap() + 52 + 12;
+    assert_eq!(bytes[at..at + 4], 50_000u32.to_le_bytes());
+    bytes[at + 3] = 0xf0;
+    refuses("a.laz", bytes, &["LAZ chunk", "limit"]);
+}
