@@ -111,8 +111,16 @@ fn output_name(shader: &str) -> String {
 }
 
 fn constant(shader: &Shader) -> String {
-    let Shader { name, spirv, bindings, constants, push_size, workgroup_size, workgroup_ids } =
-        shader;
+    let Shader {
+        name,
+        spirv,
+        bindings,
+        constants,
+        push_size,
+        shared_size,
+        workgroup_size,
+        workgroup_ids,
+    } = shader;
     let identifier = name[folder(name).len() + 1..].to_uppercase().replace(['.', '-'], "_");
     format!(
         "/// `glsl/{name}`, {} bytes.
@@ -125,6 +133,7 @@ fn constant(shader: &Shader) -> String {
                 bindings: &{bindings:?},
                 constants: &{constants:?},
                 push_size: {push_size},
+                shared_size: {shared_size},
                 workgroup_size: {workgroup_size:?},
                 workgroup_ids: {workgroup_ids:?},
             }}

@@ -4,8 +4,8 @@
 //!
 //! - `folder/name.comp` (or `.vert`, `.frag`) is the [`Shader`] `folder::NAME_COMP`.
 //! - The structs and constants of `folder/*layout.glsl` are Rust structs and constants of the same
-//!   names. Vectors and matrices become arrays, and `Address` becomes `u64`. Blocks that hold these
-//!   structs must be declared `scalar`: the build compares every offset with the SPIR-V's.
+//!   names. Vectors and matrices become arrays. Blocks that hold these structs must be declared
+//!   `scalar`: the build compares every offset with the SPIR-V's.
 //!
 //! Includes are relative to `glsl/`. Shaders need no `binding` numbers: the build assigns them, and
 //! the host binds by name.

@@ -3,7 +3,7 @@
 /// One stage of a pipeline, with entry point `main`.
 #[derive(Clone, Copy, Debug)]
 pub struct Shader {
-    /// Its path under `glsl/`, such as `smoke/merge.comp`.
+    /// Its path under `glsl/`, such as `smoke/linear.comp`.
     pub name: &'static str,
     /// Little-endian SPIR-V 1.5.
     pub spirv: &'static [u8],
@@ -13,6 +13,8 @@ pub struct Shader {
     pub constants: &'static [(&'static str, u32)],
     /// Bytes of push constants.
     pub push_size: u32,
+    /// Bytes of `shared` variables, without any padding that a driver adds.
+    pub shared_size: u32,
     /// A compute shader's workgroup size; 1 for other stages.
     pub workgroup_size: [u32; 3],
     /// The ids of the specialisation constants that override `workgroup_size`.

@@ -85,10 +85,8 @@ impl<'a> Scope<'a> {
                 writeln!(fields, "{docs}pub r#{field}: {rust_type},")?;
             }
         }
-        // In GLSL an address is two words, and as loosely aligned.
-        let packing = if body.contains(&"Address") { ", packed(4)" } else { "" };
         Ok(format!(
-            "#[repr(C{packing})]
+            "#[repr(C)]
             #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
             pub struct {name} {{\n{fields}}}
             impl Default for {name} {{ fn default() -> Self {{ bytemuck::Zeroable::zeroed() }} }}\n"
@@ -179,7 +177,6 @@ fn scalar(glsl: &str) -> Option<&'static str> {
         "float" => "f32",
         "int" => "i32",
         "uint" => "u32",
-        "Address" => "u64",
         _ => return None,
     })
 }

@@ -28,7 +28,8 @@ impl Reflection {
     /// Leaks a few names, to give the same type as the constants that the build writes.
     pub fn shader(&self, name: &'static str, spirv: &'static [u8]) -> Result<Shader> {
         let leak = |text: &str| &*text.to_owned().leak();
-        let (mut bindings, mut constants, mut push_size) = (Vec::new(), Vec::new(), 0);
+        let (mut bindings, mut constants) = (Vec::new(), Vec::new());
+        let (mut push_size, mut shared_size) = (0, 0);
         for global in &self.module.types_global_values {
             let Some(id) = global.result_id else { continue };
             if let (Some(spec_id), Some(name)) =
@@ -43,6 +44,8 @@ impl Reflection {
             let pointee = self.definitions[&pointer].operands[1].unwrap_id_ref();
             if class == StorageClass::PushConstant {
                 push_size = self.size(pointee, None);
+            } else if class == StorageClass::Workgroup {
+                shared_size += self.size(pointee, None);
             } else if let Some(slot) = self.decoration(id, None, Decoration::Binding) {
                 let variable =
                     self.name(id, None).or(self.name(pointee, Some(0))).unwrap_or_default();
@@ -62,6 +65,7 @@ impl Reflection {
             bindings: bindings.leak(),
             constants: constants.leak(),
             push_size,
+            shared_size,
             workgroup_size,
             workgroup_ids,
         })
@@ -94,7 +98,6 @@ impl Reflection {
         };
         match definition.class.opcode {
             Op::TypeInt | Op::TypeFloat => operands[0].unwrap_literal_bit32() / 8,
-            Op::TypePointer => 8,
             Op::TypeVector => repeated(None, operands[1].unwrap_literal_bit32()),
             Op::TypeMatrix => repeated(matrix_stride, operands[1].unwrap_literal_bit32()),
             Op::TypeArray => repeated(
@@ -112,7 +115,7 @@ impl Reflection {
         }
     }
 
-    pub fn member_size(&self, id: Word, member: u32) -> u32 {
+    fn member_size(&self, id: Word, member: u32) -> u32 {
         let member_type = self.definitions[&id].operands[member as usize].unwrap_id_ref();
         self.size(member_type, self.decoration(id, Some(member), Decoration::MatrixStride))
     }

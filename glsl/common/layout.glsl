@@ -3,9 +3,6 @@
 
 #extension GL_EXT_scalar_block_layout : require
 
-// A device address. Two words, because 64-bit integers are optional in shaders.
-#define Address uvec2
-
 /// A camera and the size of its picture. Axes are unit vectors in the world.
 struct CameraRays {
     /// Along a row of pixels.

@@ -36,7 +36,7 @@ void main() {
     } while (cursor.more);
     if (largest.coverage == 0.0) discard;
 
-    color = vec4(sum, 1.0 - cursor.uncovered);
+    color = vec4(sum + cursor.uncovered * extras.sky.rgb, 1.0);
     gl_FragDepth = frame.depth_mapping.x + frame.depth_mapping.y / largest.depth;
     vec4 position = vec4(ray.origin + largest.depth * ray.direction, 1.0);
     vec2 was = camera_project(extras.previous_camera, previous_from_current[largest.instance] * position).xy;

@@ -11,12 +11,13 @@ struct HostFrame {
     vec3 to_sun;
 };
 
-/// What shadows and motion vectors need besides.
+/// What shadows, motion vectors and the background need besides.
 struct HostExtras {
     CameraRays sun;
     /// The eye, relative to the sun's.
     vec3 eye_from_sun;
     CameraRays previous_camera;
+    vec4 sky;
 };
 
 /// The view depth at which the host's shadow map holds 1.

@@ -3,6 +3,7 @@
 #define SMOKE_FILL
 
 #include "smoke/bricks.glsl"
+#include "smoke/workgroups.glsl"
 
 layout(local_size_x = BRICK_SIDE, local_size_y = BRICK_SIDE) in;
 
@@ -20,7 +21,7 @@ void begin_row(float height);
 vec2 voxel_value(vec3 center, vec3 extent, uint level);
 
 void main() {
-    uint index = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    uint index = workgroup_index();
     if (index >= fill.jobs.count) return;
     BrickJob job = jobs[fill.jobs.first + index];
     vec3 extent = float(1u << job.level) / vec3(fill.size);

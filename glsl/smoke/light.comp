@@ -5,6 +5,7 @@
 
 #include "smoke/lookup.glsl"
 #include "smoke/volume.glsl"
+#include "smoke/workgroups.glsl"
 
 layout(local_size_x = LIGHT_BLOCK, local_size_y = LIGHT_BLOCK, local_size_z = LIGHT_BLOCK) in;
 
@@ -34,7 +35,7 @@ float openness(uint record, Record volume, vec3 voxel, mat3 world_from_voxel) {
 }
 
 void main() {
-    uint index = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    uint index = workgroup_index();
     if (index >= blocks.count) return;
     measure_atlases();
     uvec4 block = table_words(blocks.first + index);

@@ -8,7 +8,7 @@
 
 #include "smoke/output.glsl"
 
-// A slab may emit four knots past the limit, and a refit one more.
+// A slab may emit four knots, and take the curve past its limit.
 const uint ROOM = STORED_KNOTS + 4u;
 shared uvec2 fitted[ROOM * TILE_CURVES];
 uint knot_count = 0u;

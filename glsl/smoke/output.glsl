@@ -4,6 +4,7 @@
 
 #include "smoke/depth.glsl"
 #include "smoke/sweep.glsl"
+#include "smoke/workgroups.glsl"
 
 layout(local_size_x = TILE_CURVES) in;
 
@@ -16,7 +17,7 @@ uint slot;
 
 // False for the workgroups that pad a dispatch.
 bool begin_curve() {
-    uint index = gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x;
+    uint index = workgroup_index();
     // Eight consecutive invocations make a block of 4 by 2, whose rays agree more than a row's.
     uint i = gl_LocalInvocationIndex;
     uvec2 lane = uvec2((i & 3u) | (i >> 1 & 4u), (i >> 2 & 1u) | (i >> 3 & 6u));

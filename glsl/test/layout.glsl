@@ -1,4 +1,4 @@
-// For the tests of vk-core and of the build.
+// For the tests of the build, vk-core and the octree.
 #ifndef TEST_LAYOUT
 #define TEST_LAYOUT
 
@@ -15,8 +15,6 @@ struct Term {
 /// Badly aligned on purpose.
 struct Sum {
     uint count;
-    /// An array of floats.
-    Address source;
     Term terms[TERM_COUNT];
     ivec2 low, high;
 };

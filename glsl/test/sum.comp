@@ -1,6 +1,5 @@
 // Adds up one value from each kind of buffer.
 #version 460
-#extension GL_EXT_buffer_reference_uvec2 : require
 
 #include "test/layout.glsl"
 
@@ -8,7 +7,7 @@ layout(local_size_x = 8, local_size_x_id = 0) in;
 layout(constant_id = 0) const uint GROUP = 8;
 layout(constant_id = 1) const float SCALE = 1.0;
 
-layout(buffer_reference, scalar) readonly buffer Floats { float values[]; };
+layout(scalar) readonly buffer Source { float source[]; };
 layout(push_constant, scalar) uniform Push { Sum sum; };
 layout(scalar) uniform Uniforms { Term term; } uniforms;
 layout(scalar) writeonly buffer Results { float results[]; };
@@ -18,6 +17,6 @@ void main() {
     uint i = gl_WorkGroupID.x * GROUP + gl_LocalInvocationID.x;
     if (i < sum.count) {
         float constants = sum.terms[2].weights.z + sum.high.y + uniforms.term.bias;
-        results[i] = SCALE * Floats(sum.source).values[i] + texelFetch(texels, int(i)).x + constants;
+        results[i] = SCALE * source[i] + texelFetch(texels, int(i)).x + constants;
     }
 }

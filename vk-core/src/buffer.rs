@@ -11,7 +11,7 @@ use crate::memory::Memory;
 use crate::{Error, Gpu, MemoryLocation, MemoryRequest, Result};
 
 /// A shared handle to device memory, fit for every use: storage, uniforms, texels, indices,
-/// indirect commands, copies and addresses.
+/// indirect commands and copies.
 #[derive(Clone)]
 pub struct Buffer {
     storage: Arc<Storage>,
@@ -22,7 +22,6 @@ struct Storage {
     object: Object<vk::Buffer>,
     memory: Memory,
     size: u64,
-    address: Option<u64>,
 }
 
 impl Buffer {
@@ -107,12 +106,6 @@ impl Buffer {
         self.storage.size
     }
 
-    /// Where shaders find it. Keep the buffer for as long as frames are recorded that use this.
-    /// `None` without [`OptionalFeatures::buffer_address`](crate::OptionalFeatures).
-    pub fn address(&self) -> Option<u64> {
-        self.storage.address
-    }
-
     /// The Vulkan handle.
     pub fn raw(&self) -> vk::Buffer {
         self.storage.object.raw
@@ -158,12 +151,10 @@ impl Storage {
         if size > gpu.info().max_allocation {
             return Err(Error::OutOfMemory { name: name.into(), bytes: size });
         }
-        let has_address = gpu.info().optional.buffer_address;
         let in_shaders = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
-            | Usage::STORAGE_TEXEL_BUFFER
-            | if has_address { Usage::SHADER_DEVICE_ADDRESS } else { Usage::empty() };
+            | Usage::STORAGE_TEXEL_BUFFER;
         let in_commands = Usage::INDEX_BUFFER
             | Usage::INDIRECT_BUFFER
             | Usage::TRANSFER_SRC
@@ -175,15 +166,11 @@ impl Storage {
         // SAFETY: the buffer is new, and its memory meets its requirements.
         unsafe {
             let object = Object::new(gpu, name, device.create_buffer(&info, None)?);
-            let mut requirements = device.get_buffer_memory_requirements(object.raw);
-            // A buffer reference in GLSL assumes 16 unless it says otherwise.
-            requirements.alignment = requirements.alignment.max(16);
+            let requirements = device.get_buffer_memory_requirements(object.raw);
             let memory =
                 Memory::new(gpu, &MemoryRequest { name, requirements, location, is_buffer: true })?;
             device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
-            let which = vk::BufferDeviceAddressInfo::default().buffer(object.raw);
-            let address = has_address.then(|| device.get_buffer_device_address(&which));
-            Ok(Self { object, memory, size, address })
+            Ok(Self { object, memory, size })
         }
     }
 

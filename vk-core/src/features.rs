@@ -16,10 +16,6 @@ pub(crate) const PROMOTED_EXTENSIONS: [&CStr; 3] = [
 pub struct OptionalFeatures {
     /// `drawIndirectCount`.
     pub indirect_count: bool,
-    /// `shaderInt64` and `shaderBufferInt64Atomics`.
-    pub int64_atomics: bool,
-    /// `bufferDeviceAddress`.
-    pub buffer_address: bool,
 }
 
 /// A set of Vulkan 1.3 device features. No device extension is needed.
@@ -114,19 +110,12 @@ impl Features {
 
     /// The optional features in this set.
     pub fn optional(&self) -> OptionalFeatures {
-        OptionalFeatures {
-            indirect_count: self.v12.draw_indirect_count != 0,
-            int64_atomics: self.core.shader_int64 & self.v12.shader_buffer_int64_atomics != 0,
-            buffer_address: self.v12.buffer_device_address != 0,
-        }
+        OptionalFeatures { indirect_count: self.v12.draw_indirect_count != 0 }
     }
 
     /// This set, and some optional features.
     pub fn with(mut self, optional: OptionalFeatures) -> Self {
         self.v12.draw_indirect_count |= u32::from(optional.indirect_count);
-        self.core.shader_int64 |= u32::from(optional.int64_atomics);
-        self.v12.shader_buffer_int64_atomics |= u32::from(optional.int64_atomics);
-        self.v12.buffer_device_address |= u32::from(optional.buffer_address);
         self
     }
 

@@ -182,7 +182,7 @@ impl Gpu {
                     device: device.clone(),
                     physical_device,
                     debug_settings: Default::default(),
-                    buffer_device_address: host.optional.buffer_address,
+                    buffer_device_address: false,
                     allocation_sizes: AllocationSizes::new(64 << 20, 32 << 20),
                 });
                 Arc::new(Mutex::new(
@@ -222,13 +222,6 @@ impl Gpu {
     /// The raw device.
     pub fn device(&self) -> &ash::Device {
         &self.0.device
-    }
-
-    /// What optimally tiled images of `format` can do.
-    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
-        // SAFETY: the physical device belongs to the instance.
-        unsafe { self.0.instance.get_physical_device_format_properties(self.0.info.handle, format) }
-            .optimal_tiling_features
     }
 
     /// Records, submits and waits. For loading, tools and tests, never for a host's frame.

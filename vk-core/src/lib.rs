@@ -15,8 +15,7 @@
 //! - **Commands run in order.** The [`Recorder`] puts a full barrier between one command and the
 //!   next, in a frame and across frames, except within [`Recorder::together`].
 //! - **Images stay in the `GENERAL` layout** between commands, except those that a host lends.
-//! - **Drop anything at any time.** It is destroyed once every frame begun so far has finished, so
-//!   buffers that shaders reach by address are safe too.
+//! - **Drop anything at any time.** It is destroyed once every frame begun so far has finished.
 //! - **Creating a resource never submits or waits.** Its first contents reach the device ahead of
 //!   the next recorded commands.
 //!

@@ -21,8 +21,7 @@ pub struct MemoryRequest<'a> {
     pub requirements: vk::MemoryRequirements,
     /// Memory that is not `GpuOnly` must be mapped.
     pub location: MemoryLocation,
-    /// Whether it is a buffer. Where buffer addresses are enabled, its memory must be allocated
-    /// with the `DEVICE_ADDRESS` flag.
+    /// Whether it is a buffer, and not an optimally tiled image.
     pub is_buffer: bool,
 }
 

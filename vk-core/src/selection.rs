@@ -24,10 +24,6 @@ pub struct DeviceInfo {
     pub limits: vk::PhysicalDeviceLimits,
     /// The largest buffer that it can allocate, in bytes.
     pub max_allocation: u64,
-    /// Invocations in a subgroup.
-    pub subgroup_size: u32,
-    /// The subgroup operations that it supports.
-    pub subgroup_operations: vk::SubgroupFeatureFlags,
     /// The optional features that it has or, from [`Gpu::info`](crate::Gpu::info), that are enabled.
     pub optional: OptionalFeatures,
     /// Why Farhaze cannot use it, if so.
@@ -112,8 +108,6 @@ impl DeviceInfo {
                 .unwrap_or(0),
             limits: properties.limits,
             max_allocation: v11.max_memory_allocation_size,
-            subgroup_size: v11.subgroup_size,
-            subgroup_operations: v11.subgroup_supported_operations,
             optional: features.optional(),
             problem,
             handle,

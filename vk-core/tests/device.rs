@@ -14,11 +14,11 @@ fn run_sum(gpu: &Gpu, pipeline: &ComputePipeline) -> Result<Vec<f32>> {
         vk::Format::R32_SFLOAT,
     )?;
     let results = Buffer::zeroed(gpu, "results", 4 * 21)?;
-    let mut sum =
-        Sum { count: 20, source: source.address().unwrap(), high: [0, 2000], ..Default::default() };
+    let mut sum = Sum { count: 20, high: [0, 2000], ..Default::default() };
     sum.terms[2].weights[2] = test::HALF;
     let term = Term { bias: 30_000, ..Default::default() };
     let bindings = [
+        ("source", (&source).into()),
         ("results", (&results).into()),
         ("texels", (&texels).into()),
         ("uniforms", Resource::data(&term)),
@@ -27,8 +27,6 @@ fn run_sum(gpu: &Gpu, pipeline: &ComputePipeline) -> Result<Vec<f32>> {
     gpu.run(|rec| {
         rec.write_buffer(&groups, 0, &pipeline.groups([20, 1, 1]));
         rec.dispatch_indirect(pipeline, &bindings, &sum, &groups);
-        // Reached only by its address, and dropped before the frame is even submitted.
-        drop(source);
     })?;
     results.read()
 }
@@ -99,28 +97,16 @@ fn a_volume_is_filtered_into_one_level_of_one_layer() {
 }
 
 #[test]
-fn indirect_draws_are_depth_tested_and_resolved() {
+fn indirect_draws_are_depth_tested() {
     with_gpu(|gpu| {
         let (srgb, depth_format) = (vk::Format::R8G8B8A8_SRGB, vk::Format::D32_SFLOAT);
-        let desc = ImageDesc::flat(srgb, [2, 2]).attachment();
-        let samples = Image::new(gpu, "samples", desc.samples(4))?;
-        let depth = Image::new(
-            gpu,
-            "depth",
-            ImageDesc::flat(depth_format, [2, 2]).attachment().samples(4),
-        )?;
-        let stored = Image::new(
-            gpu,
-            "resolved",
-            ImageDesc { format: vk::Format::R8G8B8A8_UNORM, ..desc }.storage().mutable_format(),
-        )?;
-        let resolved = stored.as_format(srgb)?;
+        let picture = Image::new(gpu, "picture", ImageDesc::flat(srgb, [2, 2]).attachment())?;
+        let depth = Image::new(gpu, "depth", ImageDesc::flat(depth_format, [2, 2]).attachment())?;
         let pipeline = GraphicsPipeline::new(
             gpu,
             GraphicsDesc {
                 colors: vec![(srgb, Blend::Replace)],
                 depth: Some((depth_format, vk::CompareOp::LESS)),
-                samples: 4,
                 ..GraphicsDesc::new(&test::TRIANGLE_VERT, Some(&test::TRIANGLE_FRAG))
             },
         )?;
@@ -133,10 +119,7 @@ fn indirect_draws_are_depth_tested_and_resolved() {
         let indexed = Buffer::with_data(gpu, "indexed", &[[3, 1, 0, 0, 2_u32], [3, 2, 0, 0, 0]])?;
         let indices = Buffer::with_data(gpu, "indices", &[2_u32, 1, 0])?;
         for (commands, indices) in [(&plain, None), (&indexed, Some(indices.slice(..)))] {
-            let color = Attachment {
-                resolve: Some((&resolved, vk::ResolveModeFlags::AVERAGE)),
-                ..Attachment::clear(&samples, Clear::Float([0.0; 4]))
-            };
+            let color = Attachment::clear(&picture, Clear::Float([0.0; 4]));
             gpu.run(|rec| {
                 rec.render(
                     [2, 2],
@@ -154,10 +137,8 @@ fn indirect_draws_are_depth_tested_and_resolved() {
                     },
                 )
             })?;
-            let pixels = stored.read::<[u8; 4]>()?;
+            let pixels = picture.read::<[u8; 4]>()?;
             assert_eq!([pixels[0], pixels[3]], [[255, 0, 0, 255], [0; 4]]);
-            // Two of the four standard sample positions lie on each side of the diagonal.
-            assert!((127..=128).contains(&pixels[1][3]), "{pixels:?}");
         }
         Ok(())
     });
@@ -215,6 +196,8 @@ fn what_the_device_cannot_hold_is_an_error() {
         let huge = ImageDesc::flat(vk::Format::R8_UNORM, [1 << 20, 1]);
         assert!(matches!(Image::new(gpu, "huge", huge), Err(Error::Unsupported(_))));
         assert!(matches!(Buffer::new(gpu, "huge", 1 << 60), Err(Error::OutOfMemory { .. })));
+        let wide = ComputePipeline::new(gpu, &test::SUM_COMP, &[("GROUP", (1 << 20).into())]);
+        assert!(matches!(wide, Err(Error::Unsupported(_))));
         assert_eq!(Buffer::with_data::<u32>(gpu, "empty", &[])?.read::<u32>()?, []);
         // Its upload must be cancelled.
         drop(Image::with_data(gpu, "unused", ImageDesc { size: [1; 3], ..huge }, &[0_u8])?);

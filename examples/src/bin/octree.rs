@@ -67,7 +67,9 @@ fn main() -> Result<()> {
         &gpu,
         GraphicsDesc { depth: Some((DEPTH, vk::CompareOp::LESS)), ..fullscreen(&SHADOW_FRAG) },
     )?;
-    let colors = vec![(COLOR, Blend::Over), (PICKING, Blend::Replace)];
+    // The shader adds the sky itself. After a depth-only draw, Mesa 26.2's lavapipe would blend
+    // every target as it does the first.
+    let colors = vec![(COLOR, Blend::Replace), (PICKING, Blend::Replace)];
     let light = GraphicsPipeline::new(
         &gpu,
         GraphicsDesc { colors, depth: Some((DEPTH, nearer)), ..fullscreen(&FOREST_FRAG) },
@@ -79,6 +81,7 @@ fn main() -> Result<()> {
             sun: sun.rays(SHADOW_SIZE),
             eye_from_sun: (camera.eye - sun.eye).cast().into(),
             previous_camera: previous.rays(SIZE),
+            sky: SKY,
         };
         let moving = [Instance {
             prototype: 0,

@@ -28,8 +28,6 @@ pub struct ImageDesc {
     pub samples: u32,
     /// By default, sampling and copies.
     pub usage: vk::ImageUsageFlags,
-    /// Whether [`Image::as_format`](crate::Image::as_format) may be used.
-    pub mutable_format: bool,
 }
 
 impl ImageDesc {
@@ -37,15 +35,7 @@ impl ImageDesc {
     pub fn flat(format: vk::Format, [width, height]: [u32; 2]) -> Self {
         use vk::ImageUsageFlags as Usage;
         let usage = Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-        Self {
-            kind: ImageKind::Flat,
-            format,
-            size: [width, height, 1],
-            mips: 1,
-            samples: 1,
-            usage,
-            mutable_format: false,
-        }
+        Self { kind: ImageKind::Flat, format, size: [width, height, 1], mips: 1, samples: 1, usage }
     }
 
     /// The same, with layers.
@@ -85,11 +75,6 @@ impl ImageDesc {
     /// With this many samples a pixel.
     pub fn samples(self, samples: u32) -> Self {
         Self { samples, ..self }
-    }
-
-    /// It may be viewed in other formats of the same texel size, such as both sRGB and UNORM.
-    pub fn mutable_format(self) -> Self {
-        Self { mutable_format: true, ..self }
     }
 
     pub(crate) fn is_depth(&self) -> bool {

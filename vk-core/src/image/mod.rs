@@ -75,9 +75,7 @@ impl Image {
     }
 
     fn create(gpu: &Gpu, name: &str, desc: ImageDesc, staging: Option<Buffer>) -> Result<Self> {
-        let mutable = vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
         let info = vk::ImageCreateInfo::default()
-            .flags(if desc.mutable_format { mutable } else { vk::ImageCreateFlags::empty() })
             .image_type(if desc.kind == ImageKind::Volume {
                 vk::ImageType::TYPE_3D
             } else {
@@ -135,11 +133,6 @@ impl Image {
         first_mip: u32,
         first_layer: u32,
     ) -> Result<Self> {
-        // An sRGB view of a storage image is not itself storage.
-        let can_store =
-            gpu.format_features(desc.format).contains(vk::FormatFeatureFlags::STORAGE_IMAGE);
-        let usage = if can_store { desc.usage } else { desc.usage & !vk::ImageUsageFlags::STORAGE };
-        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
         let info = vk::ImageViewCreateInfo::default()
             .image(storage.raw)
             .view_type(match desc.kind {
@@ -148,19 +141,12 @@ impl Image {
                 ImageKind::Volume => vk::ImageViewType::TYPE_3D,
             })
             .format(desc.format)
-            .subresource_range(subresources(&desc, first_mip, first_layer))
-            .push_next(&mut usage);
+            .subresource_range(subresources(&desc, first_mip, first_layer));
         // SAFETY: callers keep the range within the image.
         let view = Object::new(gpu, &storage.name, unsafe {
             gpu.device().create_image_view(&info, None)?
         });
         Ok(Self { view: Arc::new(view), storage, desc, first_mip, first_layer })
-    }
-
-    /// A view in another format. The image must have [`ImageDesc::mutable_format`].
-    pub fn as_format(&self, format: vk::Format) -> Result<Self> {
-        assert!(self.desc.mutable_format && texel_size(format) == texel_size(self.desc.format));
-        self.view(ImageDesc { format, ..self.desc }, 0, 0)
     }
 
     /// A view of some mip levels.

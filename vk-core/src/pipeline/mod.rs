@@ -1,6 +1,7 @@
 //! Pipelines, with layouts from their shaders' reflection.
 
 mod graphics;
+mod limits;
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -136,6 +137,15 @@ impl Recipe {
             |name| given.iter().find(|constant| constant.0 == name).map(|constant| constant.1.0);
         shader.constants.iter().filter_map(|(name, id)| Some((*id, value(*name)?))).collect()
     }
+
+    /// That of `shader`, unless constants override it.
+    fn workgroup_size(&self, shader: &Shader) -> [u32; 3] {
+        let constants = self.constants(shader);
+        [0, 1, 2].map(|axis| {
+            let given = constants.iter().find(|(id, _)| Some(*id) == shader.workgroup_ids[axis]);
+            given.map_or(shader.workgroup_size[axis], |(_, value)| *value)
+        })
+    }
 }
 
 pub(crate) struct Pipeline {
@@ -175,6 +185,7 @@ impl Built {
         let mut shaders = recipe.stages();
         for (_, shader) in &mut shaders {
             *shader = *replacements.get(shader.name).unwrap_or(shader);
+            limits::check(&gpu.info().limits, shader, recipe.workgroup_size(shader))?;
         }
         let name = shaders.iter().map(|(_, shader)| shader.name).collect::<Vec<_>>().join(" + ");
         let stages =
@@ -213,18 +224,10 @@ impl Built {
                 .map_err(|error| error.1)
             }
         };
-        let first = &shaders[0].1;
-        let side = |axis: usize| {
-            let given = recipe
-                .constants(first)
-                .into_iter()
-                .find(|(id, _)| Some(*id) == first.workgroup_ids[axis]);
-            given.map_or(first.workgroup_size[axis], |(_, value)| value)
-        };
         Ok(Self {
             pipeline: Object::new(gpu, &name, created?[0]),
             bindings: shaders.iter().flat_map(|(_, shader)| shader.bindings).copied().collect(),
-            workgroup_size: [0, 1, 2].map(side),
+            workgroup_size: recipe.workgroup_size(&shaders[0].1),
             name,
             layout,
             set_layout,

@@ -37,19 +37,17 @@ pub struct Attachment<'a> {
     pub image: &'a Image,
     /// What it starts as; `None` keeps what it holds.
     pub clear: Option<Clear>,
-    /// Where its samples are resolved at the end, and how.
-    pub resolve: Option<(&'a Image, vk::ResolveModeFlags)>,
 }
 
 impl<'a> Attachment<'a> {
     /// Draws over what the image holds.
     pub fn keep(image: &'a Image) -> Self {
-        Self { image, clear: None, resolve: None }
+        Self { image, clear: None }
     }
 
     /// Clears the image first.
     pub fn clear(image: &'a Image, value: Clear) -> Self {
-        Self { image, clear: Some(value), resolve: None }
+        Self { image, clear: Some(value) }
     }
 
     fn raw(&self, size: [u32; 2]) -> vk::RenderingAttachmentInfo<'static> {
@@ -58,7 +56,7 @@ impl<'a> Attachment<'a> {
             "{:?} is smaller than {size:?}",
             self.image
         );
-        let info = vk::RenderingAttachmentInfo::default()
+        vk::RenderingAttachmentInfo::default()
             .image_view(self.image.raw_view())
             .image_layout(self.image.layout())
             .load_op(if self.clear.is_some() {
@@ -67,12 +65,7 @@ impl<'a> Attachment<'a> {
                 vk::AttachmentLoadOp::LOAD
             })
             .store_op(vk::AttachmentStoreOp::STORE)
-            .clear_value(self.clear.map(Clear::raw).unwrap_or_default());
-        self.resolve.map_or(info, |(image, mode)| {
-            info.resolve_mode(mode)
-                .resolve_image_view(image.raw_view())
-                .resolve_image_layout(image.layout())
-        })
+            .clear_value(self.clear.map(Clear::raw).unwrap_or_default())
     }
 }
 
@@ -86,8 +79,6 @@ pub enum Draw<'a> {
         /// The values of `gl_InstanceIndex`.
         instances: Range<u32>,
     },
-    /// One instance of every index in the slice.
-    Indexed(BufferSlice<'a>),
     /// Commands that are on the device.
     Indirect {
         /// Packed `VkDrawIndirectCommand`s or, with `indices`, `VkDrawIndexedIndirectCommand`s.
@@ -171,7 +162,7 @@ impl Recorder<'_> {
         // SAFETY: the pipeline and all that it uses are bound, and every count comes from the size
         // of its slice.
         unsafe {
-            if let Draw::Indexed(indices) | Draw::Indirect { indices: Some(indices), .. } = draw {
+            if let Draw::Indirect { indices: Some(indices), .. } = draw {
                 device.cmd_bind_index_buffer(
                     recording,
                     indices.buffer.raw(),
@@ -188,9 +179,6 @@ impl Recorder<'_> {
                         vertices.start,
                         instances.start,
                     );
-                }
-                Draw::Indexed(indices) => {
-                    device.cmd_draw_indexed(recording, (indices.size / 4) as u32, 1, 0, 0, 0)
                 }
                 Draw::Indirect {
                     commands: BufferSlice { buffer, offset, size },

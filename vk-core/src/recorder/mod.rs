@@ -60,9 +60,8 @@ impl<'a> Recorder<'a> {
         &self.frame.gpu
     }
 
-    /// The command buffer, for commands of your own. They get no barrier before them: call
-    /// [`Recorder::barrier`] first.
-    pub fn raw(&mut self) -> vk::CommandBuffer {
+    /// The command buffer, for a command that brings its own barrier.
+    pub(crate) fn raw(&mut self) -> vk::CommandBuffer {
         self.needs_barrier = true;
         self.commands
     }
@@ -124,7 +123,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Makes all that follows wait for, and see, all that came before. Only needed within
-    /// [`Recorder::together`] and around [`Recorder::raw`]; elsewhere it costs nothing.
+    /// [`Recorder::together`]; elsewhere it costs nothing.
     pub fn barrier(&mut self) {
         assert_eq!(self.scope, Scope::Outside, "only draws can be recorded in a rendering scope");
         self.record_uploads();
