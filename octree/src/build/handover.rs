@@ -98,9 +98,13 @@ impl Stage {
         u32::from(self.0 & 127)
     }
 
+    pub fn is_solid(self) -> bool {
+        self.0 >= 128
+    }
+
     /// The stage that keeps geometry as long as either does.
     pub fn later(self, other: Self) -> Self {
-        Self::new(self.level().max(other.level()), (self.0 | other.0) >= 128)
+        Self::new(self.level().max(other.level()), self.is_solid() || other.is_solid())
     }
 }
 

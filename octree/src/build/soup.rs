@@ -228,8 +228,10 @@ fn check_material(material: &Material) -> Result<(), Error> {
         return Err(Error::Invalid("an image's texels do not match its size".into()));
     }
     let cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
-    let factors = [material.metallic, material.roughness, material.translucency, cutoff];
-    if !(is_finite(&material.base_color) && is_finite(&material.emissive) && is_finite(&factors)) {
+    let Material { metallic, roughness, translucency, normal_scale, .. } = *material;
+    let factors = [metallic, roughness, translucency, normal_scale, cutoff];
+    let maps = material.textures().map(|texture| texture.image_from_mesh.as_flattened());
+    if !maps.chain([&material.base_color[..], &material.emissive, &factors]).all(is_finite) {
         return Err(Error::Invalid("a material has a factor that is not finite".into()));
     }
     Ok(())
@@ -242,6 +244,20 @@ fn is_finite(values: &[f32]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_material_that_is_not_finite_is_refused() {
+        let image = Arc::new(crate::Image { width: 1, height: 1, texels: vec![[0; 4]] });
+        let mut texture = crate::Texture::new(image);
+        let mapped = |texture| Material { normal_texture: Some(texture), ..Material::default() };
+        assert!(check_material(&mapped(texture.clone())).is_ok());
+        assert!(
+            check_material(&Material { normal_scale: f32::NAN, ..mapped(texture.clone()) })
+                .is_err()
+        );
+        texture.image_from_mesh[1][2] = f32::INFINITY;
+        assert!(check_material(&mapped(texture)).is_err());
+    }
 
     #[test]
     fn welding_and_dropping_twins_match_brute_force() {

@@ -106,8 +106,9 @@ struct Section {
     span: Span,
 }
 
-fn padded(name: &str) -> [u8; 32] {
+/// `None` if the name is too long.
+fn padded(name: &str) -> Option<[u8; 32]> {
     let mut bytes = [0; 32];
-    bytes[..name.len()].copy_from_slice(name.as_bytes());
-    bytes
+    bytes.get_mut(..name.len())?.copy_from_slice(name.as_bytes());
+    Some(bytes)
 }

@@ -63,9 +63,10 @@ impl Reader {
         self.length
     }
 
-    /// The array that was given this name, of up to 32 bytes.
+    /// The array that was given this name.
     pub fn section(&self, name: &str) -> Option<Span> {
-        self.sections.iter().find(|section| section.name == padded(name)).map(|found| found.span)
+        let name = padded(name)?;
+        self.sections.iter().find(|section| section.name == name).map(|found| found.span)
     }
 
     /// A whole array.

@@ -47,9 +47,13 @@ impl<W: Write + Seek> Writer<W> {
         Ok(self.length - bytes.len() as u64)
     }
 
-    /// Lets [`Reader::section`](super::Reader::section) find an array by a name of up to 32 bytes.
+    /// Lets [`Reader::section`](super::Reader::section) find an array by a name.
+    ///
+    /// # Panics
+    /// If the name has more than 32 bytes.
     pub fn name(&mut self, name: &str, span: Span) {
-        self.sections.push(Section { name: padded(name), span });
+        let name = padded(name).expect("a section's name has at most 32 bytes");
+        self.sections.push(Section { name, span });
     }
 
     /// Completes and flushes the file.

@@ -4,6 +4,7 @@ use farhaze_glsl::octree::{BIN_COUNT, CLUSTER_SPHERES, ClusterNode, SURFACE_SPHE
 use rayon::prelude::*;
 
 use super::clusters::{Batch, Cluster, Clusters, Deviation, meshlet_bounds};
+use super::tag::Tag;
 use crate::bounds::{Ball, spatial_chunks};
 use crate::build::handover::Stage;
 use crate::build::soup::{MATERIAL_BITS, Soup};
@@ -28,7 +29,6 @@ struct Subtree {
     node: ClusterNode,
     bounds: Ball,
     deviation: Deviation,
-    stage: Stage,
     depth: u32,
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn pack(
         bulk.align(texels_of::<Vertex>());
         leaf.node.vertices = bulk.push(&data.0);
         leaf.node.first += leaf.node.vertices;
-        summary.clusters[(leaf.node.tag >> 16 & 127) as usize] += 1;
+        summary.clusters[Tag(leaf.node.tag).bin() as usize] += 1;
         leaf
     };
     let mut subtrees = Vec::new();
@@ -77,16 +77,16 @@ pub(crate) fn pack(
     summary
 }
 
-fn subtree(bounds: Ball, deviation: Deviation, stage: Stage, first: u32, tag: u32) -> Subtree {
+fn subtree(bounds: Ball, deviation: Deviation, first: u32, Tag(tag): Tag) -> Subtree {
     let node = ClusterNode {
         bounds: bounds.to_array(),
         error_bounds: deviation.bounds.to_array(),
         error: deviation.error,
         first,
         vertices: 0,
-        tag: tag | u32::from(stage.0) << 24,
+        tag,
     };
-    Subtree { node, bounds, deviation, stage, depth: 1 }
+    Subtree { node, bounds, deviation, depth: 1 }
 }
 
 fn leaf<'a>(
@@ -100,8 +100,7 @@ fn leaf<'a>(
         |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.stage.0) << MATERIAL_BITS, ..*v };
     let mut data = Pool::default();
     data.push(&vertices.map(staged).collect::<Vec<_>>());
-    let tag = count as u32 | batch.bin << 16 | 1 << 23;
-    let leaf = subtree(bounds, own, batch.stage, data.end(), tag);
+    let leaf = subtree(bounds, own, data.end(), Tag::cluster(count, batch.bin, batch.stage));
     (data, leaf)
 }
 
@@ -124,9 +123,10 @@ fn spheres(spheres: &[Vertex], stage: Stage) -> Packed {
 fn parent(children: &[Subtree], deviation: Deviation, head: &mut Pool) -> Subtree {
     let first = head.push(&children.iter().map(|child| child.node).collect::<Vec<_>>());
     let bounds = Ball::around(children.iter().map(|child| child.bounds));
-    let stage = children.iter().map(|child| child.stage).fold(Stage::default(), Stage::later);
+    let stages = children.iter().map(|child| Tag(child.node.tag).stage());
+    let tag = Tag::node(children.len(), stages.fold(Stage::default(), Stage::later));
     let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
-    Subtree { depth, ..subtree(bounds, deviation, stage, first, children.len() as u32) }
+    Subtree { depth, ..subtree(bounds, deviation, first, tag) }
 }
 
 /// One tree over `subtrees`. Like errors go together, so that distance rejects whole branches.

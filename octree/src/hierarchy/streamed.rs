@@ -84,9 +84,8 @@ impl Hierarchy {
         self.stream.as_ref().map_or(&[], Stream::stand_ins)
     }
 
-    /// Uploads up to 8 MiB of the pages that have been read, and 32 MiB of instances,
-    /// and starts to read more. It never
-    /// waits. Call it outside a rendering scope.
+    /// Uploads up to 8 MiB of the pages that have been read, and 32 MiB of instances, and starts to
+    /// read more. It never waits. Call it outside a rendering scope.
     ///
     /// # Errors
     /// If the device has no memory for the transfer.

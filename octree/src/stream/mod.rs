@@ -10,19 +10,21 @@ mod crowded;
 mod loader;
 mod paginate;
 mod residency;
+mod table;
 mod upload;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use farhaze_glsl::octree::Vertex;
-use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder, Resource, TexelBuffer, vk};
+use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder};
 
 pub(crate) use self::archive::Archive;
 pub use self::archive::Archiver;
 use self::crowded::Arrival;
 use self::loader::Loader;
 use self::residency::{NEEDED, Residency};
+pub(crate) use self::table::PageTable;
 use self::upload::Upload;
 use crate::error::Error;
 use crate::fhz::{self, Reader};
@@ -53,29 +55,6 @@ pub enum Need {
     Shadows,
     /// To find the pages that later frames may need. Those are read only if there is room to spare.
     Soon,
-}
-
-/// The table of pages that shaders read, and the requests that they write.
-pub(crate) struct PageTable {
-    starts: TexelBuffer,
-    requests: Buffer,
-}
-
-impl PageTable {
-    pub fn new(gpu: &Gpu, pages: usize) -> Result<Self, Error> {
-        let words = |name| Buffer::zeroed(gpu, name, 4 * pages.max(1) as u64);
-        let name = "octree/page table";
-        let starts = TexelBuffer::new(name, &words(name)?, vk::Format::R32_UINT)?;
-        Ok(Self { starts, requests: words("octree/page requests")? })
-    }
-
-    pub fn bytes(&self) -> u64 {
-        2 * self.requests.size()
-    }
-
-    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 2] {
-        [("page_table", (&self.starts).into()), ("page_requests", (&self.requests).into())]
-    }
 }
 
 /// Where pages go.

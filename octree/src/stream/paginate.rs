@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::bounds::spatial_chunks;
 use crate::error::{Error, within};
+use crate::geometry::Tag;
 use crate::pool::{Pool, Texel, texels_of};
 use crate::prototype::{Prototype, block_counts};
 
@@ -69,14 +70,15 @@ impl Group {
 
     /// Whether it is triangles of a surface, which cubes would replace badly from near.
     fn is_solid(&self) -> bool {
-        let tag = self.clusters[0].1.tag;
-        tag >> 31 != 0 && (tag >> 16 & 127) / 3 != SURFACE_SPHERES
+        let tag = Tag(self.clusters[0].1.tag);
+        tag.stage().is_solid() && tag.bin() / 3 != SURFACE_SPHERES
     }
 }
 
 /// What a group shares with the clusters that replace it, given any cluster of either.
-fn identity(node: &ClusterNode, cluster: &ClusterNode) -> ([u32; 4], u32, u32) {
-    (node.error_bounds.map(f32::to_bits), node.error.to_bits(), cluster.tag >> 16)
+fn identity(node: &ClusterNode, cluster: &ClusterNode) -> ([u32; 4], u32, u32, u8) {
+    let tag = Tag(cluster.tag);
+    (node.error_bounds.map(f32::to_bits), node.error.to_bits(), tag.bin(), tag.stage().0)
 }
 
 /// Coarser groups come before those that they replace.
@@ -85,9 +87,10 @@ fn groups(prototype: &Prototype) -> Vec<Group> {
     let mut pending: Vec<ClusterNode> = (root != 0).then(|| head.read(root)).into_iter().collect();
     let mut groups = Vec::new();
     while let Some(node) = pending.pop() {
-        let addresses = (0..node.tag & 0xffff).map(|i| node.first + i * texels_of::<ClusterNode>());
+        let addresses =
+            (0..Tag(node.tag).count()).map(|i| node.first + i * texels_of::<ClusterNode>());
         let children: Vec<(u32, ClusterNode)> = addresses.map(|at| (at, head.read(at))).collect();
-        if children[0].1.tag >> 23 & 1 != 0 {
+        if Tag(children[0].1.tag).is_cluster() {
             groups.push(Group { node, clusters: children });
         } else {
             pending.extend(children.into_iter().map(|(_, child)| child));

@@ -57,6 +57,7 @@ fn arrays_of_any_length_come_back() {
         assert!(reader.read::<[u32; 3]>(span).unwrap() == *array);
     }
     assert!(matches!(reader.read::<u32>(spans[2]), Err(Error::Damaged(_))));
+    assert_eq!(reader.section(&"long".repeat(9)), None);
 }
 
 fn chunks(file: &[u8]) -> Vec<Range<usize>> {
