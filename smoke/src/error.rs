@@ -15,10 +15,10 @@ pub enum Error {
     /// The transform of the placement with this index cannot be inverted.
     #[error("the transform of volume {0} is singular or not finite")]
     SingularPlacement(usize),
-    /// More than [`MOST_PLACEMENTS`] were placed, or their parts lie behind one another.
+    /// More than [`MOST_PLACEMENTS`] were placed, or that many of their parts lie along one ray.
     #[error("{0} volumes at once: the limit is {MOST_PLACEMENTS}")]
     TooManyVolumes(usize),
-    /// A placement names a volume that was removed, or that another [`Smoke`](crate::Smoke) holds.
+    /// A placement names a volume that was removed.
     #[error("no such volume")]
     UnknownVolume,
     /// A volume that the device fills was given a size that it cannot have.

@@ -20,7 +20,7 @@ pub(crate) struct Variant {
 }
 
 #[derive(Default)]
-pub(crate) struct Pipelines(FxHashMap<(String, Variant), ComputePipeline>);
+pub(crate) struct Pipelines(FxHashMap<(&'static str, Variant), ComputePipeline>);
 
 impl Pipelines {
     pub fn get(&mut self, gpu: &Gpu, shader: &Shader, variant: Variant) -> Result<ComputePipeline> {
@@ -33,7 +33,7 @@ impl Pipelines {
             ("COLORLESS", variant.colorless.into()),
             ("TAPERED", variant.tapered.into()),
         ];
-        Ok(match self.0.entry((shader.name.to_owned(), variant)) {
+        Ok(match self.0.entry((shader.name, variant)) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => {
                 new.insert(ComputePipeline::new(gpu, shader, &constants)?).clone()
@@ -42,7 +42,8 @@ impl Pipelines {
     }
 }
 
-/// At least `count` workgroups, in rows short enough for any device.
+/// At least `count` workgroups, in rows short enough for any device. `smoke/workgroups.glsl`
+/// numbers them.
 pub(crate) fn workgroups(count: u32) -> [u32; 3] {
     let rows = count.div_ceil(u16::MAX.into()).max(1);
     [count.div_ceil(rows), rows, 1]

@@ -152,6 +152,13 @@ impl Default for Light<'_> {
     }
 }
 
+impl Light<'_> {
+    /// A unit vector towards the sun: up, if `to_sun` has no direction.
+    pub(crate) fn direction(&self) -> Vector3<f64> {
+        self.to_sun.try_normalize(0.0).filter(|d| d.sum().is_finite()).unwrap_or(Vector3::y())
+    }
+}
+
 /// What the host's geometry hides from the sun. Whatever lies outside the map is lit.
 #[derive(Clone, Copy, Debug)]
 pub struct ShadowMap<'a> {

@@ -9,7 +9,7 @@ use farhaze_smoke::{
     Depth, MOST_PLACEMENTS, Occluders, Placement, Shot, View, Volume, VolumeData, VolumeId,
 };
 use farhaze_vk_core::{Camera, Gpu, Image, Recorder, Resource};
-use nalgebra::Point3;
+use nalgebra::{Matrix3x4, Point3, Vector3};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -74,13 +74,24 @@ enum Voxels {
     Playing(Player),
 }
 
+/// A [`PlacedVolume`] that does not keep the scene's grids in memory.
+struct Placed {
+    /// An index into [`Smoke::voxels`].
+    voxels: usize,
+    world_from_local: Matrix3x4<f64>,
+    velocity: Vector3<f64>,
+    density: f32,
+    color: [f32; 3],
+    anisotropy: f32,
+    emission: f32,
+}
+
 /// A scene's smoke on the device.
 pub struct Smoke {
     store: farhaze_smoke::Smoke,
     view: View,
     voxels: Vec<Voxels>,
-    /// With the index of each one's voxels. The scene's grids are not kept.
-    placed: Vec<(usize, PlacedVolume)>,
+    placed: Vec<Placed>,
     /// Sequences apart.
     is_animated: bool,
 }
@@ -101,12 +112,28 @@ impl Smoke {
         }
         let (mut indices, mut sources, mut placed) = (FxHashMap::default(), Vec::new(), Vec::new());
         for volume in volumes {
-            let index = *indices.entry(volume.voxels_key()).or_insert_with(|| {
+            let voxels = *indices.entry(volume.voxels_key()).or_insert_with(|| {
                 sources.push(volume);
                 sources.len() - 1
             });
-            placed
-                .push((index, PlacedVolume { source: VolumeSource::Plume { seed: 0 }, ..*volume }));
+            let &PlacedVolume {
+                world_from_local,
+                velocity,
+                density,
+                color,
+                anisotropy,
+                emission,
+                ..
+            } = volume;
+            placed.push(Placed {
+                voxels,
+                world_from_local,
+                velocity,
+                density,
+                color,
+                anisotropy,
+                emission,
+            });
         }
         let built = sources.par_iter().filter_map(|volume| match &volume.source {
             VolumeSource::Still(data) => Some(build(data)),
@@ -189,14 +216,12 @@ impl Smoke {
     }
 
     fn placements(&self, time: f64) -> Vec<Placement> {
-        let place = |(index, placed): &(usize, PlacedVolume)| {
-            let volume = match &self.voxels[*index] {
+        let place = |placed: &Placed| {
+            let volume = match &self.voxels[placed.voxels] {
                 Voxels::Fixed(volume) => *volume,
                 Voxels::Playing(player) => player.shown()?,
             };
-            let &PlacedVolume {
-                mut world_from_local, density, color, anisotropy, emission, ..
-            } = placed;
+            let &Placed { mut world_from_local, density, color, anisotropy, emission, .. } = placed;
             world_from_local.set_column(3, &(world_from_local.column(3) + placed.velocity * time));
             Some(Placement { volume, world_from_local, density, color, anisotropy, emission })
         };

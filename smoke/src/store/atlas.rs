@@ -2,8 +2,9 @@
 
 use bytemuck::NoUninit;
 use farhaze_glsl::smoke::BRICK_SIDE;
-use farhaze_vk_core::{Clear, Gpu, Image, ImageDesc, Recorder, Region, vk};
+use farhaze_vk_core::{Gpu, ImageDesc, Recorder, Region, vk};
 
+use super::growing::Growing;
 use crate::Result;
 
 /// Bricks along x and y.
@@ -34,33 +35,6 @@ pub(super) fn page(slot: u32) -> u32 {
 fn describe(format: vk::Format, slots: u32) -> ImageDesc {
     let bricks = [slots.min(ROW), slots.div_ceil(ROW).min(ROW), slots.div_ceil(ROW * ROW)];
     ImageDesc::volume(format, bricks.map(|count| count * BRICK_SIDE)).storage()
-}
-
-/// An image that keeps its texels as it grows. All that was never written is zero.
-pub(super) struct Growing {
-    name: &'static str,
-    pub image: Image,
-    is_used: bool,
-}
-
-impl Growing {
-    pub fn new(gpu: &Gpu, name: &'static str, desc: ImageDesc) -> Result<Self> {
-        Ok(Self { name, image: Image::new(gpu, name, desc)?, is_used: false })
-    }
-
-    /// Must come before the first use, even with the size that it has.
-    pub fn grow(&mut self, rec: &mut Recorder, desc: ImageDesc) -> Result<()> {
-        if self.is_used && desc == *self.image.desc() {
-            return Ok(());
-        }
-        let larger = Image::new(rec.gpu(), self.name, desc)?;
-        rec.clear_image(&larger, Clear::Uint([0; 4]));
-        if self.is_used {
-            rec.copy_image(&self.image, self.image.region(0), &larger, self.image.region(0));
-        }
-        (self.image, self.is_used) = (larger, true);
-        Ok(())
-    }
 }
 
 impl Atlas {

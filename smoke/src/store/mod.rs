@@ -2,6 +2,7 @@
 
 mod atlas;
 mod filled;
+mod growing;
 mod pages;
 
 use farhaze_glsl::smoke::TABLE_ROW;
@@ -17,7 +18,7 @@ use atlas::Atlas;
 use filled::Filled;
 use pages::{Pages, page_table};
 
-/// Names a volume in a [`Smoke`].
+/// Names a volume in the [`Smoke`] that it came from, and means nothing to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct VolumeId(u64);
 
@@ -47,7 +48,7 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    pub fn changes_with_time(&self) -> bool {
+    pub fn is_plume(&self) -> bool {
         self.filled.as_ref().is_some_and(Filled::is_plume)
     }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use farhaze_glsl::smoke::TABLE_ROW;
 use farhaze_vk_core::{Gpu, ImageDesc, Recorder, Region, vk};
 
-use super::atlas::{Growing, page};
+use super::atlas::page;
+use super::growing::Growing;
 use crate::Result;
 
 const MOST_CLEARANCE: u8 = u8::MAX;

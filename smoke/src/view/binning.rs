@@ -8,7 +8,8 @@ use std::collections::BinaryHeap;
 use bytemuck::NoUninit;
 use farhaze_glsl::smoke::{Entry, TILE_SIDE, Tile};
 
-use super::sight::{Piece, Sight};
+use super::piece::Piece;
+use super::sight::Sight;
 use crate::{Error, MOST_PLACEMENTS, Result};
 
 /// Lavapipe ends an invocation's loops after 65,535 iterations in all. This leaves a margin for

@@ -4,7 +4,8 @@ use farhaze_glsl::smoke::{SUN_CASCADES, TILE_SIDE};
 use farhaze_vk_core::{Camera, Projection};
 use nalgebra::{Point3, Vector2, Vector3};
 
-use super::sight::{Piece, Rays, picture_from_world};
+use super::piece::Piece;
+use super::sight::{Rays, picture_from_world};
 use crate::volume::corners;
 
 /// Curves from the sun need be no closer than this many voxels, or this many of the view's pixels.

@@ -3,7 +3,7 @@
 //! Each volume's step bounds its own error, and the errors of smooth volumes mostly cancel. Those of
 //! hard edges in one plane add, so such volumes must step as their sum would.
 
-use super::sight::amount;
+use super::piece::amount;
 use crate::{Placement, Result, Smoke};
 
 /// For each placement, the steepness of its extinction. If it has a hard edge, that includes the

@@ -3,7 +3,8 @@
 use farhaze_glsl::smoke::LIGHT_BLOCK;
 use nalgebra::Vector3;
 
-use super::sight::{Piece, Rays, Sight};
+use super::piece::Piece;
+use super::sight::{Rays, Sight};
 use crate::grid::cells;
 
 /// Nodes need be no closer than this many voxels, or this many pixels.

@@ -4,10 +4,13 @@ mod binning;
 mod cascades;
 mod curves;
 mod edges;
+mod light;
 mod light_grids;
+mod piece;
 mod post;
 mod probe;
 mod resolve;
+mod scratch;
 mod sight;
 mod spacing;
 mod sun;
@@ -21,11 +24,13 @@ use rustc_hash::FxHashMap;
 use crate::pipelines::{Variant, workgroups};
 use crate::{Merge, Result, Shot, Smoke, VolumeId};
 use binning::{SOFTWARE_ITERATIONS, Tables, bin};
-use curves::{Curves, Scratch};
+use curves::Curves;
 use light_grids::LightGrid;
+use piece::{Piece, pieces};
 use post::PostImages;
 pub use probe::{CurvePlot, CurveSample, PendingPlot};
-use sight::{Piece, Rays, Sight, pieces};
+use scratch::Scratch;
+use sight::{Rays, Sight};
 use sun::SunState;
 
 /// The first width of the error cone, in transmittance. A ray that runs out of knots widens it.
@@ -114,9 +119,8 @@ impl View {
     /// All its device memory: curves, tile lists and light.
     pub fn resident_bytes(&self) -> u64 {
         let light = self.sun_curves.resident_bytes() + self.light_grids.image.bytes();
-        self.curves.resident_bytes()
-            + self.post.as_ref().map_or(0, PostImages::resident_bytes)
-            + light
+        let post = self.post.as_ref().map_or(0, PostImages::resident_bytes);
+        self.curves.resident_bytes() + post + light
     }
 
     /// Pixels from one curve to the next in the last shot, if it held smoke.
@@ -142,30 +146,32 @@ impl View {
         )?;
         let grids = shot.light.map(|_| light_grids::lay_out(&mut sights, pieces, rays));
         let mut tables = Tables::default();
-        let Binned { pane, tiles, plain_tiles, records } =
+        let Binned { mut pane, tiles, plain_tiles, records } =
             add_pane(rec.gpu(), &mut tables, rays, &sights, pieces)?;
-        let grids =
-            grids.map(|grids| (self.list_light_blocks(&mut tables, &grids.0, &records), grids));
+        let light_work = grids
+            .and_then(|(grids, size)| self.list_light_blocks(&mut tables, grids, size, &records));
+        if shot.merge == Merge::Froxels {
+            pane.far = farthest(&sights, 0.0);
+        }
         let knot_count = match shot.merge {
             Merge::March => 1,
             Merge::Froxels => shot.quality.froxel_slices.clamp(1, 1024).next_multiple_of(4),
             _ => STORED_KNOTS,
         };
         self.curves.prepare(rec, tables, rays.tiles(), pane.tile_count, knot_count, pane.far)?;
-        if let Some((blocks, grids)) = grids {
-            self.record_light(rec, smoke, (shot.time, pieces, &sights), grids, blocks)?;
+        if let Some(work) = light_work {
+            self.record_light(rec, smoke, shot.time, pieces, &sights, work)?;
         }
 
-        let (lighting, format) = (sun::lighting(shot), self.curves.format);
+        let (lighting, format) = (light::lighting(shot), self.curves.format);
         let pane = Pane { depth: shot.depth_decoding(), lighting, format, ..pane };
         let turns: Vec<_> = sights.iter().zip(records).collect();
         rec.pass("smoke/merge", |rec| {
             self.merge(rec, smoke, shot, (&pane, rays), plain_tiles, &turns)
         })?;
 
-        let volumes = sights.iter().map(|sight| pieces[sight.piece].volume);
-        let plumes =
-            volumes.filter(|&id| smoke.get(id).is_ok_and(|v| v.changes_with_time())).collect();
+        let seen = sights.iter().map(|sight| &pieces[sight.piece]);
+        let plumes = seen.filter(|piece| piece.is_plume).map(|piece| piece.volume).collect();
         let round_weights = shot.quality.round_weights;
         self.last = Some(Recorded { pane, tiles, sights, plumes, time: shot.time, round_weights });
         Ok(())
@@ -284,10 +290,16 @@ fn add_pane(
         margin: rays.margin,
         tolerance: TOLERANCE,
         near: sights.first().map_or(0.0, |sight| sight.near),
-        far: sights.iter().map(|sight| sight.far).fold(0.0, f32::max),
+        // A slab that is cut short takes steps that no longer fit the voxels, so leave room for the last.
+        far: farthest(sights, 4.0).min(rays.far as f32),
         ..Pane::default()
     };
     Ok(Binned { pane, tiles, plain_tiles, records })
+}
+
+/// The depth that lies some `steps` behind all the smoke.
+fn farthest(sights: &[Sight], steps: f32) -> f32 {
+    sights.iter().map(|sight| sight.far + steps * sight.step).fold(0.0, f32::max)
 }
 
 /// Evolves each plume down to the finest level that any of its sights needs.

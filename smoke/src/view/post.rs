@@ -3,7 +3,7 @@
 use farhaze_glsl::smoke::{self as glsl, FAR_AWAY, INTEGRAL_SLICES, THRESHOLDS, Turn};
 use farhaze_vk_core::{Bindings, Clear, ComputePipeline, Gpu, Recorder, Resource, Sampler, vk};
 
-use super::curves::Scratch;
+use super::scratch::Scratch;
 use super::sight::Sight;
 use crate::pipelines::Variant;
 use crate::{Merge, Result, Smoke};

@@ -1,102 +1,24 @@
 //! What one set of rays sees of each placed volume: where, how deep, and how finely to sample it.
 
 use farhaze_glsl::common::CameraRays;
-use farhaze_glsl::smoke::{Level, Pace, Record, TILE_SIDE};
+use farhaze_glsl::smoke::{Pace, Record, TILE_SIDE};
 use farhaze_vk_core::Camera;
 use nalgebra::{Matrix3, Matrix4, Point3, Vector2, Vector3};
 
-use super::edges::shared_steepness;
-use crate::grid::{affine, inverse};
-use crate::volume::{Detail, Part, corners};
-use crate::{Error, MOST_PLACEMENTS, Placement, Result, Smoke, VolumeId};
+use super::piece::Piece;
+use crate::volume::{Detail, corners};
 
 /// The error in optical depth that one step may hide, which sets the step.
 const STEP_ERROR: f64 = 0.006;
 /// In voxels.
 const STEP_RANGE: (f64, f64) = (0.5, 2.0);
-/// A step need not be shorter than this share of the distance between rays.
-const STEP_PER_SPACING: f64 = 0.7;
+/// Rays that are this many voxels apart need no step shorter than a voxel.
+const SPARSE_RAYS: f64 = 1.1;
 /// A coarser level takes over a little before rays are two voxels apart.
 const LEVEL_BIAS: f64 = 1.3;
-/// Full heat across this share of a volume's length gives the light's `glow`.
-const FLAME_SHARE: f64 = 1.0 / 16.0;
 
 /// A cylinder that is wider than any part.
 const NO_CONE: [f32; 4] = [0.0, 0.0, 1e4, 0.0];
-
-/// One part of a placed volume.
-pub(super) struct Piece {
-    pub volume: VolumeId,
-    pub part: Part,
-    pub levels: Vec<Level>,
-    pub world_from_voxel: Matrix4<f64>,
-    voxel_from_world: Matrix4<f64>,
-    /// The shortest and longest side of a voxel, in the world.
-    pub voxel_sides: [f64; 2],
-    /// Already times the placement's density. Its steepness includes the hard edges of others.
-    pub detail: Option<Detail>,
-    /// All that does not depend on the view.
-    pub material: Record,
-}
-
-pub(super) fn amount(value: f32) -> f32 {
-    if value > 0.0 { value.min(1e20) } else { 0.0 }
-}
-
-/// The pieces of every placement that can show.
-pub(super) fn pieces(smoke: &Smoke, placements: &[Placement]) -> Result<Vec<Piece>> {
-    if placements.len() > MOST_PLACEMENTS {
-        return Err(Error::TooManyVolumes(placements.len()));
-    }
-    let steepness = shared_steepness(smoke, placements)?;
-    let mut pieces = Vec::with_capacity(placements.len());
-    for (index, placement) in placements.iter().enumerate() {
-        let stored = smoke.get(placement.volume)?;
-        let (shape, density) = (&stored.shape, amount(placement.density));
-        let glows = shape.tinted && amount(placement.emission) > 0.0;
-        if stored.is_blank() || (density == 0.0 && !glows) {
-            continue;
-        }
-        for (part, first_pages) in shape.parts.iter().zip(&stored.first_pages) {
-            let world_from_voxel = affine(&placement.world_from_local) * part.local_from_voxel;
-            let sides = Vector3::from_fn(|axis, _| world_from_voxel.column(axis).norm());
-            let flame_length = FLAME_SHARE * sides.component_mul(&shape.extent).max();
-            let level = |(&first_page, level)| Level {
-                limit: part.limit(level).map(|i| i as f32),
-                first_page,
-            };
-            let anisotropy =
-                amount(placement.anisotropy.abs()).min(0.95).copysign(placement.anisotropy);
-            pieces.push(Piece {
-                volume: placement.volume,
-                part: part.clone(),
-                levels: first_pages.iter().zip(0..).map(level).collect(),
-                world_from_voxel,
-                voxel_from_world: inverse(&world_from_voxel)
-                    .ok_or(Error::SingularPlacement(index))?,
-                voxel_sides: [sides.min(), sides.max()],
-                detail: shape
-                    .detail
-                    .map(|detail| Detail { steepness: steepness[index], ..detail.times(density) }),
-                material: Record {
-                    extinction: amount(shape.extinction * density),
-                    // A plume's tint holds only its heat.
-                    tint_pages: if glows || !stored.changes_with_time() {
-                        stored.tint_pages
-                    } else {
-                        0
-                    },
-                    color: [0, 1, 2].map(|i| shape.color[i] * amount(placement.color[i])),
-                    level_count: part.level_count,
-                    anisotropy,
-                    emission: amount(placement.emission) / flame_length as f32,
-                    ..Record::default()
-                },
-            });
-        }
-    }
-    Ok(pieces)
-}
 
 /// The first three rows of a map, as shaders take it: from positions relative to `eye`.
 pub(super) fn rows_from_eye(map: &Matrix4<f64>, eye: Point3<f64>) -> [[f32; 4]; 3] {
@@ -209,8 +131,12 @@ impl Rays {
         let step = voxel_depth * step_in_voxels(piece, voxels_apart(near));
         // Rounding on the device may choose one level finer at a boundary.
         let first_level = level_at(near * 0.9).min(last_level);
-        let coarse_step = voxel_depth * f64::from(1 << first_level);
-        let first_step = if first_level == 0 { step } else { step.max(coarse_step) };
+        // As `step_at` in slab.glsl.
+        let step_at = |level: u32| {
+            if level == 0 { step } else { step.max(voxel_depth * f64::from(1 << level)) }
+        };
+        // Rays start on a multiple of their step, or the first slab would stretch to end on one.
+        let entry_step = step_at(level_at(near).min(last_level));
         let [low, high] = piece.part.bounds(last_level).map(|corner| corner.cast::<f32>().into());
         let pace = Pace {
             step: step as f32,
@@ -225,11 +151,11 @@ impl Rays {
         Some(Sight {
             piece: index,
             record: Record { pace, voxel_from_world, low, high, cone, ..piece.material },
-            near: ((near / first_step).floor() * first_step) as f32,
+            near: ((near / entry_step).floor() * entry_step) as f32,
             far: far as f32,
             rect,
             first_level,
-            step: first_step as f32,
+            step: step_at(first_level) as f32,
         })
     }
 
@@ -272,6 +198,6 @@ fn step_in_voxels(piece: &Piece, voxels_apart: f64) -> f64 {
         (8.0 * STEP_ERROR / (f64::from(detail.steepness) * piece.voxel_sides[1])).sqrt()
     };
     let step = piece.detail.map_or(1.0, allowed).clamp(STEP_RANGE.0, STEP_RANGE.1);
-    // In quarters, so that it seldom changes as the camera moves.
-    step.max((STEP_PER_SPACING * voxels_apart * 4.0).floor().min(4.0) / 4.0)
+    // Half and whole voxels sum a sheet that faces the rays exactly. Three quarters can add an eighth.
+    if voxels_apart >= SPARSE_RAYS { step.max(1.0) } else { step }
 }

@@ -3,7 +3,8 @@
 //! Blending two rays is off by an eighth of their distance squared, times the curvature of the
 //! optical depth across them. So smooth smoke needs fewer rays than billows do.
 
-use super::sight::{Piece, Rays, Sight};
+use super::piece::Piece;
+use super::sight::{Rays, Sight};
 use crate::{Merge, Shot};
 
 const CLOSEST: u32 = 2;

@@ -1,20 +1,16 @@
-//! Lights the smoke: curves from the sun, then a grid of light for each volume in view. Both are
-//! kept while nothing that they depend on changes.
+//! Builds the curves from the sun, and keeps them while nothing that they depend on changes.
 
-use farhaze_glsl::smoke::{
-    self as glsl, Lighting, Pane, Run, STORED_KNOTS, SUN_THINNING, TILE_SIDE,
-};
-use farhaze_vk_core::{Clear, Recorder};
-use nalgebra::{Point3, Vector3};
+use farhaze_glsl::smoke::{self as glsl, Pane, STORED_KNOTS, SUN_THINNING, TILE_SIDE};
+use farhaze_vk_core::Recorder;
+use nalgebra::Point3;
 
 use super::binning::Tables;
 use super::cascades::Cascades;
-use super::light_grids::{LightGrid, is_same};
-use super::sight::{Piece, Rays, Sight, picture_from_world, rows_from_eye};
+use super::piece::Piece;
+use super::sight::{Rays, picture_from_world, rows_from_eye};
 use super::{View, add_pane, dispatch, evolve};
-use crate::grid::affine;
-use crate::pipelines::{Variant, workgroups};
-use crate::{Light, Placement, Result, Shot, Smoke};
+use crate::pipelines::Variant;
+use crate::{Placement, Result, Shot, Smoke};
 
 /// A quarter of the error that it makes in the sun's transmittance.
 const TOLERANCE: f32 = 0.0015;
@@ -27,32 +23,6 @@ pub(super) struct SunState {
     revision: u64,
     /// If anything follows it.
     time: Option<f64>,
-}
-
-fn direction(light: &Light) -> Vector3<f64> {
-    light.to_sun.try_normalize(0.0).filter(|d| d.sum().is_finite()).unwrap_or(Vector3::y())
-}
-
-pub(super) fn lighting(shot: &Shot) -> Lighting {
-    let Some(light) = &shot.light else {
-        return Lighting { brightness: 1.0, ..Lighting::default() };
-    };
-    let shadow_rows = |map| rows_from_eye(&affine(map), shot.camera.eye);
-    Lighting {
-        to_sun: direction(light).cast().into(),
-        multiple_scattering: shot.quality.multiple_scattering,
-        sun: light.sun,
-        haze_extinction: light.haze_extinction,
-        sky: light.sky,
-        brightness: (0..3).map(|i| 0.2 * light.sun[i] + light.sky[i]).fold(1e-6, f32::max),
-        haze: light.haze,
-        glow: light.glow,
-        shadow_from_world: light
-            .shadow
-            .as_ref()
-            .map(|s| shadow_rows(&s.map_from_world))
-            .unwrap_or_default(),
-    }
 }
 
 impl View {
@@ -72,12 +42,11 @@ impl View {
             self.lookup.sun = self.sun_curves.format;
             return Ok(());
         };
-        let is_plume = |piece: &Piece| smoke.get(piece.volume).is_ok_and(|v| v.changes_with_time());
         let state = SunState {
-            cascades: Cascades::fit(pieces, view, direction(&light)),
+            cascades: Cascades::fit(pieces, view, light.direction()),
             placements: shot.placements.to_vec(),
             revision: smoke.revision(),
-            time: pieces.iter().any(is_plume).then_some(shot.time),
+            time: pieces.iter().any(|piece| piece.is_plume).then_some(shot.time),
         };
         if self.sun_state.as_ref() != Some(&state) {
             (self.sun_state, self.lit_grids) = (None, Vec::new());
@@ -147,57 +116,5 @@ impl View {
         }
         self.lookup.cascade_side = cascades.side as f32;
         self.lookup.sun = self.sun_curves.format;
-    }
-
-    /// Lists the blocks of the light grids in the tables, unless they are lit already.
-    pub(super) fn list_light_blocks(
-        &self,
-        tables: &mut Tables,
-        grids: &[LightGrid],
-        records: &[u32],
-    ) -> Run {
-        let first = tables.0.len() as u32;
-        if !is_same(grids, &self.lit_grids) {
-            for (grid, &record) in grids.iter().zip(records) {
-                tables.0.extend(grid.blocks().map(|[x, y, z]| [x, y, z, record]));
-            }
-        }
-        Run { first, count: tables.0.len() as u32 - first }
-    }
-
-    /// Lights the blocks listed, which must have been uploaded. There is a grid for each sight.
-    pub(super) fn record_light(
-        &mut self,
-        rec: &mut Recorder,
-        smoke: &mut Smoke,
-        (time, pieces, sights): (f64, &[Piece], &[Sight]),
-        (grids, size): (Vec<LightGrid>, [u32; 3]),
-        blocks: Run,
-    ) -> Result<()> {
-        if blocks.count == 0 {
-            return Ok(());
-        }
-        self.lit_grids.clear();
-        evolve(
-            rec,
-            smoke,
-            time,
-            pieces,
-            sights.iter().zip(grids.iter().map(|grid| grid.first_level)),
-        )?;
-        let before = self.light_grids.image.raw();
-        self.light_grids.fit(rec.gpu(), size.map(|side| side.next_multiple_of(32)), 0)?;
-        if self.light_grids.image.raw() != before {
-            // Samples just outside a grid must find numbers there, though their density is zero.
-            rec.clear_image(&self.light_grids.image, Clear::Float([0.0; 4]));
-        }
-        let pipeline = smoke.pipeline(&glsl::LIGHT_COMP, Variant::default())?;
-        let mut bindings = self.kernel_bindings(smoke, &self.curves, None, None);
-        bindings.extend(self.bindings());
-        rec.pass("smoke/light", |rec| {
-            rec.dispatch(&pipeline, &bindings, &blocks, workgroups(blocks.count))
-        });
-        self.lit_grids = grids;
-        Ok(())
     }
 }

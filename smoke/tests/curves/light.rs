@@ -149,3 +149,27 @@ fn thin_fog_takes_shafts_sky_light_haze_and_fire() {
         Ok(())
     });
 }
+
+#[test]
+fn a_thin_hard_slab_is_as_dark_as_it_should_be_at_every_scale() {
+    with_stage(|stage| {
+        // From less than one voxel between rays to more than two, from the sun and from the eye.
+        for across in (60..=240).step_by(20) {
+            let voxel = 6.0 / f64::from(across);
+            let local_from_index = placed([voxel; 3], [-3.0, -3.0, -9.0]);
+            let slab = Grid::from_fn([across, across, 2], local_from_index, |_| 0.5 / voxel as f32);
+            let slab = [stage.place(&plain(slab))?];
+            let light = Some(sun_alone(Vector3::z()));
+            let shot = Shot { light, far: 10.0, ..Shot::new(camera(), SIZE, &slab) };
+            let seen = stage.render(&shot)?;
+            stage.gpu.run(|rec| {
+                stage.view.resolve_shadow(rec, &mut stage.smoke, &shot, &stage.target)
+            })??;
+            let shadow = Picture(stage.target.read()?);
+            let found = [seen, shadow].map(|picture| picture.transmittance([80, 48]));
+            let is_right = |found: &f64| (found - (-1.0_f64).exp()).abs() < 0.003;
+            assert!(found.iter().all(is_right), "{found:?} with {across} voxels across");
+        }
+        Ok(())
+    });
+}

@@ -5,7 +5,6 @@ use farhaze_smoke::Grid;
 use farhaze_vk_core::Projection;
 use farhaze_vk_core::testing::with_gpu;
 use indicatif::ProgressBar;
-use nalgebra::{Matrix3x4, Vector3};
 
 use super::*;
 use crate::demo::place;
