@@ -34,7 +34,7 @@ vec3 shade(Layer layer, Ray ray, vec3 to_eye, vec3 horizon) {
     float sunlit = 1.0;
     if (HAS_SHADOWS) {
         float width = pixel_width(composition.camera, layer.depth);
-        sunlit = sun_visibility(composition.shadows, position, width, layer, surface.spread);
+        sunlit = sun_visibility(composition.shadows, position, to_eye, width, layer, surface.spread);
     }
     if (HAS_SMOKE) {
         sunlit *= smoke_sun_transmittance(position);

@@ -3,7 +3,7 @@
 //
 // A layer is the mean of many surfaces, so each term is its expectation over their normals. All
 // that is known of those is their mean, which is shorter the more they spread. Terms that are
-// linear in the normal are then exact, and the others are fitted to leaves that face every way.
+// linear in the normal are then exact, and the others are fitted to leaves and to parts of spheres.
 #ifndef APP_LIGHTING
 #define APP_LIGHTING
 
@@ -19,6 +19,8 @@ struct Surface {
     float spread;
     // The square of GGX's alpha, widened by the spread as Toksvig does for normal maps.
     float alpha2;
+    // How far a highlight comes only from those surfaces that face halfway between eye and light.
+    float selectivity;
     float facing;
     vec3 diffuse;
     vec3 reflectance;
@@ -31,9 +33,10 @@ Surface surface_of(Layer layer, vec3 to_eye) {
     const float SHARPEST = 2e-4;
     float length2 = max(dot(layer.normal, layer.normal), 1e-4);
     float spread = max(1.0 - ROUNDING - length2, 0.0);
-    float alpha = layer.roughness * layer.roughness;
+    float alpha = layer.roughness * layer.roughness, own = alpha * alpha + SHARPEST;
+    float widening = spread * (1.0 + 0.7 * spread);
     return Surface(to_eye, layer.normal * inversesqrt(length2), spread,
-                   min(alpha * alpha + SHARPEST + spread / length2, 1.0),
+                   min(own + widening, 1.0), widening / (widening + 20.0 * own),
                    clamp(dot(layer.normal, to_eye), 0.02, 1.0),
                    layer.base_color * (1.0 - layer.metallic),
                    mix(vec3(0.04), layer.base_color, layer.metallic));
@@ -55,12 +58,16 @@ vec3 direct_light(Layer layer, Surface surface, vec3 to_light) {
     float halfway_scale = inversesqrt(max(dot(halfway, halfway), 1e-8));
     float peak = dot(surface.normal, halfway) * halfway_scale;
     float lobe = 1.0 + min(peak * peak, 1.0) * (surface.alpha2 - 1.0);
-    // Hammon's form of the height-correlated Smith term.
-    float hiding = mix(2.0 * cosines.x * surface.facing, cosines.x + surface.facing, sqrt(surface.alpha2));
     float grazing = 1.0 - dot(surface.to_eye, halfway) * halfway_scale;
+    // Hammon's form of the height-correlated Smith term, on the surfaces that make the highlight.
+    vec2 slants = mix(vec2(cosines.x, surface.facing), vec2(1.0 - grazing), surface.selectivity);
+    float alpha = layer.roughness * layer.roughness, both = 2.0 * slants.x * slants.y;
+    float unhidden = both / max(mix(both, slants.x + slants.y, alpha), 1e-6);
+    // As in SGGX, surfaces that face many ways show the eye more area than their mean would.
+    float shown = sqrt(surface.facing * surface.facing + surface.spread * (1.0 - 0.73 * alpha));
     float grazing2 = grazing * grazing;
     vec3 fresnel = mix(surface.reflectance, vec3(1), grazing2 * grazing2 * grazing);
-    float gloss = 0.5 * surface.alpha2 * cosines.x / (lobe * lobe * hiding);
+    float gloss = 0.25 * surface.alpha2 * unhidden / (lobe * lobe * shown);
     return surface.diffuse * (cosines.x + layer.translucency * cosines.y) + fresnel * gloss;
 }
 

@@ -18,6 +18,8 @@ const float FOLIAGE_DEPTH = 5.0;
 // How far into that a leaf at the same depth lies. Leaves that the eye sees are more often lit than
 // others, so it is far under a half.
 const float FOLIAGE_SHARE = 0.1;
+// Seen from the sun's side, leaves hide their own shadows. This share of the shade goes, within about this angle.
+const float HOT_SPOT = 0.3, HOT_SPOT_RADIANS = 0.125;
 
 // For each tile of each level: its corner in the atlas (xy), and its width there (z), which is zero
 // if it is missing. A part of a coarser tile may stand in for it.
@@ -26,7 +28,7 @@ uniform sampler2D shadow_atlas;
 layout(r32ui) writeonly uniform uimage2D shadow_marks;
 
 // The share of the sun that reaches a layer. `spread` is as in `Surface`.
-float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer layer, float spread) {
+float sun_visibility(ShadowFrame frame, vec3 position, vec3 to_eye, float pixel_width, Layer layer, float spread) {
     // A smooth surface must not shade itself, whatever its slope. Cubes of foliage must: their
     // leaves shade one another within a texel.
     float leafiness = min(2.2 * spread, 1.0) * layer.cubes;
@@ -74,7 +76,8 @@ float sun_visibility(ShadowFrame frame, vec3 position, float pixel_width, Layer 
         taps[i] = light_through(texelFetch(shadow_atlas, corner + tap, 0), solid + deeper, foliage + deeper);
     }
     vec2 rows = mix(taps.xz, taps.yw, weight.x);
-    return tile.z > 0.0 ? mix(rows.x, rows.y, weight.y) : 1.0;
+    float hidden = leafiness * HOT_SPOT * exp(-distance(to_eye, -frame.forward) / HOT_SPOT_RADIANS);
+    return tile.z > 0.0 ? mix(mix(rows.x, rows.y, weight.y), 1.0, hidden) : 1.0;
 }
 
 #endif

@@ -98,6 +98,23 @@ void insert_layer(inout LayerList list, Layer layer, bool solid) {
     }
 }
 
+// The share of the pixel that the layers up to a depth leave open.
+float open_at(LayerList list, float depth) {
+    float open = 1.0;
+    [[unroll]] for (uint i = 0; i < LAYER_COUNT; i++) open *= layer_depth(list.layers[i]) <= depth ? 1.0 - layer_opacity(list.layers[i]) : 1.0;
+    return open;
+}
+
+// The depth beyond which too little shows to matter, or `FAR`.
+float saturated_depth(LayerList list) {
+    float open = 1.0, depth = FAR;
+    [[unroll]] for (uint i = 0; i < LAYER_COUNT; i++) {
+        open *= 1.0 - layer_opacity(list.layers[i]);
+        depth = open <= 1.0 - SATURATION ? min(depth, layer_depth(list.layers[i])) : depth;
+    }
+    return depth;
+}
+
 // Writes the layers that show. The one that takes coverage to `saturation` is made opaque.
 void store_layers(ivec2 pixel, LayerList list, float saturation) {
     float open = 1.0, opaque_depth = uintBitsToFloat(0x7f800000u);

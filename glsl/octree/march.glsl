@@ -28,37 +28,35 @@ struct Progress {
     LayerList list;
     // Nothing beyond this depth shows.
     float limit;
-    // The share of the pixel that cubes leave open, and the depth of the farthest of them.
-    float open;
-    float horizon;
-    // The coverage of the last few stretches, and the depth of the last.
-    float crowding;
-    float crowding_depth;
+    // The instance of scraps that covers most so far, and how much.
+    Outline neighbour;
+    float neighbour_coverage;
     uint cubes;
     // From -1 to 1. It shifts the choice of level, so that pixels change level one by one.
     float dither;
 };
 
-// Layers hide each other at random. But instances that are blurred to the size of a pixel, and lie
-// at about one depth, stand side by side within it: a later one gets back what it would lose.
-float side_by_side(inout Progress progress, float coverage, float depth, float size) {
-    float nearness = max(1.0 - abs(depth - progress.crowding_depth) / (2.0 * size), 0.0);
-    float beside = progress.crowding * nearness * min(2.0 * detail_width(depth) / size, 1.0);
-    if (coverage > 0.0) {
-        progress.crowding = progress.crowding * nearness + coverage;
-        progress.crowding_depth = depth;
+// Layers hide each other at random. But instances that are blurred to the size of a pixel may stand
+// side by side within it, or right behind each other, so a later one is given what it really adds.
+float beside_neighbour(inout Progress progress, float coverage, Outline outline) {
+    float before = progress.neighbour_coverage;
+    bool is_same = outline.depth == progress.neighbour.depth && outline.offset == progress.neighbour.offset;
+    float hidden = is_same ? before : min(before * true_overlap(progress.neighbour, outline), 1.0);
+    if (coverage > before) {
+        progress.neighbour = outline;
+        progress.neighbour_coverage = coverage;
     }
-    return min(coverage / (1.0 - min(beside, 0.6)), 1.0);
+    return min(coverage * (1.0 - hidden) / max(1.0 - before, 1e-3), 1.0);
 }
 
 // A crown of few texels no longer shades itself, as its lit and its shaded side have one depth. So
 // in a shadow map it moves this far towards the sun.
 float lost_shade(float depth, float size, bool is_crowd) {
     float width = detail_width(depth);
-    return width * (is_crowd ? 1.5 : 1.25 * clamp(log2(40.0 * width / size) / 3.0, 0.0, 1.0));
+    return width * (is_crowd ? 1.5 : 1.6 * clamp(log2(20.0 * width / size) / 2.5, 0.0, 1.0));
 }
 
-void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, float size, bool is_crowd) {
+void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, Outline outline, float size, bool is_crowd) {
     float inverse = 1.0 / max(sum.coverage, 1e-9);
     vec3 normal = sum.normal * model_from_world;
     float spread = normal_length(sum.strongest) * length(sum.normal) * inverse;
@@ -66,15 +64,15 @@ void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, ui
     Layer layer = Layer(max(sum.depth * inverse, 0.0), sum.coverage, sum.color * inverse,
                         normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), finish.x, finish.y,
                         sum.translucency * inverse, sum.emission * inverse, finish.z, 1.0, id);
-    if (!solid && !CLASSIC) layer.coverage = side_by_side(progress, layer.coverage, layer.depth, size);
+    // A wall or the ground within a model of scraps must not shade itself as they do.
+    if (COVERAGE_ONLY && spread > 0.9 && layer.coverage > 0.5) solid = true;
+    if (!solid && !CLASSIC) layer.coverage = beside_neighbour(progress, layer.coverage, outline);
     if (COVERAGE_ONLY && !solid && !CLASSIC) layer.depth = max(layer.depth - lost_shade(layer.depth, size, is_crowd), 0.0);
     // The cubes of a smooth surface add up to 1 only on average.
     if (solid && !CLASSIC && spread > 0.85) layer.coverage = mix(layer.coverage, 1.0, smoothstep(0.8, 0.92, layer.coverage));
     insert_layer(progress.list, layer, solid && !CLASSIC);
     progress.cubes += sum.cubes;
-    progress.open *= 1.0 - layer.coverage;
-    progress.horizon = max(progress.horizon, layer.depth);
-    if (progress.open < 1.0 - SATURATION) progress.limit = min(progress.limit, progress.horizon);
+    progress.limit = min(progress.limit, saturated_depth(progress.list));
 }
 
 // Which level a stretch of a ray reads, and the depth up to which it may.
@@ -133,8 +131,9 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float ear
         end = min(exit + reach, depths.y);
     }
     bool solid = (header.kind & 1u) != 0u;
+    Outline outline = outline_of(header, place, ray);
     Stretch speck;
-    bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, ray, direction, vec2(0, min(until, progress.limit)),
+    bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, outline, direction, vec2(0, min(until, progress.limit)),
                                                       1.0 + DITHER_REACH * (progress.dither + 1.0));
     if (is_speck) depth = 0.0;
     int stretches = 0;
@@ -156,13 +155,13 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float ear
         Level level = load_level(header.head + header.levels, uint(int(stored)));
         float per_cell = 1.0 / (level.cell * growth);
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
-        float behind = depth >= progress.horizon ? progress.open : 1.0;
+        float behind = open_at(progress.list, depth);
         Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
                                    direction * per_cell, vec2(start, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind, solid);
         if (is_speck) sum = speck;
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
-        add_stretch(progress, sum, meeting.model_from_world, place.id, solid, meeting.size, is_of_crowd(level));
+        add_stretch(progress, sum, meeting.model_from_world, place.id, solid, outline, meeting.size, is_of_crowd(level));
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
@@ -230,16 +229,16 @@ float march_tree(inout Progress progress, uint address, Ray ray, float early, fl
 
 // `trees` has a bit for each instance tree that the pixel's tile meets.
 void march_pixel(ivec2 pixel, uint trees) {
-    Progress progress = Progress(no_layers(), FAR, 1.0, 0.0, 0.0, 0.0, 0, 2.0 * fract(dot(vec2(pixel), DITHER_STEPS)) - 1.0);
+    Progress progress = Progress(no_layers(), FAR, Outline(vec2(0), vec2(1), FAR), 0.0, 0, 2.0 * fract(dot(vec2(pixel), DITHER_STEPS)) - 1.0);
     bool more = true;
     [[unroll]] for (int i = 0; i < LAYER_COUNT; i++) {
         PackedLayer layer = PackedLayer(texelFetch(octree_surfaces, ivec3(pixel, i), 0), uvec2(0));
         if (EMISSIVE || IDS) layer.extra = texelFetch(octree_extras, ivec3(pixel, i), 0).xy;
         more = more && layer_opacity(layer) > 0.0;
         progress.list.layers[i] = choose(more, layer, no_layer());
-        if (more && layer.surface.w >= LAYER_OPAQUE) progress.limit = layer_depth(layer);
         more = more && (layer.surface.y & LAYER_HAS_NEXT) != 0u;
     }
+    progress.limit = saturated_depth(progress.list);
     float cut = layer_depth(progress.list.layers[0]);
     Ray ray = camera_ray(view.camera, vec2(pixel) + 0.5);
     float early = FAR;

@@ -2,6 +2,7 @@
 // Define TARGET as the sampler type of the targets first.
 
 #include "octree/layer_list.glsl"
+#include "octree/order.glsl"
 #include "octree/surface.glsl"
 
 layout(local_size_x = TILE_SIDE, local_size_y = TILE_SIDE) in;
@@ -18,6 +19,10 @@ const int LISTED_FRAGMENTS = 256, SHOWN_FRAGMENTS = 48;
 
 // A sample's depth is on a slope of its own surface up to this many pixel widths from another's.
 const float SAME_SURFACE = 16.0;
+
+// One sample of each neighbour lies an eighth of a pixel outside. With this weight, those four take
+// an eighth from the error of a straight edge, and a sixth from its flicker.
+const float OUTER_WEIGHT = 0.2;
 
 // Adds the fragments in depth order, each with its share of what nearer ones leave of its samples.
 void add_blended(inout LayerList list, ivec2 pixel, vec4 depths) {
@@ -51,32 +56,70 @@ void add_blended(inout LayerList list, ivec2 pixel, vec4 depths) {
     }
 }
 
+float sample_depth(ivec3 place) {
+    float z = texelFetch(geometry_depths, place.xy, place.z).x;
+    return z > 0.0 ? depth_from_z(z) : FAR;
+}
+
+// The pixel and the index of a sample just outside a pixel. At the picture's edge, its own nearest stands in.
+ivec3 outer_sample(ivec2 pixel, int index) {
+    ivec2 other = pixel + ivec2(index == 2, index == 0) - ivec2(index == 1, index == 3);
+    return all(lessThan(uvec2(other), view.camera.size)) ? ivec3(other, index) : ivec3(pixel, 3 - index);
+}
+
+// The nearest and the farthest of some samples that hit anything.
+vec2 range_of(vec4 depths, vec2 range) {
+    [[unroll]] for (int i = 0; i < SAMPLES; i++) range = vec2(lesser(range.x, depths[i]), greater(range.y, depths[i] < FAR ? depths[i] : 0.0));
+    return range;
+}
+
+// The depth that parts a near layer from a far one.
+float split_of(vec2 range) {
+    return max(0.5 * (range.x + range.y), range.x + SAME_SURFACE * detail_width(range.x));
+}
+
+// The shares of a pixel that some samples give to the near and the far layer.
+vec2 shares_of(vec4 depths, float split) {
+    float near = dot(step(depths, vec4(split)), vec4(1));
+    return vec2(near, dot(vec4(lessThan(depths, vec4(FAR))), vec4(1)) - near) / float(SAMPLES);
+}
+
+void add_sample(inout Layer near, inout Layer far, ivec3 place, float depth, float split) {
+    Layer own = unpack_surface(texelFetch(geometry_surfaces, place.xy, place.z), depth, 1.0);
+    if (depth <= split) near = mix_layers(near, own, 1.0 / (near.coverage + 1.0), near.coverage + 1.0);
+    if (depth > split && depth < FAR) far = mix_layers(far, own, 1.0 / (far.coverage + 1.0), far.coverage + 1.0);
+}
+
 void main() {
     uvec2 left_out = (view.camera.size - 1u) / TILE_SIDE + 1u - gl_NumWorkGroups.xy;
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy + TILE_SIDE * uvec2(left_out.x / 2, left_out.y));
     if (any(greaterThanEqual(pixel, ivec2(view.camera.size)))) return;
-    vec4 depths = vec4(FAR);
-    float nearest = FAR, farthest = 0.0;
+    bool looks_around = SAMPLES > 1 && !COVERAGE_ONLY;
+    vec4 depths = vec4(FAR), outer = depths;
     [[unroll]] for (int i = 0; i < SAMPLES; i++) {
-        float z = texelFetch(geometry_depths, pixel, i).x;
-        if (z > 0.0) {
-            depths[i] = depth_from_z(z);
-            nearest = min(nearest, depths[i]);
-            farthest = max(farthest, depths[i]);
-        }
+        depths[i] = sample_depth(ivec3(pixel, i));
+        if (looks_around) outer[i] = sample_depth(outer_sample(pixel, i));
     }
     // Samples form a near layer and, across a silhouette, a far one.
-    float split = max(0.5 * (nearest + farthest), nearest + SAME_SURFACE * detail_width(nearest));
+    vec2 range = range_of(depths, vec2(FAR, 0));
+    float split = min(split_of(split_of(range) < range.y ? range : range_of(outer, range)), 0.5 * FAR);
+    vec2 own = shares_of(depths, split), shares = looks_around ? mix(own, shares_of(outer, split), OUTER_WEIGHT) : own;
     Layer near = unpack_layer(no_layer()), far = near;
     near.depth = far.depth = 0.0;
-    [[unroll]] for (int i = 0; i < SAMPLES; i++) {
-        if (depths[i] == FAR) continue;
-        bool is_near = depths[i] <= split;
-        Layer own = unpack_surface(texelFetch(geometry_surfaces, pixel, i), depths[i], 1.0 / float(SAMPLES));
-        if (is_near) near = mix_layers(near, own, own.coverage / (near.coverage + own.coverage), near.coverage + own.coverage);
-        if (!is_near) far = mix_layers(far, own, own.coverage / (far.coverage + own.coverage), far.coverage + own.coverage);
+    [[unroll]] for (int i = 0; i < SAMPLES; i++) add_sample(near, far, ivec3(pixel, i), depths[i], split);
+    if (looks_around) {
+        // A layer that only outer samples meet takes the looks of one of them.
+        int index = 0;
+        float depth = FAR;
+        [[unroll]] for (int i = 0; i < SAMPLES; i++) {
+            bool is_new = outer[i] < depth && (outer[i] <= split ? own.x : own.y) == 0.0;
+            index = is_new ? i : index;
+            depth = is_new ? outer[i] : depth;
+        }
+        add_sample(near, far, outer_sample(pixel, index), depth, split);
     }
-    far.coverage /= max(1.0 - near.coverage, 1e-6);
+    near.coverage = far.coverage > 0.0 ? shares.x : shares.x + shares.y;
+    far.coverage = far.coverage > 0.0 ? shares.y / max(1.0 - shares.x, 1e-6) : 0.0;
     LayerList list = no_layers();
     list.layers[0] = choose(near.coverage > 0.0, pack_needed(near, LAYER_IS_SOLID), no_layer());
     if (SAMPLES > 1) list.layers[1] = choose(far.coverage > 0.0, pack_needed(far, LAYER_IS_SOLID), no_layer());

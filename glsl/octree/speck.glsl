@@ -5,7 +5,7 @@
 #ifndef OCTREE_SPECK
 #define OCTREE_SPECK
 
-#include "octree/records.glsl"
+#include "octree/outline.glsl"
 #include "octree/slices.glsl"
 
 // `reach` is half the speck's width, and `offset` its distance from the pixel's centre, in pixels.
@@ -16,16 +16,10 @@ float share_of_pixel(vec2 offset, vec2 reach) {
 
 // Whether the instance is small enough. If so, `sum` is what the ray meets of it between two depths.
 // `direction` is the ray's, in the model. `delay` scales the width of a pixel at which specks begin.
-bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Ray ray, vec3 direction, vec2 depths, float delay) {
+bool meet_speck(out Stretch sum, PrototypeHeader header, Placement place, Outline outline, vec3 direction, vec2 depths, float delay) {
     uint address = speck_address(header);
     vec4 center = uintBitsToFloat(prototype_texel(address)), spread = uintBitsToFloat(prototype_texel(address + 1));
-    CameraRays camera = view.camera;
-    vec3 position = place.axes * center.xyz + place.origin;
-    float depth = dot(position, camera.forward), width = max(detail_width(depth), 1e-30);
-    // These axes measure from the ray, whatever the depth.
-    mat2x3 across = mat2x3(camera.right, camera.down) - outerProduct(camera.forward, ray.direction * mat2x3(camera.right, camera.down));
-    vec2 reach = vec2(length(across[0] * place.axes * spread.xyz), length(across[1] * place.axes * spread.xyz));
-    float share = share_of_pixel((position - ray.origin) * across / width, max(reach / width, 0.05));
+    float depth = outline.depth, width = max(detail_width(depth), 1e-30), share = share_of_pixel(outline.offset, outline.reach);
 
     // Lengths are scaled before they are squared, so that none overflows.
     Glimpse cube = fitted_glimpse(prototype_texel(address + 2), normalize(direction));

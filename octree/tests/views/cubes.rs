@@ -41,6 +41,27 @@ fn foliage_keeps_its_coverage_and_colour_at_every_distance_however_it_is_placed(
 }
 
 #[test]
+fn crowns_of_a_pixel_hide_each_other_only_where_they_overlap() {
+    in_studio(|studio| {
+        let crown = [bake(&model([leaves(5, 2000, 0.035, painted(GREEN))]), Bake::Fitted)];
+        let scene = |offsets: &[[f64; 3]]| {
+            let copies = |instance: Instance| {
+                let position = instance.world_from_model.column(3).into_owned();
+                offsets.iter().map(move |&offset| at(0, (position + Vector3::from(offset)).into()))
+            };
+            studio.place(&crown, &grid(0, 6, 7.3).into_iter().flat_map(copies).collect::<Vec<_>>())
+        };
+        let camera = flat_camera(1.2);
+        for offset in [[2.0, 0.0, 0.0], [2.0, 0.0, -3.0], [0.0, 0.3, -3.0]] {
+            let [one, two] = [scene(&[[0.0; 3]]), scene(&[[0.0; 3], offset])];
+            let ours = studio.draw(&two, &camera).total().w / studio.draw(&one, &camera).total().w;
+            let [two, one] = [two, one].map(|scene| studio.sampled(&scene, &camera, 6).total().w);
+            assert_near(ours, two / one, 0.05);
+        }
+    });
+}
+
+#[test]
 fn classic_cubes_show_the_model_but_less_exactly() {
     in_studio(|studio| {
         let scene = |kind| studio.place(&[bake(&bush(), kind)], &[at(0, [0.0; 3])]);

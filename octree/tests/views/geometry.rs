@@ -20,6 +20,32 @@ fn a_square_covers_its_area_anywhere_in_the_picture() {
 }
 
 #[test]
+fn straight_edges_are_more_exact_than_four_samples_alone() {
+    in_studio(|studio| {
+        let half = quads(painted(GREEN), [[Vec3::y() * -99.0, Vec3::x() * 99.0, Vec3::y() * 99.0]]);
+        let half = [bake(&model([half]), Bake::GeometryOnly)];
+        let (mut rng, mut ours, mut one_sample) = (fastrand::Rng::with_seed(6), 0.0, 0.0);
+        for step in 0..24 {
+            let angle = (f64::from(step) + rng.f64()) * std::f64::consts::PI / 24.0;
+            let turn = nalgebra::Rotation3::new(nalgebra::Vector3::z() * angle);
+            let scene = studio.place(&half, &[turned(0, [0.0; 3], turn.into())]);
+            for (i, pixel) in (0..).zip(studio.draw(&scene, &flat_camera(1.0)).pixels) {
+                let x = f64::from(i % SIZE[0]) - f64::from(SIZE[0] / 2);
+                let y = f64::from(SIZE[1] / 2) - f64::from(i / SIZE[0]);
+                let covers = |x: f64, y: f64| f64::from(y * angle.cos() < x * angle.sin());
+                let within = |i: i32| (f64::from(i) - 7.5) / 16.0;
+                let fine = (0..256).map(|i| covers(x + within(i % 16), y + within(i / 16)));
+                let truth = fine.sum::<f64>() / 256.0;
+                ours += (f64::from(pixel.coverage) - truth).powi(2);
+                one_sample += (covers(x, y) - truth).powi(2);
+            }
+        }
+        // The standard four samples give 0.37.
+        assert!((ours / one_sample).sqrt() < 0.35, "{}", (ours / one_sample).sqrt());
+    });
+}
+
+#[test]
 fn triangles_thinner_than_a_pixel_show_no_colour_that_they_lack() {
     in_studio(|studio| {
         let slat = |i: i32| [Vec3::y() * 0.13 * i as f32, Vec3::x() * 20.0, Vec3::y() * 0.065];
