@@ -18,7 +18,7 @@ layout(local_size_x = 64) in;
 // Two queues, used in turn, then the entries set aside. An entry is a node (x) and what it belongs to
 // (y): one of the world's trees, or with a flag, the placement of a group or of a model.
 layout(scalar) buffer Queues { uvec2 queues[]; };
-layout(scalar) writeonly buffer Draws { DrawCommand draws[]; };
+layout(scalar) writeonly buffer Draws { uint draws[]; };
 layout(scalar) writeonly buffer Placements { uvec4 placements_out[]; };
 
 const uint IN_GROUP = 1u << 30, IN_MODEL = 1u << 31;
@@ -78,31 +78,40 @@ Children visit_instance_node(uint node, uint owner) {
     return Children(uvec2(node << levels, owner), 1, 1u << levels);
 }
 
-// Widens the rectangle of tiles that are resolved to hold a sphere.
-void include_in_drawn(vec3 center, float radius) {
+// The rectangle of pixels around a ball, with a pixel to spare. It is endless if that is not known.
+vec4 pixels_around(vec3 center, float radius) {
     CameraRays camera = view.camera;
     vec3 middle = center * mat3(camera.right, camera.down, camera.forward);
     vec4 pixels = box_pixels(camera, middle.xy, vec2(radius), middle.z - radius, middle.z + radius) + vec4(-1, -1, 1, 1);
-    vec2 last = vec2(camera.size - 1u);
-    uvec4 box = uvec4(middle.z > radius && !FROZEN ? clamp(pixels, vec4(0), last.xyxy) : vec4(0, 0, last)) / TILE_SIDE;
+    return middle.z > radius && !FROZEN ? pixels : vec4(-FAR, -FAR, FAR, FAR);
+}
+
+// Widens the rectangle of tiles that are resolved.
+void include_in_drawn(vec4 pixels) {
+    vec2 last = vec2(view.camera.size - 1u);
+    uvec4 box = uvec4(clamp(pixels, vec4(0), last.xyxy)) / TILE_SIDE;
     uvec2 tiles = uvec2(last) / TILE_SIDE + 1u;
     atomicMax(counters.drawn_groups.x, tiles.x - 2 * min(box.x, tiles.x - 1 - box.z));
     atomicMax(counters.drawn_groups.y, tiles.y - box.y);
 }
 
-void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance) {
+void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance, vec2 size) {
     uint bin = cluster.tag >> 16 & 127u, count = cluster.tag & 0xffffu;
     if (bin % 3 == 1 && determinant(place.axes) < 0.0) bin += 1;
-    bool is_spheres = bin / 3 == SURFACE_SPHERES;
+    bool is_spheres = bin / 3 == SURFACE_SPHERES, is_points = is_spheres && max(size.x, size.y) <= LARGEST_POINT;
+    if (is_spheres) bin = is_points ? POINT_BIN : 3 * SURFACE_SPHERES;
     uint triangles = is_spheres ? 2 * count : count;
     // Spheres share the indices at the start of the pool, which give each four corners.
     uint first_index = is_spheres ? 0 : 4 * (bulk + cluster.first);
-    uint first_vertex = (bulk + cluster.vertices) / 2 * (is_spheres ? 4 : 1);
+    uint first_vertex = (bulk + cluster.vertices) / 2;
+    uvec4 command = is_points ? uvec4(count, 1, first_vertex, instance) : uvec4(3 * triangles, 1, first_index, first_vertex * (is_spheres ? 4 : 1));
     // Opaque bins are drawn after each round and start afresh; blended ones wait for both.
     uint counter = is_second_round() && bin / 3 != SURFACE_BLENDED ? BIN_COUNT + bin : bin;
-    uint slot = counters.bin_starts[bin] + atomicAdd(counters.draws[counter], 1);
-    if (slot < counters.bin_starts[bin + 1]) {
-        draws[slot] = DrawCommand(3 * triangles, 1, first_index, int(first_vertex), instance);
+    uint start = counters.bin_starts[bin], slot = atomicAdd(counters.draws[counter], 1);
+    if (start + slot < counters.bin_starts[bin + 1]) {
+        uint first = INDEXED_DRAW_WORDS * start + (is_points ? DRAW_WORDS : INDEXED_DRAW_WORDS) * slot;
+        [[unroll]] for (uint i = 0; i < DRAW_WORDS; i++) draws[first + i] = command[i];
+        if (!is_points) draws[first + DRAW_WORDS] = instance;
     }
     uint before = atomicAdd(counters.triangles.y, triangles);
     if (before > ~triangles) atomicAdd(counters.triangles.x, 1);
@@ -133,8 +142,9 @@ Children visit_cluster_node(uint address, uint instance) {
     if (is_hidden(center, mat3(0), radius)) return HIDDEN;
     if (is_cluster) {
         if (PAGED && !use_own_page(node, header, place, excess, nearest)) return NO_CHILDREN;
-        include_in_drawn(center, radius);
-        draw_cluster(node, PAGED ? 0u : header.bulk, place, instance);
+        vec4 pixels = pixels_around(center, radius);
+        include_in_drawn(pixels);
+        draw_cluster(node, PAGED ? 0u : header.bulk, place, instance, pixels.zw - pixels.xy);
         return NO_CHILDREN;
     }
     return Children(uvec2(header.head + node.first, instance | IN_MODEL), CLUSTER_NODE_TEXELS, node.tag & 0xffffu);

@@ -49,6 +49,8 @@ const uint SURFACE_SPHERES = 3;
 const uint SURFACE_BLENDED = 4;
 /// Five surfaces, each two-sided, one-sided, or one-sided and mirrored.
 const uint BIN_COUNT = 15;
+/// Where culling sends spheres that are small enough to be drawn as points. Its draws have no indices.
+const uint POINT_BIN = 3 * SURFACE_SPHERES + 1;
 /// The most spheres in a cluster.
 const uint CLUSTER_SPHERES = 256;
 /// The most passes in one round of culling. Those of the second round are numbered from here.
@@ -274,19 +276,10 @@ struct WorkList {
     uint offered;
 };
 
-/// The arguments of an indexed indirect draw.
-struct DrawCommand {
-    /// Indices.
-    uint index_count;
-    /// Always 1.
-    uint instance_count;
-    /// Counts indices from the start of the pool.
-    uint first_index;
-    /// Counts vertices from the start of the pool.
-    int vertex_offset;
-    /// The index of the instance's placement.
-    uint first_instance;
-};
+/// The words in the arguments of an indirect draw.
+const uint DRAW_WORDS = 4;
+/// Those of an indexed one, for which every bin has room.
+const uint INDEXED_DRAW_WORDS = 5;
 
 /// What the stages of one view count, and the room that they have.
 struct ViewCounters {

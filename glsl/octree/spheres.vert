@@ -1,4 +1,5 @@
-// One corner of the rectangle that bounds a sphere in the picture, at the depth of its nearest point.
+// The rectangle that bounds a sphere in the picture, at the depth of its nearest point: one corner
+// of it, or a point that covers it all.
 #version 460
 
 #include "octree/encoding.glsl"
@@ -7,10 +8,15 @@
 #define VARYING out
 #include "octree/sphere_varyings.glsl"
 
+layout(constant_id = 10) const bool POINTS = false;
+
+// Devices round a point's size.
+const float POINT_MARGIN = 0.125;
+
 void main() {
     Placement place = load_drawn(gl_InstanceIndex);
     PrototypeHeader header = load_header(place.prototype);
-    Vertex sphere = load_vertex(gl_VertexIndex >> 2);
+    Vertex sphere = load_vertex(POINTS ? gl_VertexIndex : gl_VertexIndex >> 2);
     CameraRays camera = view.camera;
     mat3 axes = place.axes * sphere.uv.x;
     center = place.axes * sphere.position + place.origin;
@@ -24,9 +30,11 @@ void main() {
     vec3 extent = vec3(length(camera.right * axes), length(camera.down * axes), length(camera.forward * axes));
     float near = max(middle.z - extent.z, depth_from_z(0.999)), far = middle.z + extent.z;
     vec4 box = box_pixels(camera, middle.xy, extent.xy, near, far);
-    vec2 pixels = mix(box.xy, box.zw, bvec2(gl_VertexIndex & 1, gl_VertexIndex & 2));
-    pixels = clamp(pixels, vec2(-1), vec2(camera.size) + 1.0);
+    // A point whose centre lies outside the picture may be dropped, so only the part inside counts.
+    box = clamp(box, vec4(0), vec2(camera.size).xyxy);
+    vec2 pixels = POINTS ? 0.5 * (box.xy + box.zw) : mix(box.xy, box.zw, bvec2(gl_VertexIndex & 1, gl_VertexIndex & 2));
+    gl_PointSize = max(max(box.z - box.x, box.w - box.y) + POINT_MARGIN, 1.0);
     float z = (view.clip_z.x + view.clip_z.y * near) / pixel_width(camera, near);
-    bool shows = far > near && detail_depth(center) - extent.z < geometry_end(header, place, sphere.tag >> 24);
+    bool shows = far > near && all(lessThan(box.xy, box.zw)) && detail_depth(center) - extent.z < geometry_end(header, place, sphere.tag >> 24);
     gl_Position = shows ? vec4(2.0 * pixels / vec2(camera.size) - 1.0, z, 1) : vec4(0, 0, -1, 1);
 }

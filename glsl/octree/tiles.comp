@@ -14,14 +14,26 @@ layout(r32f) uniform readonly image2D opaque_depth_out;
 // Tiles in one row of the marcher's dispatch.
 const uint ROW = 256;
 
-// The depth beyond which geometry hides the whole tile.
-float farthest_depth(uvec2 tile) {
+// The depth beyond which geometry hides the whole tile. The search ends once that is past `enough`.
+float farthest_depth(uvec2 tile, float enough) {
     float farthest = 0.0;
-    for (uint i = 0; i < TILE_SIDE * TILE_SIDE; i++) {
+    uint i = 0;
+    do {
         uvec2 pixel = min(tile * TILE_SIDE + uvec2(i % TILE_SIDE, i / TILE_SIDE), view.camera.size - 1u);
         farthest = greater(farthest, imageLoad(opaque_depth_out, ivec2(pixel)).x);
-    }
+    } while (++i < TILE_SIDE * TILE_SIDE && farthest < enough);
     return farthest;
+}
+
+// The last depth at which a cone may meet any cubes, or 0.
+float last_cube_depth(Cone cone) {
+    float last = 0.0;
+    for (uint i = 0; i < view.tree_count; i++) {
+        InstanceTree tree = load_tree(TREE_TEXELS * i);
+        vec2 span = cone_span(cone, load_box(tree, 1), search_depths(cube_depths(tree, 1.0)));
+        last = span.x <= span.y ? max(last, span.y) : last;
+    }
+    return last;
 }
 
 void main() {
@@ -30,7 +42,7 @@ void main() {
     Ray ray = camera_ray(view.camera, (vec2(tile) + 0.5) * float(TILE_SIDE));
     vec2 pixel = vec2(view.camera.pixel_at_eye, view.camera.pixel_growth);
     vec2 radius = 0.71 * float(TILE_SIDE - 1) * pixel + cube_reach() * view.detail;
-    float farthest = farthest_depth(tile);
+    float farthest = farthest_depth(tile, last_cube_depth(cone_around(ray, whole_world(), radius)));
     uint trees = 0;
     for (uint i = 0; i < view.tree_count; i++) {
         InstanceTree tree = load_tree(TREE_TEXELS * i);

@@ -28,6 +28,9 @@ layout(constant_id = 8) const bool OCCLUSION = false;
 // Whether culling and detail follow the other camera, and colours show what it chose.
 layout(constant_id = 9) const bool FROZEN = false;
 
+// The width of the largest point that the device draws, in pixels.
+layout(constant_id = 29) const float LARGEST_POINT = 0.0;
+
 layout(scalar) readonly buffer Other { OtherCamera other; };
 
 // Whether the hierarchy is streamed. It may then come from a file, so no address in it is trusted.

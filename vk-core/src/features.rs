@@ -16,6 +16,8 @@ pub(crate) const PROMOTED_EXTENSIONS: [&CStr; 3] = [
 pub struct OptionalFeatures {
     /// `drawIndirectCount`.
     pub indirect_count: bool,
+    /// `largePoints`.
+    pub large_points: bool,
 }
 
 /// A set of Vulkan 1.3 device features. No device extension is needed.
@@ -110,12 +112,13 @@ impl Features {
 
     /// The optional features in this set.
     pub fn optional(&self) -> OptionalFeatures {
-        OptionalFeatures { indirect_count: self.v12.draw_indirect_count != 0 }
+        OptionalFeatures { indirect_count: self.v12.draw_indirect_count != 0, large_points: self.core.large_points != 0 }
     }
 
     /// This set, and some optional features.
     pub fn with(mut self, optional: OptionalFeatures) -> Self {
         self.v12.draw_indirect_count |= u32::from(optional.indirect_count);
+        self.core.large_points |= u32::from(optional.large_points);
         self
     }
 

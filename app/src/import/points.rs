@@ -10,9 +10,10 @@ use crate::scene::Bounds;
 
 /// Points that lie together and share a radius.
 const CLUSTER: usize = 96;
-/// On a square grid, the fourth nearest neighbour is one step away.
-const NEIGHBOUR: usize = 4;
-/// The radius over the distance to that neighbour.
+/// On a square grid, the fourth nearest neighbour is one step away, and the sixteenth √5 steps. Among
+/// scattered points the nearer one alone is often too near, which would leave holes.
+const NEIGHBOURS: [(usize, f32); 2] = [(16, 2.236), (4, 1.0)];
+/// The radius over a step.
 const RADIUS_SHARE: f32 = 0.65;
 /// For a cloud with no extent to go by.
 const LONE_RADIUS: f32 = 0.01;
@@ -96,7 +97,7 @@ fn split(points: &mut [Sphere]) -> usize {
     count / 2
 }
 
-/// The distance from the cluster's most central point to its neighbours; zero if it has none.
+/// The step from the cluster's most central point to its neighbours; zero if it has none.
 fn spacing(cluster: &[Sphere]) -> f32 {
     let centers = || cluster.iter().map(|point| Vector3::from(point.center));
     let mean = centers().sum::<Vector3<f32>>() / cluster.len() as f32;
@@ -111,5 +112,10 @@ fn spacing(cluster: &[Sphere]) -> f32 {
     if count == 0 {
         return 0.0;
     }
-    squares[..count].select_nth_unstable_by(NEIGHBOUR.min(count) - 1, f32::total_cmp).1.sqrt()
+    let step = |(rank, steps): (usize, f32)| {
+        let nearest = &mut squares[..count];
+        count = count.min(rank);
+        nearest.select_nth_unstable_by(count - 1, f32::total_cmp).1.sqrt() / steps
+    };
+    NEIGHBOURS.map(step).into_iter().fold(0.0, f32::max)
 }

@@ -28,6 +28,14 @@ fn points_are_sized_by_the_spacing_around_them() {
 }
 
 #[test]
+fn evenly_scattered_points_get_no_patches_of_small_ones() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let loaded = cloud((0..40_000).map(|_| [200.0 * rng.f64(), 0.0, 200.0 * rng.f64()]));
+    let small = world_spheres(&loaded.scene).iter().filter(|(_, s)| s.radius < 0.47).count();
+    assert!(small < 400, "{small}");
+}
+
+#[test]
 fn strays_repeats_and_lone_points_get_modest_sizes() {
     let strays = (0..100).map(|i| [f64::from(i) * 50.0, 900.0, f64::from(i * i)]);
     let loaded = cloud(grid(0.0, 0.1).chain(grid(0.0, 0.1)).chain(strays));

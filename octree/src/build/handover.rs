@@ -7,6 +7,8 @@
 
 use std::f32::consts::PI;
 
+use farhaze_glsl::octree::SIMPLIFICATION_PIXELS;
+
 use super::parts::{Part, Parts};
 use super::soup::Soup;
 use crate::bounds::Aabb;
@@ -17,7 +19,7 @@ const SIMPLIFIED_COST: f32 = 20_000.0;
 /// count as if cut into short pieces, as long as that leaves the model no more than this.
 const SMALL_COST: f32 = 30_000.0;
 /// A sphere counts as this many triangles: it is dear, and most are drawn only to be hidden.
-const SPHERE_COST: f32 = 128.0;
+const SPHERE_COST: f32 = 256.0;
 /// A level may have this many cells' worth of area for each triangle that it replaces.
 const CELLS_PER_TRIANGLE: f32 = 2.0;
 /// Rays cross this many cells of a model's volume in the time that one triangle takes.
@@ -177,6 +179,11 @@ impl Handover {
         self.ladder.finest_cell = bounds.size().norm();
         self.of_part.fill(Stage::new(0, true));
         self.solid = true;
+    }
+
+    /// Geometry with a larger error would be drawn only where cubes have taken over.
+    pub fn useful_error(&self, stage: Stage) -> f32 {
+        1.1 * SIMPLIFICATION_PIXELS * self.ladder.first_pixel(stage.level())
     }
 
     /// The first level that holds everything.

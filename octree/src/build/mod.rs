@@ -99,7 +99,7 @@ pub(crate) fn build(model: &Model, options: &BuildOptions) -> Result<Prototype, 
     let mut prototype = Prototype::new(&bounds, soup.materials.clone());
     let Prototype { head, bulk, .. } = &mut prototype;
     let (geometry, baked) = rayon::join(
-        || geometry::pack(&soup, &clusters, handover.of_spheres, head, bulk),
+        || geometry::pack(&soup, &clusters, &handover, simplify, head, bulk),
         || {
             if matches!(options.bake, Bake::GeometryOnly | Bake::Clusters) {
                 return Ok(None);

@@ -7,7 +7,6 @@
 
 use std::collections::BTreeMap;
 
-use farhaze_glsl::octree::SIMPLIFICATION_PIXELS;
 use rayon::prelude::*;
 
 use super::patch::{Meshlet, Patch};
@@ -36,6 +35,14 @@ pub(super) struct Batch {
 pub(super) struct Deviation {
     pub error: f32,
     pub bounds: Ball,
+}
+
+impl Deviation {
+    /// That of a step which adds `error` to what it inherits. It is never zero, so that a tolerance
+    /// of zero picks the original.
+    pub fn after(inherited: f32, error: f32, bounds: Ball) -> Self {
+        Self { error: inherited.hypot(error).max(1e-30), bounds }
+    }
 }
 
 pub(super) struct Cluster {
@@ -79,9 +86,7 @@ impl Clusters {
             let results: Vec<(Group, Vec<Cluster>)> = round
                 .into_par_iter()
                 .map(|(batch, clusters)| {
-                    // Errors beyond this would be drawn only where cubes have taken over.
-                    let last_pixel = handover.ladder.first_pixel(batch.stage.level());
-                    let useful = simplify.then_some(1.1 * SIMPLIFICATION_PIXELS * last_pixel);
+                    let useful = simplify.then(|| handover.useful_error(batch.stage));
                     replace(soup, &locks, batch, clusters, useful)
                 })
                 .collect();
@@ -196,8 +201,7 @@ fn replace(
         let deviation = Deviation { error: f32::INFINITY, bounds };
         return (Group { batch, clusters, deviation }, Vec::new());
     };
-    // Never zero, so that a tolerance of zero picks the original triangles.
-    let deviation = Deviation { error: inherited.hypot(error).max(1e-30), bounds };
+    let deviation = Deviation::after(inherited, error, bounds);
     let replacement = patch.split().into_iter().map(|meshlet| Cluster { meshlet, deviation });
     (Group { batch, clusters, deviation }, replacement.collect())
 }

@@ -3,6 +3,7 @@
 mod clusters;
 mod patch;
 mod simplify;
+mod spheres;
 mod tag;
 mod tree;
 

@@ -1,12 +1,13 @@
 //! Packs clusters for the device, under the tree that culling walks.
 
-use farhaze_glsl::octree::{BIN_COUNT, CLUSTER_SPHERES, ClusterNode, SURFACE_SPHERES, Vertex};
+use farhaze_glsl::octree::{BIN_COUNT, ClusterNode, SURFACE_SPHERES, Vertex};
 use rayon::prelude::*;
 
 use super::clusters::{Batch, Cluster, Clusters, Deviation, meshlet_bounds};
+use super::spheres;
 use super::tag::Tag;
 use crate::bounds::{Ball, spatial_chunks};
-use crate::build::handover::Stage;
+use crate::build::handover::{Handover, Stage};
 use crate::build::soup::{MATERIAL_BITS, Soup};
 use crate::pool::{Pool, texels_of};
 
@@ -39,7 +40,8 @@ type Packed = (Pool, Subtree);
 pub(crate) fn pack(
     soup: &Soup,
     clusters: &Clusters,
-    sphere_stage: Stage,
+    handover: &Handover,
+    simplify: bool,
     head: &mut Pool,
     bulk: &mut Pool,
 ) -> GeometrySummary {
@@ -62,14 +64,12 @@ pub(crate) fn pack(
             subtrees.push(parent(&leaves, group.deviation, head));
         }
     }
-    let mut all_spheres = soup.spheres.clone();
-    let limit = CLUSTER_SPHERES as usize;
-    let chunks = spatial_chunks(&mut all_spheres, limit, &|sphere| sphere.position.into());
-    for chunks in chunks.chunks(CHILDREN) {
-        let leaves: Vec<Subtree> = chunks.iter().map(|c| store(spheres(c, sphere_stage))).collect();
-        let bounds = Ball::around(leaves.iter().map(|leaf| leaf.bounds));
-        subtrees.push(parent(&leaves, Deviation { error: f32::INFINITY, bounds }, head));
-    }
+    let stage = handover.of_spheres;
+    let useful_error = simplify.then(|| handover.useful_error(stage));
+    spheres::for_each_group(&soup.spheres, useful_error, |group, deviation| {
+        let leaves: Vec<Subtree> = group.iter().map(|c| store(of_spheres(c, stage))).collect();
+        subtrees.push(parent(&leaves, deviation, head));
+    });
     if !subtrees.is_empty() {
         let root = join(&mut subtrees, head);
         (summary.root, summary.depth) = (head.push(&[root.node]), root.depth);
@@ -112,11 +112,9 @@ fn triangles(soup: &Soup, batch: Batch, Cluster { meshlet, deviation }: &Cluster
     packed
 }
 
-fn spheres(spheres: &[Vertex], stage: Stage) -> Packed {
-    let balls = spheres.iter().map(|s| Ball { center: s.position.into(), radius: s.uv[0] });
-    let bounds = Ball::around(balls);
+fn of_spheres(spheres::Cluster { spheres, deviation }: &spheres::Cluster, stage: Stage) -> Packed {
     let batch = Batch { bin: 3 * SURFACE_SPHERES, stage };
-    leaf(spheres.iter(), spheres.len(), batch, bounds, Deviation { error: 0.0, bounds })
+    leaf(spheres.iter(), spheres.len(), batch, spheres::bounds_of(spheres), *deviation)
 }
 
 /// Stores `children`, and returns the node above them.

@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, DrawCommand, OtherCamera, PYRAMID_SIDE, TILE_SIDE, ViewCounters, WorkList,
+    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PYRAMID_SIDE, TILE_SIDE, ViewCounters, WorkList,
 };
 use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
 
 use super::Geometry;
-use super::pipelines::Variant;
+use super::pipelines::{POINT_BIN, SPHERE_BIN, Variant};
 use crate::error::{Error, within};
 use crate::world::Extent;
 
 const QUEUE_ENTRY_BYTES: u64 = 8;
 const PLACEMENT_BYTES: u64 = 64;
+const DRAW_BYTES: u64 = 4 * INDEXED_DRAW_WORDS as u64;
 const TILE_BYTES: u64 = 8;
 const BLENDED_FRAGMENT_BYTES: u64 = 28;
 /// A bin starts with room for this many draws, or for all that it could be offered.
@@ -36,10 +37,12 @@ impl Room {
         let total = extent.draws.into_iter().fold(0, u64::saturating_add);
         let blended =
             if variant.has_blending() { u64::from(size[0] * size[1]).min(1 << 21) } else { 0 };
+        let mut draws = extent.draws.map(|draws| draws.min(most));
+        draws[POINT_BIN] = if variant.bins[POINT_BIN] { draws[SPHERE_BIN] } else { 0 };
         Self {
             queue: total.min(2 * most) + 64,
             placements: total.min(most / 4) + 64,
-            draws: extent.draws.map(|draws| draws.min(most)),
+            draws,
             blended,
         }
     }
@@ -80,7 +83,6 @@ impl Lists {
             Ok::<_, Error>(Buffer::new(gpu, &format!("octree/{name}"), count * bytes)?)
         };
         let tiles = size.iter().map(|side| u64::from(side.div_ceil(TILE_SIDE))).product();
-        let command = size_of::<DrawCommand>() as u64;
         let placements =
             list("placements", "instances in one view", room.placements, PLACEMENT_BYTES)?;
         Ok(Self {
@@ -91,7 +93,7 @@ impl Lists {
             )?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
             lacks: Buffer::zeroed(gpu, "octree/lacks", 4)?,
-            draws: list("draws", "clusters in one view", room.draws.iter().sum(), command)?,
+            draws: list("draws", "clusters in one view", room.draws.iter().sum(), DRAW_BYTES)?,
             queues: list("queues", "clusters in one view", room.queue, 3 * QUEUE_ENTRY_BYTES)?,
             other_camera: Buffer::new(gpu, "octree/other camera", size_of::<OtherCamera>() as u64)?,
             tiles: list("tiles", "tiles of pixels", tiles, TILE_BYTES)?,
@@ -135,8 +137,15 @@ impl Lists {
 
     pub fn commands(&self, bins: Range<usize>) -> BufferSlice<'_> {
         let [start, end] =
-            [bins.start, bins.end].map(|bin| self.bin_start(bin) * size_of::<DrawCommand>() as u64);
+            [bins.start, bins.end].map(|bin| self.bin_start(bin) * DRAW_BYTES);
         self.draws.slice(start..end)
+    }
+
+    /// The commands that one bin has room for.
+    pub fn commands_of(&self, bin: usize) -> BufferSlice<'_> {
+        let start = self.bin_start(bin) * DRAW_BYTES;
+        let bytes = if bin == POINT_BIN { 4 * u64::from(DRAW_WORDS) } else { DRAW_BYTES };
+        self.draws.slice(start..start + self.room.draws[bin] * bytes)
     }
 
     pub fn bindings(&self) -> [(&'static str, Resource<'_>); 9] {

@@ -57,7 +57,7 @@ pub struct ViewOptions {
 /// What a view drew in one recording.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Statistics {
-    /// Triangles sent to the rasteriser; a sphere is two.
+    /// Triangles sent to the rasteriser; a sphere counts as two.
     pub triangles: u64,
     /// Cubes that rays read.
     pub cubes: u64,
@@ -100,7 +100,7 @@ impl View {
         size: [u32; 2],
         options: ViewOptions,
     ) -> Result<Self, Error> {
-        Self::of(pipelines, hierarchy, size, Variant::new(hierarchy, options, false))
+        Self::of(pipelines, hierarchy, size, Variant::new(&pipelines.gpu, hierarchy, options, false))
     }
 
     fn of(
@@ -214,7 +214,7 @@ impl View {
     fn make_room(&mut self, hierarchy: &Hierarchy) -> Result<(), Error> {
         let options = self.set.variant.options;
         let frozen = self.frozen;
-        let variant = Variant::new(hierarchy, options, frozen.is_some());
+        let variant = Variant::new(&self.pipelines.gpu, hierarchy, options, frozen.is_some());
         if self.set.variant != variant {
             *self = Self { frozen, ..Self::of(&self.pipelines, hierarchy, self.size(), variant)? };
         }

@@ -11,6 +11,9 @@ use crate::error::Error;
 use crate::hierarchy::Hierarchy;
 use crate::materials::MaterialFeatures;
 
+pub(super) const SPHERE_BIN: usize = 3 * glsl::SURFACE_SPHERES as usize;
+pub(super) const POINT_BIN: usize = glsl::POINT_BIN as usize;
+
 /// Compiles pipelines when a view first needs them, and shares them with later views.
 #[derive(Clone)]
 pub struct Pipelines {
@@ -29,12 +32,19 @@ pub(super) struct Variant {
     nesting: u32,
     pub has_cubes: bool,
     pub is_frozen: bool,
+    /// In pixels, or zero.
+    largest_point: f32,
     pub bins: [bool; BIN_COUNT as usize],
 }
 
 impl Variant {
-    pub fn new(hierarchy: &Hierarchy, options: ViewOptions, is_frozen: bool) -> Self {
+    pub fn new(gpu: &Gpu, hierarchy: &Hierarchy, options: ViewOptions, is_frozen: bool) -> Self {
+        let (info, mut bins) = (gpu.info(), hierarchy.extent.draws.map(|draws| draws > 0));
+        let has_points = info.optional.large_points && bins[SPHERE_BIN];
+        bins[POINT_BIN] = has_points;
         Self {
+            bins,
+            largest_point: if has_points { info.limits.point_size_range[1] } else { 0.0 },
             options,
             is_frozen,
             materials: hierarchy.materials,
@@ -43,7 +53,6 @@ impl Variant {
             has_crowds: hierarchy.extent.cubes > 1,
             nesting: hierarchy.extent.nesting,
             has_cubes: hierarchy.extent.cubes > 0 && options.geometry == Geometry::Auto,
-            bins: hierarchy.extent.draws.map(|draws| draws > 0),
         }
     }
 
@@ -84,6 +93,7 @@ impl Variant {
             ("NESTING", self.nesting.into()),
             ("OCCLUSION", self.has_occlusion().into()),
             ("FROZEN", self.is_frozen.into()),
+            ("LARGEST_POINT", self.largest_point.into()),
             ("SAMPLES", self.samples().into()),
             ("BLENDED", self.has_blending().into()),
         ]
@@ -164,13 +174,16 @@ fn draw_desc(variant: &Variant, bin: usize) -> GraphicsDesc {
     let is_blended = surface == glsl::SURFACE_BLENDED;
     let mut constants = variant.constants();
     constants.push(("TEXTURES", variant.materials.textures[surface as usize].into()));
+    constants.push(("POINTS", (bin == POINT_BIN).into()));
+    let desc = GraphicsDesc::new(vertex, Some(fragment));
     GraphicsDesc {
         constants,
+        topology: if bin == POINT_BIN { vk::PrimitiveTopology::POINT_LIST } else { desc.topology },
         colors: if is_blended { Vec::new() } else { vec![(SURFACE_FORMAT, Blend::Replace)] },
         depth: Some((DEPTH_FORMAT, vk::CompareOp::GREATER_OR_EQUAL)),
         depth_write: !is_blended,
         samples: variant.samples(),
         cull: [vk::CullModeFlags::NONE, vk::CullModeFlags::BACK, vk::CullModeFlags::FRONT][bin % 3],
-        ..GraphicsDesc::new(vertex, Some(fragment))
+        ..desc
     }
 }

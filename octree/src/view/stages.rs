@@ -11,7 +11,7 @@ use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
 
 use super::View;
 use super::constants::constants;
-use super::pipelines::MarchPipeline;
+use super::pipelines::{MarchPipeline, POINT_BIN};
 use crate::error::Error;
 use crate::hierarchy::Hierarchy;
 
@@ -189,8 +189,8 @@ impl View {
             let counter = round * BIN_COUNT as usize + bin;
             let count = has_count
                 .then(|| self.lists.counter::<u32>(offset_of!(ViewCounters, draws), counter));
-            let (commands, indices) =
-                (self.lists.commands(*bin..bin + 1), Some(hierarchy.indices().into()));
+            let commands = self.lists.commands_of(*bin);
+            let indices = (*bin != POINT_BIN).then(|| hierarchy.indices().into());
             rec.draw(
                 pipeline,
                 bindings,

@@ -196,26 +196,6 @@ fn thin_slats_outlast_simplification() {
 }
 
 #[test]
-fn a_sphere_is_round_nearby_and_keeps_its_area_afar() {
-    in_studio(|studio| {
-        let spheres = vec![Sphere { center: [0.0; 3], radius: 1.0, color: [255; 3] }];
-        let model =
-            Model { spheres: vec![Spheres { spheres, ..Spheres::default() }], ..Model::default() };
-        let scene = studio.place(&[bake(&model, Bake::Fitted)], &[at(0, [0.0; 3])]);
-        for (pixel, share) in [(0.05, 0.005), (0.9, 0.1), (5.0, 0.1)] {
-            let shifted =
-                |jitter| studio.draw(&scene, &Camera { jitter, ..flat_camera(pixel) }).total().w;
-            let areas = [[0.0, 0.0], [0.0, 0.5], [0.5, 0.0], [0.5, 0.5]].map(shifted);
-            assert_near(areas.iter().sum::<f32>() / 4.0, PI / (pixel * pixel) as f32, share);
-        }
-        let (camera, middle) =
-            (flat_camera(0.05), studio.draw(&scene, &flat_camera(0.05)).middle());
-        assert_near(middle.depth, camera.eye.z as f32 - 1.0, 1e-5);
-        assert_near(middle.normal[2], 1.0, 0.01);
-    });
-}
-
-#[test]
 fn blended_sheets_mix_in_depth_order() {
     in_studio(|studio| {
         let pane = |z: f32, [r, g, b, _]: [f32; 4], alpha| {

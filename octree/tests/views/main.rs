@@ -5,4 +5,5 @@ mod culling;
 mod geometry;
 mod models;
 mod picture;
+mod spheres;
 mod world;

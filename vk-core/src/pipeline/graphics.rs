@@ -14,7 +14,7 @@ pub enum Blend {
     Over,
 }
 
-/// A graphics pipeline of triangle lists. There is no vertex input: shaders fetch their vertices.
+/// A graphics pipeline. There is no vertex input: shaders fetch their vertices.
 #[derive(Clone, Debug)]
 pub struct GraphicsDesc {
     /// The vertex shader.
@@ -23,6 +23,8 @@ pub struct GraphicsDesc {
     pub fragment: Option<Shader>,
     /// Specialisation constants of either stage, by name.
     pub constants: Vec<(&'static str, Constant)>,
+    /// What the vertices make.
+    pub topology: vk::PrimitiveTopology,
     /// The colour targets.
     pub colors: Vec<(vk::Format, Blend)>,
     /// The depth target's format, and the test that a fragment must pass.
@@ -37,12 +39,13 @@ pub struct GraphicsDesc {
 }
 
 impl GraphicsDesc {
-    /// No targets, one sample and no culling.
+    /// A list of triangles, with no targets, one sample and no culling.
     pub fn new(vertex: &Shader, fragment: Option<&Shader>) -> Self {
         Self {
             vertex: *vertex,
             fragment: fragment.copied(),
             constants: Vec::new(),
+            topology: vk::PrimitiveTopology::TRIANGLE_LIST,
             colors: Vec::new(),
             depth: None,
             depth_write: true,
@@ -66,7 +69,7 @@ pub(super) fn create_graphics(
         .depth_attachment_format(depth_format);
     let vertex_input = vk::PipelineVertexInputStateCreateInfo::default();
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-        .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        .topology(desc.topology);
     let viewport =
         vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
     let raster =
