@@ -112,7 +112,10 @@ impl Features {
 
     /// The optional features in this set.
     pub fn optional(&self) -> OptionalFeatures {
-        OptionalFeatures { indirect_count: self.v12.draw_indirect_count != 0, large_points: self.core.large_points != 0 }
+        OptionalFeatures {
+            indirect_count: self.v12.draw_indirect_count != 0,
+            large_points: self.core.large_points != 0,
+        }
     }
 
     /// This set, and some optional features.

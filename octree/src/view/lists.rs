@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PYRAMID_SIDE, TILE_SIDE, ViewCounters, WorkList,
+    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PYRAMID_SIDE, TILE_SIDE, ViewCounters,
+    WorkList,
 };
 use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
 
@@ -136,8 +137,7 @@ impl Lists {
     }
 
     pub fn commands(&self, bins: Range<usize>) -> BufferSlice<'_> {
-        let [start, end] =
-            [bins.start, bins.end].map(|bin| self.bin_start(bin) * DRAW_BYTES);
+        let [start, end] = [bins.start, bins.end].map(|bin| self.bin_start(bin) * DRAW_BYTES);
         self.draws.slice(start..end)
     }
 

@@ -100,7 +100,12 @@ impl View {
         size: [u32; 2],
         options: ViewOptions,
     ) -> Result<Self, Error> {
-        Self::of(pipelines, hierarchy, size, Variant::new(&pipelines.gpu, hierarchy, options, false))
+        Self::of(
+            pipelines,
+            hierarchy,
+            size,
+            Variant::new(&pipelines.gpu, hierarchy, options, false),
+        )
     }
 
     fn of(

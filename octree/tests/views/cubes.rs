@@ -4,7 +4,6 @@ use std::f32::consts::PI;
 use std::sync::Arc;
 
 use farhaze_octree::*;
-use farhaze_vk_core::Camera;
 use nalgebra::{Matrix3, Rotation3, Vector3};
 
 use crate::models::*;
