@@ -134,7 +134,8 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
                      float gain, float saturation, bool solid) {
     ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y & 0xffffu);
     bool is_trimmed = !CLASSIC && !solid && !is_of_crowd(level) && max(counts.x, max(counts.y, counts.z)) >= TRIMMED_CELLS;
-    vec2 response = unpackHalf2x16(level.response) * vec2(is_trimmed ? TRIMMED_GAIN * gain : gain, 1);
+    float trimmed_gain = is_trimmed ? TRIMMED_GAIN : 1.0;
+    vec2 response = unpackHalf2x16(level.response) * vec2(trimmed_gain * gain, 1);
     vec3 size = abs(direction);
     bvec2 major = bvec2(size.x >= max(size.y, size.z), size.y > size.x && size.y >= size.z);
     bvec3 is_major = bvec3(major, !major.x && !major.y);
@@ -143,7 +144,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
     vec3 model_step = mix(direction * depth_step, sign(direction), is_major);
     // No cube is more opaque than a full box of its size, or a thin model's edges would blur outwards.
     vec3 faces = exp2(vec3(ivec3(level.cells.y) >> ivec3(16, 21, 26) & 31) / -FACE_CODES_PER_OCTAVE);
-    float most = CLASSIC ? 1.0 : dot(faces, mix(RIPPLE * abs(model_step), vec3(1), is_major));
+    float most = CLASSIC ? 1.0 : trimmed_gain * dot(faces, mix(RIPPLE * abs(model_step), vec3(1), is_major));
     ivec2 block_counts = (counts.xy >> 4) + 1;
 
     // From here on the major axis is last, and positions count 64ths of a cell. Slice 0 is the first

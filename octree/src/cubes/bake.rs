@@ -29,6 +29,9 @@ const PRIMITIVE_BUDGET: usize = 50_000_000;
 const SAMPLES_PER_CELL: f32 = 3.5;
 /// Rays that a level's total coverage is scaled to.
 const PROBES: usize = 16_000;
+/// Rods and slats line up in a few directions, which no cube can follow. Those sway a level's gain by
+/// no more than this share, so that they do not thin it in all others.
+const MOST_SWAY: f32 = 0.06;
 /// Pictures held at once.
 const BATCH: usize = 4;
 /// The share of a cell's error that the first pictures remove; later ones remove less and less.
@@ -131,7 +134,7 @@ impl<'a> Baker<'a> {
         let frames = self.frames.par_iter().zip(&self.visibility.silhouettes);
         let probes: Vec<_> = frames.flat_map_iter(of_frame).collect();
         // Thinning a solid would let light through it.
-        calibrate(&mut packed, &probes, if self.proxy.handover.solid { 0.85 } else { 0.5 });
+        calibrate(&mut packed, &probes, if self.proxy.handover.solid { 0.85 } else { 0.5 }, f32::INFINITY);
         packed
     }
 
@@ -171,7 +174,9 @@ impl<'a> Baker<'a> {
         let finish = |(fit, grid, mut cells): (Fit, Grid, Cells)| {
             let probes = fit.finish(&mut cells);
             let mut packed = bricks::pack_cells(grid, &cells);
-            calibrate(&mut packed, &probes, 0.85);
+            // A few cubes are wrong by more than that from most directions.
+            let most_sway = if grid.cells.max() >= 6 { MOST_SWAY } else { f32::INFINITY };
+            calibrate(&mut packed, &probes, 0.85, most_sway);
             packed
         };
         Ok(levels.into_par_iter().map(finish).collect())

@@ -88,26 +88,27 @@ impl Trace {
     }
 }
 
-/// Sets the level's gain, between `least` and 2.
-pub(super) fn calibrate(level: &mut PackedLevel, probes: &[Probe], least: f32) {
+/// Sets the level's gain, between `least` and 2. No direction's error counts for more than
+/// `most_sway` times what a direction covers on average.
+pub(super) fn calibrate(level: &mut PackedLevel, probes: &[Probe], least: f32, most_sway: f32) {
     let wanted: f32 = probes.iter().map(|probe| probe.weight * probe.coverage).sum();
     if wanted < LEAST_EVIDENCE {
         return;
     }
     let (view, response) = (level.view(), |gain| Response { gain, softness: level.softness });
-    let traces: Vec<Trace> = probes
-        .par_iter()
-        .map(|p| Trace::new(&view, p.point, p.direction, response(least)))
-        .collect();
+    let trace = |p: &Probe| (*p, Trace::new(&view, p.point, p.direction, response(least)));
+    let traces: Vec<(Probe, Trace)> = probes.par_iter().map(trace).collect();
+    let directions: Vec<_> = traces.chunk_by(|a, b| a.0.direction == b.0.direction).collect();
+    let most = most_sway * wanted / directions.len() as f32;
     let (mut low, mut high) = (least, 2.0_f32);
     for _ in 0..8 {
         let gain = (low * high).sqrt();
-        let covered: f32 = traces
-            .iter()
-            .zip(probes)
-            .map(|(trace, probe)| probe.weight * trace.coverage(response(gain)))
-            .sum();
-        (low, high) = if covered < wanted { (gain, high) } else { (low, gain) };
+        let of_probe = |(probe, trace): &(Probe, Trace)| {
+            probe.weight * (trace.coverage(response(gain)) - probe.coverage)
+        };
+        let errors = directions.iter().map(|traces| traces.iter().map(of_probe).sum::<f32>());
+        let excess: f32 = errors.map(|error| error.clamp(-most, most)).sum();
+        (low, high) = if excess < 0.0 { (gain, high) } else { (low, gain) };
     }
     level.gain = (low * high).sqrt();
 }
