@@ -85,7 +85,7 @@ pub(crate) struct FrameOptions {
     #[arg(long, default_value_t = 30.0, value_parser = positive)]
     pub fps: f64,
     /// The time of the first frame
-    #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = finite, allow_negative_numbers = true)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 0.0, value_parser = stops, allow_negative_numbers = true)]
     pub time: f64,
     /// What is written to each pixel
     #[arg(long, value_enum, default_value = "shaded")]
@@ -118,7 +118,7 @@ pub(crate) struct FrameOptions {
     /// Make the smallest detail this many pixels wide; larger is faster
     #[arg(long, value_name = "PIXELS", default_value_t = 1.0, value_parser = positive)]
     coarseness: f64,
-    /// Put the sun here instead, in degrees: round from +Z towards +X, and up from the horizon
+    /// Put the sun here instead, in degrees: a compass bearing from -Z towards +X, and up from the horizon
     #[arg(long, value_name = "AZIMUTH,ELEVATION", value_parser = sun, allow_hyphen_values = true)]
     sun: Option<Sun>,
     /// Leave out the sun's shadows
@@ -229,12 +229,16 @@ fn sun(text: &str) -> Result<Sun, String> {
 fn number(text: &str, is_allowed: fn(f64) -> bool, kind: &str) -> Result<f64, String> {
     text.parse()
         .ok()
-        .filter(|value: &f64| value.is_finite() && is_allowed(*value))
+        .filter(|value: &f64| (*value as f32).is_finite() && is_allowed(*value))
         .ok_or(format!("give {kind}"))
 }
 
 fn finite(text: &str) -> Result<f64, String> {
     number(text, |_| true, "a number")
+}
+
+fn stops(text: &str) -> Result<f64, String> {
+    number(text, |value| value.abs() <= 40.0, "a number from -40 to 40")
 }
 
 fn positive(text: &str) -> Result<f64, String> {

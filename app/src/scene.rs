@@ -152,10 +152,10 @@ pub struct Sun {
     pub intensity: f32,
 }
 
-/// Clear daylight. Angles are in degrees, and the azimuth runs from +Z towards +X.
+/// Clear daylight. Angles are in degrees, and the azimuth is a compass bearing: from -Z towards +X.
 pub fn daylight(azimuth: f64, elevation: f64) -> Sun {
     let (around, up) = (azimuth.to_radians(), elevation.to_radians());
-    let direction = Vector3::new(around.sin() * up.cos(), up.sin(), around.cos() * up.cos());
+    let direction = Vector3::new(around.sin() * up.cos(), up.sin(), -around.cos() * up.cos());
     Sun { direction, intensity: 1.0 }
 }
 

@@ -24,6 +24,9 @@ const float EARLIEST_CHANGE = 0.3;
 const vec2 DITHER_STEPS = vec2(0.7548777, 0.5698403);
 const float DITHER_REACH = 0.1;
 
+// Culled parts are shown in cubes that are at most this many octaves wider than a pixel.
+const float COARSEST_CULLED = 4.0;
+
 struct Progress {
     LayerList list;
     // Nothing beyond this depth shows.
@@ -96,14 +99,15 @@ Choice choose_level(PrototypeHeader header, float finest, float depth, float exi
 }
 
 // What the frozen camera chose for a short stretch, or a negative level. What it culled is drawn as
-// cubes too, to show what is missing.
+// cubes too, to show what is missing, unless they are very coarse.
 Choice choose_frozen(PrototypeHeader header, float finest, Ray ray, float depth, float span, float until, out bool culled) {
     vec3 point = ray.origin + (depth + 0.5 * span) * ray.direction;
     culled = !in_frustum(other.camera, point - other.eye, 0.0);
     float judged = culled ? depth + 0.5 * span : detail_depth(point);
     float index = level_at(header, finest, detail_width(judged));
-    if (culled && header.clusters != 0u) index = max(index, float(int(header.complete_level)));
-    return Choice(judged < until ? index : -1.0, depth + span);
+    float lacking = culled && header.clusters != 0u ? max(float(int(header.complete_level)) - index, 0.0) : 0.0;
+    index += lacking;
+    return Choice(judged < until && lacking <= COARSEST_CULLED * header.levels_per_octave ? index : -1.0, depth + span);
 }
 
 // How far along a ray the cubes of a level reach beyond their geometry, when they stand in for

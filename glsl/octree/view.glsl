@@ -35,9 +35,6 @@ layout(scalar) readonly buffer Other { OtherCamera other; };
 
 // Whether the hierarchy is streamed. It may then come from a file, so no address in it is trusted.
 layout(constant_id = 30) const bool PAGED = false;
-layout(constant_id = 20) const float TA = 0.0; // LAB
-layout(constant_id = 21) const float TB = 0.0; // LAB
-layout(constant_id = 22) const float TC = 0.0; // LAB
 const float FAR = 1e30;
 
 // Prototypes and their materials.

@@ -57,7 +57,3 @@ pub use prototype::Prototype;
 pub use stream::{Archiver, Need};
 pub use view::{Geometry, Marcher, Pipelines, Statistics, View, ViewOptions};
 pub use world::World;
-
-pub(crate) fn tune(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}

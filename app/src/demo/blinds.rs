@@ -24,7 +24,7 @@ pub fn scene(seed: u64, slats: u64) -> Scene {
     Scene {
         models: [0.8, 0.0, -0.8].into_iter().zip(tops).map(panel).collect(),
         instances: (0..3).map(stand).collect(),
-        sun: Some(daylight(-35.0, 35.0)),
+        sun: Some(daylight(215.0, 35.0)),
         camera: viewpoint([1.0, 1.9, 1.6], [0.0, 0.95, -2.4], 40.0),
         ..Scene::default()
     }

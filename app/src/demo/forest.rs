@@ -25,7 +25,7 @@ pub fn single_tree(seed: u64, leaves: u64) -> Scene {
         instances: [(0, 1.0), (1, 24.0)]
             .map(|(prototype, scale)| place(prototype, Point3::origin(), 0.0, scale))
             .into(),
-        sun: Some(daylight(-50.0, 35.0)),
+        sun: Some(daylight(230.0, 35.0)),
         camera: viewpoint([8.0, 4.0, 25.0], [0.0, 7.0, 0.0], 40.0),
         ..Scene::default()
     }
@@ -40,7 +40,7 @@ pub fn scene(seed: u64, trees: u64) -> Scene {
     scene.models.push(lawn());
     let back = (width / 2.0 + 30.0).min(400.0);
     Scene {
-        sun: Some(daylight(-80.0, 28.0)),
+        sun: Some(daylight(260.0, 28.0)),
         camera: viewpoint([0.0, 42.0, back], [0.0, 10.0, (back - 130.0).max(0.0)], 45.0),
         ..scene
     }

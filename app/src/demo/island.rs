@@ -70,7 +70,7 @@ fn volcano(rng: &mut Rng, seed: u64, plants: usize) -> Scene {
         groups: Vec::new(),
         instances,
         volumes: island.smoke(rng),
-        sun: Some(daylight(-58.0, 23.0)),
+        sun: Some(daylight(238.0, 23.0)),
         camera: viewpoint(eye.into(), [-190.0, 85.0, 0.0], 48.0),
     }
 }

@@ -47,7 +47,7 @@ pub fn scene(seed: u64, proteins: u64) -> Scene {
     Scene {
         models,
         instances: (0..proteins).map(place).collect(),
-        sun: Some(daylight(-35.0, 35.0)),
+        sun: Some(daylight(215.0, 35.0)),
         camera: viewpoint([0.9 * reach, 0.5 * reach, 3.0 * reach], [0.0; 3], 40.0),
         ..Scene::default()
     }

@@ -63,7 +63,7 @@ pub fn scene(seed: u64, plumes: u64) -> Scene {
         }
     }
     let camera = viewpoint([0.0, 9.0, 2.0], [0.0, 6.0, -30.0], 44.0);
-    let sun = Some(daylight(-95.0, 35.0));
+    let sun = Some(daylight(275.0, 35.0));
     Scene { models, instances, volumes, sun, camera, ..Scene::default() }
 }
 

@@ -17,7 +17,7 @@ pub fn scene(seed: u64, triangles: u64) -> Scene {
     Scene {
         models: vec![Model { meshes, spheres: Vec::new() }],
         instances: vec![place(0, Point3::origin(), 0.0, 1.0)],
-        sun: Some(daylight(-40.0, 32.0)),
+        sun: Some(daylight(220.0, 32.0)),
         camera: viewpoint([1.6, 1.7, 4.9], [0.0, 1.45, 0.0], 36.0),
         ..Scene::default()
     }

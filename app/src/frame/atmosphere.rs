@@ -151,7 +151,8 @@ mod tests {
 
     #[test]
     fn the_sky_is_blue_and_the_sun_reddens_and_sets() {
-        let [noon, dusk, night] = [80.0, 3.0, -20.0].map(|up| Atmosphere::new(&daylight(0.0, up)));
+        let [noon, dusk, night] =
+            [80.0, 3.0, -20.0].map(|up| Atmosphere::new(&daylight(180.0, up)));
         let redness = |[r, _, b]: [f32; 3]| r / b;
         assert!((redness(noon.daylight.sun) - 1.0).abs() < 0.15);
         assert!(redness(noon.daylight.ambient_upwards) < 0.5 && redness(dusk.daylight.sun) > 3.0);

@@ -72,7 +72,7 @@ impl Stages {
         let mut stages = Self {
             bounds: scene.bounds(),
             // From the left of the default camera, which stands to the front and right.
-            sun: scene.sun.unwrap_or_else(|| daylight(-30.0, 42.0)),
+            sun: scene.sun.unwrap_or_else(|| daylight(210.0, 42.0)),
             smoke: Smoke::new(gpu, &scene.volumes)?,
             has_smoke: !scene.volumes.is_empty(),
             bakery: Bakery::new(Source::new(gpu, scene, progress)),

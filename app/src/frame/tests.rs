@@ -115,7 +115,7 @@ fn no_sun_leaks_into_a_room_of_thin_walls() {
             walls.positions.iter_mut().for_each(|position| position.rotate_left(turns));
             room.meshes.push(walls);
         }
-        let settings = Settings { sun: Some(daylight(60.0, 40.0)), ..plain() };
+        let settings = Settings { sun: Some(daylight(120.0, 40.0)), ..plain() };
         let mut renderer = renderer(gpu, vec![room], settings)?;
         let at_corner = shot([-0.5, -0.3, -0.4], [1.0, 0.9, 0.8], Vector3::y(), 1.0);
         let brightest = |pixels: Vec<[f32; 4]>| pixels.iter().map(|p| p[0]).fold(0.0, f32::max);

@@ -55,7 +55,7 @@ fn a_small_budget_gives_the_same_lit_pictures() {
     let frame = |x| format!(r#"{{"eye": [{x}, 9, 20], "target": [{x}, 0, 26], "fov_y": 30}}"#);
     folder.write("path.json", format!(r#"{{"frames": [{}]}}"#, [20, 21, 70].map(frame).join(",")));
     folder.succeed("build hills.ply -o hills.fhz");
-    let render = "render --validate --size 64x36 --camera path.json --sun 80,15";
+    let render = "render --validate --size 64x36 --camera path.json --sun 100,15";
     folder.succeed(&format!("{render} hills.ply -o whole####.png --stats whole.json"));
     let bytes = |stats: &str| folder.json(stats)["frames"][2]["resident_bytes"].as_u64().unwrap();
     assert!(bytes("whole.json") > 8 << 20);

@@ -134,7 +134,12 @@ impl<'a> Baker<'a> {
         let frames = self.frames.par_iter().zip(&self.visibility.silhouettes);
         let probes: Vec<_> = frames.flat_map_iter(of_frame).collect();
         // Thinning a solid would let light through it.
-        calibrate(&mut packed, &probes, if self.proxy.handover.solid { 0.85 } else { 0.5 }, f32::INFINITY);
+        calibrate(
+            &mut packed,
+            &probes,
+            if self.proxy.handover.solid { 0.85 } else { 0.5 },
+            f32::INFINITY,
+        );
         packed
     }
 

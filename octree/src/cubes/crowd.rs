@@ -178,7 +178,9 @@ impl Crowd<'_> {
             let mut packed = PackedLevel { softness, ..bricks::pack_cells(grid(level), &cubes) };
             match levels.last().filter(|_| level > probed) {
                 Some(finer) => packed.gain = finer.gain,
-                None => calibrate(&mut packed, &probes, if solid { 0.85 } else { 0.5 }, f32::INFINITY),
+                None => {
+                    calibrate(&mut packed, &probes, if solid { 0.85 } else { 0.5 }, f32::INFINITY)
+                }
             }
             levels.push(packed);
             recent.drain(..recent.len() / 2);

@@ -84,6 +84,10 @@ impl Lists {
             Ok::<_, Error>(Buffer::new(gpu, &format!("octree/{name}"), count * bytes)?)
         };
         let tiles = size.iter().map(|side| u64::from(side.div_ceil(TILE_SIDE))).product();
+        let most_draws = gpu.info().limits.max_draw_indirect_count.into();
+        for draws in room.draws {
+            within("clusters of one kind in one view", draws, most_draws)?;
+        }
         let placements =
             list("placements", "instances in one view", room.placements, PLACEMENT_BYTES)?;
         Ok(Self {

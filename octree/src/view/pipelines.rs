@@ -81,9 +81,6 @@ impl Variant {
     fn constants(&self) -> Vec<(&'static str, Constant)> {
         vec![
             ("EMISSIVE", self.is_emissive().into()),
-            ("TA", crate::tune("TA", 0.0).into()), // LAB
-            ("TB", crate::tune("TB", 0.0).into()), // LAB
-            ("TC", crate::tune("TC", 0.0).into()), // LAB
             ("IDS", self.options.ids.into()),
             ("COVERAGE_ONLY", self.options.coverage_only.into()),
             ("FULL_GEOMETRY", (self.options.geometry == Geometry::Full).into()),

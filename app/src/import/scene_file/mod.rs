@@ -245,8 +245,7 @@ impl Builder<'_> {
             None => {
                 let elevation = within("elevation", written.elevation, -90.0, 90.0, 40.0)?;
                 let azimuth = written.azimuth.map_or(135.0, |azimuth| azimuth.0);
-                // A compass bearing starts from -Z.
-                daylight(180.0 - azimuth, elevation).direction
+                daylight(azimuth, elevation).direction
             }
         };
         Ok(Sun {

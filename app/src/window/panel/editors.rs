@@ -14,10 +14,10 @@ use crate::window::pace::Pace;
 /// `sun` is the one in use, which the settings replace once it has been moved.
 pub fn light(ui: &mut Ui, settings: &mut Settings, sun: Sun) {
     let Sun { direction, mut intensity } = settings.sun.unwrap_or(sun);
-    let mut azimuth = direction.x.atan2(direction.z).to_degrees();
+    let mut azimuth = direction.x.atan2(-direction.z).to_degrees().rem_euclid(360.0);
     let mut elevation = direction.y.asin().to_degrees();
     let degrees = |angle, limits, name| slider(angle, limits, name).max_decimals(0).suffix("°");
-    let edits = ui.add(degrees(&mut azimuth, -180.0..=180.0, "azimuth"))
+    let edits = ui.add(degrees(&mut azimuth, 0.0..=360.0, "azimuth"))
         | ui.add(degrees(&mut elevation, -5.0..=89.0, "elevation"))
         | ui.add(slider(&mut intensity, 0.0..=4.0, "sun"));
     if edits.changed() {
@@ -86,7 +86,7 @@ mod tests {
         let given = Settings { haze: 10.0, coarseness: 0.25, samples: 256, ..Settings::default() };
         let (mut settings, mut pace) = (given.clone(), Pace::new(240.0));
         let mut output = egui::Context::default().run_ui(egui::RawInput::default(), |ui| {
-            light(ui, &mut settings, daylight(0.0, 90.0));
+            light(ui, &mut settings, daylight(180.0, 90.0));
             quality(ui, &mut settings, &mut pace);
         });
         output.textures_delta.clear();
