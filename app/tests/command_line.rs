@@ -20,7 +20,7 @@ fn write_path(folder: &Folder, frames: u32) {
 fn a_path_renders_to_numbered_pictures_with_statistics_and_a_trace() {
     let folder = Folder::default();
     write_path(&folder, 2);
-    folder.succeed("render red.obj --validate --view albedo --size 33x16 --camera path.json -o new/####.exr --stats stats.json --trace trace.json");
+    folder.succeed("render red.obj --validate --view albedo --lod off --samples 4 --size 33x16 --camera path.json -o new/####.exr --stats stats.json --trace trace.json");
     for (frame, left) in [(0, 12), (1, 8)] {
         let image = exr::prelude::read_first_rgba_layer_from_file(
             folder.file(format!("new/000{frame}.exr")),
