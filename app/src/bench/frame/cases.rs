@@ -79,12 +79,16 @@ pub fn list(context: &Context, folder: &Path) -> Result<Vec<Case>> {
     let file = |name: &str, bytes: &[u8]| {
         write_whole(&folder.join(name), bytes).map(|()| folder.join(name))
     };
-    let mut points = Vec::new();
-    samples::ply_points(200_000 / shrink as usize, &mut points)?;
+    let cloud = |count: u64| {
+        let mut points = Vec::new();
+        samples::ply_points((count / shrink) as usize, &mut points)?;
+        file(&format!("{count}.ply"), &points)
+    };
     let size = if context.quick { context.size.map(|side| 2 * side) } else { ULTRA_HD };
     cases.extend([
         case("one triangle", file("triangle.obj", TRIANGLE.as_bytes())?, Eye::Usual),
-        case("a point cloud", file("points.ply", &points)?, Eye::Usual),
+        case("a point cloud", cloud(200_000)?, Eye::Usual),
+        case("a large point cloud", cloud(4_000_000)?, Eye::Usual),
         case("inside a crown", named("tree"), Eye::Inside),
         case("inside dense smoke", file("smoke.toml", DENSE_SMOKE.as_bytes())?, Eye::Inside),
         Case { size, frames: 3, ..case("a large picture", named("molecule"), Eye::Usual) },
