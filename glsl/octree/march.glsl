@@ -44,19 +44,19 @@ struct Progress {
 float beside_neighbour(inout Progress progress, float coverage, Outline outline) {
     float before = progress.neighbour_coverage;
     bool is_same = outline.depth == progress.neighbour.depth && outline.offset == progress.neighbour.offset;
-    float hidden = is_same ? before : min(before * true_overlap(progress.neighbour, outline), 1.0);
+    float overlap = is_same ? 1.0 : true_overlap(progress.neighbour, outline);
     if (coverage > before) {
         progress.neighbour = outline;
         progress.neighbour_coverage = coverage;
     }
-    return min(coverage * (1.0 - hidden) / max(1.0 - before, 1e-3), 1.0);
+    return min(coverage * pow(max(1.0 - before, 1e-3), overlap - 1.0), 1.0);
 }
 
 // A crown of few texels no longer shades itself, as its lit and its shaded side have one depth. So
 // in a shadow map it moves this far towards the sun.
 float lost_shade(float depth, float size, bool is_crowd) {
     float width = detail_width(depth);
-    return width * (is_crowd ? 1.5 : 1.6 * clamp(log2(20.0 * width / size) / 2.5, 0.0, 1.0));
+    return width * (is_crowd ? 1.5 : 1.6 * clamp(log2(28.0 * width / size) / 3.0, 0.0, 1.0));
 }
 
 void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, Outline outline, float size, bool is_crowd) {

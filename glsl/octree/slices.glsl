@@ -224,7 +224,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
         Crossing crossing = Crossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy,
                                      prototype_texel(brick), prototype_texel(brick + 1), brick + BRICK_TEXELS, first, base_slice);
         int most_before = run.most;
-        sum.cubes += bitCount(pending);
+        int offered = pending;
         // Two at a time: reading a cube is one long chain, and a processor can work on two at once.
         if (pending != 0) do {
             int one = pending & -pending, rest = pending ^ one, other = rest & -rest;
@@ -237,7 +237,8 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
             seen_b.opacity = respond(seen_b.opacity, most, other != 0 ? b.weight : 0.0, response);
             add_cube(sum, run, crossing, a, seen_a);
             add_cube(sum, run, crossing, b, seen_b);
-        } while (pending != 0);
+        } while (pending != 0 && sum.coverage < saturation);
+        sum.cubes += bitCount(offered ^ pending);
         sum.strongest = run.most != most_before ? cube_address(crossing, run.most & 127) : sum.strongest;
         sum.strongest_finish = run.most != most_before ? finish_address(crossing, run.most & 127) : sum.strongest_finish;
         going = slice < lesser(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS && !sum.lacks_page;

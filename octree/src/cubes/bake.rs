@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::bricks::{self, PackedLevel};
 use super::calibrate::calibrate;
 use super::cell::{Cell, Shape};
 use super::fit::Fit;
 use super::gather::Gatherer;
-use super::grid::{Coordinates, Grid};
+use super::grid::{Coordinates, Grid, neighbours};
 use super::proxy::Proxy;
 use super::raster::Frame;
 use super::reference::{Reference, Shader, Silhouette, Tally};
@@ -32,6 +33,8 @@ const PROBES: usize = 16_000;
 /// Rods and slats line up in a few directions, which no cube can follow. Those sway a level's gain by
 /// no more than this share, so that they do not thin it in all others.
 const MOST_SWAY: f32 = 0.06;
+/// A fitted cube with less than this share of a neighbour's opacity is left out.
+const FAINT_SHARE: f32 = 0.08;
 /// Pictures held at once.
 const BATCH: usize = 4;
 /// The share of a cell's error that the first pictures remove; later ones remove less and less.
@@ -178,6 +181,7 @@ impl<'a> Baker<'a> {
         }
         let finish = |(fit, grid, mut cells): (Fit, Grid, Cells)| {
             let probes = fit.finish(&mut cells);
+            drop_faint(&mut cells);
             let mut packed = bricks::pack_cells(grid, &cells);
             // A few cubes are wrong by more than that from most directions.
             let most_sway = if grid.cells.max() >= 6 { MOST_SWAY } else { f32::INFINITY };
@@ -201,4 +205,14 @@ impl<'a> Baker<'a> {
         };
         (0..=self.last_level).map(level).collect()
     }
+}
+
+/// Removes cubes that are next to nothing beside a neighbour. A faint wire by itself stays.
+fn drop_faint(cells: &mut Cells) {
+    let opacity = |cell: &Cell| cell.shape.mean_opacity().min(1.0);
+    let all: FxHashMap<_, _> = cells.iter().map(|(place, cell)| (*place, opacity(cell))).collect();
+    cells.retain(|(place, cell)| {
+        let mut around = neighbours(*place).filter_map(|other| all.get(&other));
+        around.all(|other| opacity(cell) >= FAINT_SHARE * other)
+    });
 }

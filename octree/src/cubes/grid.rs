@@ -8,6 +8,15 @@ use crate::bounds::{Aabb, Vec3};
 /// A cell's coordinates, each from 1 to the grid's count.
 pub(crate) type Coordinates = [u16; 3];
 
+/// The six places that share a face with a cell. Some may lie outside its grid.
+pub(super) fn neighbours(cell: Coordinates) -> impl Iterator<Item = Coordinates> {
+    (0..6).map(move |side| {
+        let mut other = cell;
+        other[side / 2] = other[side / 2] + 2 * (side as u16 % 2) - 1;
+        other
+    })
+}
+
 /// Shifts of a grid that are tried along each axis.
 const SHIFTS: u8 = 8;
 
@@ -84,6 +93,10 @@ impl Grid {
     /// A point of the model, scaled so that cell `c` spans `c` to `c + 1`.
     pub fn place(&self, point: Vec3) -> Vec3 {
         ((point - self.origin) / self.cell).add_scalar(0.5)
+    }
+
+    pub fn contains(&self, cell: Coordinates) -> bool {
+        (0..3).all(|axis| (1..=self.cells[axis]).contains(&cell[axis].into()))
     }
 
     pub fn center(&self, cell: Coordinates) -> Vec3 {

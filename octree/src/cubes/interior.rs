@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::grid::{Coordinates, Grid};
+use super::grid::{Coordinates, Grid, neighbours};
 use super::moments::{Deposits, Moments};
 use super::reference::Silhouette;
 
@@ -28,18 +28,15 @@ fn add_layer(
     least_area: f32,
     is_hidden: impl Fn(Coordinates) -> bool,
 ) {
-    let mut neighbours: BTreeMap<Coordinates, Vec<usize>> = BTreeMap::new();
+    let mut beside: BTreeMap<Coordinates, Vec<usize>> = BTreeMap::new();
     for (index, (place, _)) in deposits.cells.iter().enumerate() {
-        for side in 0..6 {
-            let (axis, mut other) = (side / 2, *place);
-            other[axis] = other[axis] + 2 * (side as u16 % 2) - 1;
-            let in_grid = (1..=grid.cells[axis]).contains(&other[axis].into());
-            if in_grid && !deposits.contains(other) && is_hidden(other) {
-                neighbours.entry(other).or_default().push(index);
+        for other in neighbours(*place) {
+            if grid.contains(other) && !deposits.contains(other) && is_hidden(other) {
+                beside.entry(other).or_default().push(index);
             }
         }
     }
-    for (place, around) in neighbours {
+    for (place, around) in beside {
         let mut mean = Moments::default();
         let area: f32 = around.iter().map(|&index| deposits.cells[index].1.area()).sum();
         let scale = (1.0 / around.len() as f32).max(least_area / area.max(1e-3));

@@ -4,7 +4,7 @@ use nalgebra::Matrix3;
 use rustc_hash::FxHashMap;
 
 use super::cell::{Cell, Shape, flatness, square_root};
-use super::grid::{Coordinates, Grid};
+use super::grid::{Coordinates, Grid, neighbours};
 use super::proxy::Finish;
 use super::visibility::Side;
 use crate::bounds::Vec3;
@@ -157,13 +157,9 @@ impl Deposits {
     pub fn lend(&mut self, grid: &Grid, share: f32) {
         let lenders = self.cells.iter().filter(|(_, sums)| share * sums.area() >= LEAST_LOAN);
         for (place, sums) in lenders.cloned().collect::<Vec<_>>() {
-            for (axis, step) in (0..3).flat_map(|axis| [(axis, -1), (axis, 1)]) {
-                let mut other = place;
-                other[axis] = other[axis].wrapping_add_signed(step);
-                if (1..=grid.cells[axis]).contains(&other[axis].into()) {
-                    self.at(other).add_scaled(&sums, share);
-                    self.at(place).add_scaled(&sums, -share);
-                }
+            for other in neighbours(place).filter(|&other| grid.contains(other)) {
+                self.at(other).add_scaled(&sums, share);
+                self.at(place).add_scaled(&sums, -share);
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The scenes that are timed: the user's, or the demos and some views that nothing was tuned for.
+//! The scenes that are timed: the user's, or the demos and some views unlike theirs.
 
 use std::path::{Path, PathBuf};
 

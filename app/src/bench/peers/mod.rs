@@ -144,12 +144,17 @@ fn frontier(mut points: Vec<Point>) -> Vec<Point> {
     points
 }
 
-/// The time at which a frontier gets down to `error`, if it does. It is straight on the plot.
+/// The least time at which a frontier gets down to `error`, if it does. Between any two of its points
+/// it is taken to be straight on the plot.
 fn time_at(frontier: &[Point], error: f64) -> Option<f64> {
-    let reached = frontier.iter().position(|point| point[0] <= error)?;
-    let ([before, quick], [after, slow]) = (frontier[reached.saturating_sub(1)], frontier[reached]);
-    let share = if reached == 0 { 0.0 } else { (before / error).log(before / after) };
-    Some(quick * (slow / quick).powf(share))
+    let (coarse, fine) = frontier.split_at(frontier.iter().position(|point| point[0] <= error)?);
+    let between = |&[before, quick]: &Point| {
+        let to = move |&[after, slow]: &Point| {
+            quick * (slow / quick).powf((before / error).log(before / after))
+        };
+        fine.iter().map(to)
+    };
+    Some(coarse.iter().flat_map(between).fold(fine[0][1], f64::min))
 }
 
 #[cfg(test)]
@@ -161,6 +166,8 @@ mod tests {
         let best = frontier(vec![[0.01, 400.0], [0.5, 200.0], [0.04, 100.0], [0.04, 150.0]]);
         assert_eq!(best, [[0.04, 100.0], [0.01, 400.0]]);
         assert!((time_at(&best, 0.02).unwrap() - 200.0).abs() < 1e-9);
+        let stepped = frontier(vec![[0.04, 100.0], [0.03, 390.0], [0.01, 400.0]]);
+        assert!((time_at(&stepped, 0.02).unwrap() - 200.0).abs() < 1e-9);
         assert_eq!([0.1, 0.001].map(|error| time_at(&best, error)), [Some(100.0), None]);
     }
 }
