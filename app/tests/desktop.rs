@@ -248,7 +248,8 @@ fn wayland() {
     let _weston = Process(weston.stderr(Stdio::null()).spawn().expect("weston is installed"));
     screen.wait_for("weston", || screen.folder.file("wayland").exists());
     let program = screen.open("--validate", &[("WAYLAND_DISPLAY", "wayland")]);
-    screen.xdotool("search --class weston windowfocus --sync %1 mousemove 790 590");
+    // As X's focus moves, Weston may take the keyboard from its client until the next click.
+    screen.xdotool("search --class weston windowfocus --sync %1 mousemove 790 590 click 1");
     for corner in [[400, 120], [400, 500]] {
         screen.wait_to_see(RED, corner);
     }
