@@ -80,7 +80,7 @@ pub struct Prototype {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 18;
+    pub const VERSION: u32 = 19;
 
     /// Builds on every core of the current rayon pool.
     ///

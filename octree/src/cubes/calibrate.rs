@@ -21,7 +21,7 @@ pub(super) struct Probe {
     pub point: Vec3,
     pub direction: Vec3,
     pub coverage: f32,
-    /// How many lines it stands for: 1 on average.
+    /// How many lines it stands for: about 1.
     pub weight: f32,
 }
 

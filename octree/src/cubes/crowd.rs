@@ -29,6 +29,9 @@ const FAINT_SHARE: f32 = 0.05;
 /// leave its coverage uncertain by a percent or two.
 const PROBES: [usize; 2] = [12_000, 64_000];
 const PROBES_PER_MEMBER: usize = 4;
+/// A flat crowd that shows less than this share of its face blurs to more than its outline. Such rays
+/// count for less, or they would thin it from all other directions.
+const EDGE_ON: f32 = 0.3;
 
 /// One instance of the crowd.
 #[derive(Clone, Copy)]
@@ -236,6 +239,10 @@ impl Crowd<'_> {
     /// What the members' own cubes cover of a random line.
     fn probe(&self, index: usize, cell: f32, solid: bool) -> Probe {
         let (point, direction, weight) = self.line(index, cell);
+        let size = self.boxes[1].size().normalize();
+        let faces = size.yzx().component_mul(&size.zxy());
+        let shown = faces.dot(&direction.abs()) / faces.max().max(f32::MIN_POSITIVE);
+        let weight = weight * (shown / EDGE_ON).min(1.0).powi(2);
         let inverse = direction.map(|x| 1.0 / x);
         // The members' cubes reach about this far beyond their boxes.
         let blur = Vec3::repeat(0.3 * cell);
