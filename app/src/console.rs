@@ -5,6 +5,7 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use farhaze_render::Progress;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use log::{Level, LevelFilter, Metadata, Record};
 
@@ -71,6 +72,18 @@ pub fn progress_bar(message: &'static str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar
+}
+
+/// Shows the libraries' progress on `bar`, for as long as that lives.
+pub fn follow(bar: &ProgressBar) -> impl Fn(Progress) + use<> {
+    let bar = bar.downgrade();
+    move |Progress { task, done }| {
+        if let Some(bar) = bar.upgrade() {
+            bar.set_message(task);
+            bar.set_length(1000);
+            bar.set_position((1000.0 * done) as u64);
+        }
+    }
 }
 
 /// A reader that has stopped reading, as `head` does, is no error.

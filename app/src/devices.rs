@@ -3,10 +3,12 @@
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
+use farhaze_render::Cache;
 use farhaze_vk_core::{DeviceInfo, Error, Gpu, GpuOptions, list_devices, vk};
 
-use crate::cache::Cache;
 use crate::console;
+
+const PIPELINE_KEY: &[u8] = concat!("pipelines of ", env!("CARGO_PKG_VERSION")).as_bytes();
 
 #[derive(clap::Args, Clone, Debug)]
 #[group(id = "device_options")]
@@ -21,7 +23,7 @@ pub struct Options {
 
 impl Options {
     pub fn gpu_options(&self) -> GpuOptions {
-        let cache = Cache::of_user().and_then(|cache| cache.get(&pipeline_key()));
+        let cache = Cache::of_user().and_then(|cache| cache.get(PIPELINE_KEY));
         GpuOptions {
             device: self.device.clone(),
             validation: self.validate,
@@ -38,17 +40,13 @@ impl Options {
 pub fn close(gpu: &Gpu) -> Result<()> {
     // Software drivers keep nothing in a pipeline cache.
     if let Some(cache) = Cache::of_user().filter(|_| !gpu.info().is_software()) {
-        cache.put(&pipeline_key(), &gpu.pipeline_cache()?);
+        cache.put(PIPELINE_KEY, &gpu.pipeline_cache()?);
     }
     ensure!(
         gpu.validation_messages().is_empty(),
         "Vulkan's validation layer reported the faults above"
     );
     Ok(())
-}
-
-fn pipeline_key() -> blake3::Hash {
-    blake3::hash(concat!("pipelines of ", env!("CARGO_PKG_VERSION")).as_bytes())
 }
 
 /// The `devices` command. It fails if none is usable.

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use farhaze_scene::{Bounds, Loaded, import};
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value, json};
 
 use crate::console;
 use crate::cost::peak_memory;
-use crate::import::{self, Loaded};
-use crate::scene::Bounds;
+use crate::options::ImportOptions;
 
 /// The command line of `info`.
 #[derive(Clone, Debug, clap::Args)]
@@ -24,20 +24,18 @@ pub struct Options {
     /// Also say how long reading took and, on Linux, the most memory that it used
     #[arg(long)]
     pub cost: bool,
-    /// How the inputs are read.
     #[command(flatten)]
-    pub import: import::Options,
+    pub import: ImportOptions,
 }
 
 /// Prints the inputs' counts and bounds to standard output.
 pub fn run(options: &Options) -> Result<()> {
     let start = Instant::now();
-    let loaded = import::read(&options.inputs, &options.import)?;
+    let loaded = import::load(&options.inputs, &options.import.get())?;
     if let Some(file) = &loaded.scene.built {
-        file.reader.verify().with_context(|| file.name())?;
+        file.reader.verify().with_context(|| file.path.display().to_string())?;
     }
     let cost = options.cost.then(|| (start.elapsed().as_secs_f64(), peak_memory()));
-    loaded.log_warnings();
     let report = if options.json {
         let mut report = as_json(&loaded);
         if let Some((seconds, bytes)) = cost {
@@ -74,9 +72,14 @@ fn counts(loaded: &Loaded) -> [(&'static str, u64); 8] {
     ]
 }
 
+/// With what the files hold that is not drawn.
+fn bounds(loaded: &Loaded) -> Option<Bounds> {
+    Bounds::around(loaded.scene.bounds().into_iter().chain(loaded.undrawn))
+}
+
 fn as_json(loaded: &Loaded) -> Value {
     let corners = |bounds: Bounds| [bounds.min.into(), bounds.max.into()];
-    let [min, max] = loaded.bounds().map_or([[0.0; 3]; 2], corners);
+    let [min, max] = bounds(loaded).map_or([[0.0; 3]; 2], corners);
     let mut report = json!({"bounds": {"min": min, "max": max}, "warnings": loaded.warnings});
     for (name, count) in counts(loaded) {
         report[name] = count.into();
@@ -89,7 +92,7 @@ fn as_text(loaded: &Loaded) -> String {
     for (name, count) in counts(loaded).into_iter().filter(|&(_, count)| count > 0) {
         text += &format!("{:16}{}\n", name.replace('_', " "), HumanCount(count));
     }
-    let Some(Bounds { min, max }) = loaded.bounds() else { return text + "nothing to draw\n" };
+    let Some(Bounds { min, max }) = bounds(loaded) else { return text + "nothing to draw\n" };
     let size = max - min;
     // Six digits of the size, however far away the box lies.
     let longest = size.max().max(1e-6);

@@ -57,7 +57,7 @@ fn a_path_renders_to_numbered_pictures_with_statistics_and_a_trace() {
 fn part_of_a_path_has_the_pixels_of_the_whole() {
     let folder = Folder::default();
     write_path(&folder, 3);
-    let render = "render red.obj --validate --size 48x27 --camera path.json";
+    let render = "render red.obj --validate --time 100 --size 48x27 --camera path.json";
     folder.succeed(&format!("{render} -o whole####.png"));
     folder.succeed(&format!("{render} -o part####.png --frames 2..100"));
     assert!(!folder.file("part0001.png").exists());
@@ -99,22 +99,27 @@ fn a_wrong_command_line_exits_with_2() {
         ("-o a.png --samples 4", "--lod off"),
         ("-o a.png --camera path.json", "####"),
         ("-o a.png --camera path.json --frames 2..", "ends at frame 1"),
+        ("-o z.png --stats new/../z.png", "two outputs"),
+        ("-o ####.png --camera path.json --plot 1,1 --trace 0001.svg", "two outputs"),
         ("-o ####.png --camera path.json --stats ./path.json", "overwritten"),
     ] {
         assert_fails(folder.command(&format!("render red.obj {words}")), 2, &[cause]);
     }
     assert_fails(folder.command("red.obj --trace red.obj"), 2, &["overwritten"]);
+    assert_eq!(folder.file("").read_dir().unwrap().count(), 2, "nothing was written");
 }
 
 #[test]
-fn a_picture_never_replaces_its_models_texture() {
+fn an_output_never_replaces_its_models_texture() {
     let folder = Folder::default();
     image::RgbImage::new(1, 1).save(folder.file("chair.png")).unwrap();
     folder.write("chair.mtl", "newmtl wood\nmap_Kd chair.png\n");
     folder
         .write("chair.obj", "mtllib chair.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl wood\nf 1 2 3\n");
-    let render = folder.command("render chair.obj --size 8x8 -o chair.png");
-    assert_fails(render, 2, &["chair.png", "overwritten"]);
+    for outputs in ["-o chair.png", "-o a.png --trace chair.png", "-o a.png --stats chair.png"] {
+        let render = folder.command(&format!("render chair.obj --size 8x8 {outputs}"));
+        assert_fails(render, 2, &["chair.png", "overwritten"]);
+    }
     assert_eq!(folder.picture("chair.png").dimensions(), (1, 1));
 }
 

@@ -20,6 +20,14 @@ struct Run {
     pixels: Vec<u8>,
 }
 
+fn pixels(png: &std::path::Path) -> Vec<u8> {
+    let mut reader =
+        png::Decoder::new(BufReader::new(File::open(png).unwrap())).read_info().unwrap();
+    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+    reader.next_frame(&mut pixels).unwrap();
+    pixels
+}
+
 impl Run {
     fn new(program: &str, flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
@@ -46,13 +54,7 @@ impl Run {
         );
 
         let name = printed.rsplit_once("wrote ").unwrap().1.trim();
-        let mut reader =
-            png::Decoder::new(BufReader::new(File::open(folder.path().join(name)).unwrap()))
-                .read_info()
-                .unwrap();
-        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-        reader.next_frame(&mut pixels).unwrap();
-        Self { printed, pixels }
+        Self { pixels: pixels(&folder.path().join(name)), printed }
     }
 
     /// In linear light.
@@ -71,6 +73,28 @@ impl Run {
             "{pixel:?} is {found:?}, not {expected:?}"
         );
     }
+}
+
+#[test]
+fn a_host_gets_the_programs_very_picture() {
+    let folder = tempfile::tempdir().unwrap();
+    let [scene, picture] = ["scene.toml", "app.png"].map(|name| folder.path().join(name));
+    let text = "ground = [{ size = [40, 40] }]\nvolume = [{ plume = 1, scale = 12 }]\n\
+                model = [{ file = 'demo:tree:1000', scatter = { count = 3, area = [9, 9] } }]";
+    std::fs::write(&scene, text).unwrap();
+    let example = std::env::var_os("CARGO_BIN_EXE_picture").unwrap();
+    let mut program = Command::new(std::path::Path::new(&example).with_file_name("farhaze"));
+    program.args(["render", "--size", "480x270", "-o"]).args([&picture, &scene]);
+    assert!(program.status().expect("the whole workspace is built").success());
+    for example in ["picture", "picture-in-host"] {
+        assert!(
+            Run::new(example, &[scene.to_str().unwrap()]).pixels == pixels(&picture),
+            "{example}"
+        );
+    }
+    assert!(
+        include_str!("../../docs/embedding.md").contains(include_str!("../src/bin/picture.rs"))
+    );
 }
 
 #[test]

@@ -190,11 +190,11 @@ pub struct Image {
     pub texels: Vec<[u8; 4]>,
 }
 
-/// One placement of a prototype.
+/// One placement of a prototype. This crate names prototypes by their indices.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Instance {
-    /// Index of the prototype, or of the model that it is built from.
-    pub prototype: u32,
+pub struct Instance<Id = u32> {
+    /// What is placed.
+    pub prototype: Id,
     /// Any affine map: it may rotate, mirror and scale unevenly.
     pub world_from_model: Matrix3x4<f64>,
 }

@@ -3,12 +3,12 @@
 use std::ffi::OsStr;
 
 use anyhow::Result;
+use farhaze_render::build::DEFAULT_PIECE;
 use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
 use serde_json::json;
 
 use super::scan::Scan;
 use super::{Context, Table, ask_program, scratch};
-use crate::build::DEFAULT_PIECE;
 use crate::cost::cpu_seconds;
 
 /// meshoptimizer holds the whole mesh, so it is spared anything larger.

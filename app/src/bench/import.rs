@@ -1,13 +1,12 @@
 //! `farhaze bench import`: how fast each format loads, and in how much memory.
 
 use std::ffi::OsStr;
-use std::io::{BufWriter, Write};
 
 use anyhow::{Context as _, Result};
+use farhaze_scene::samples;
 use serde_json::json;
 
-use super::{Context, Table, ask_program, scratch};
-use crate::import::samples;
+use super::{Context, Table, ask_program, scratch, scratch_file};
 
 const RUNS: usize = 3;
 
@@ -20,10 +19,7 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         let path = folder.path().join("sample").with_extension(sample.extension);
         let usual = sample.usual_items / if context.quick { 200 } else { 1 };
         for items in [usual, 10 * usual] {
-            let mut file = BufWriter::new(std::fs::File::create(&path)?);
-            (sample.write)(items, &mut file)
-                .and_then(|_| Ok(file.flush()?))
-                .with_context(|| path.display().to_string())?;
+            scratch_file(&path, |file| (sample.write)(items, file).map(drop))?;
             let megabytes = path.metadata()?.len() as f64 / 1e6;
             let (mut seconds, mut peak) = (f64::INFINITY, None);
             for _ in 0..if context.quick { 1 } else { RUNS } {

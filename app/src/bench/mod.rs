@@ -4,7 +4,6 @@ mod build;
 mod frame;
 mod import;
 mod peers;
-mod plot;
 mod quality;
 mod scaling;
 mod scan;
@@ -14,20 +13,21 @@ mod streaming;
 mod table;
 mod timing;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::OsStr;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
+use farhaze_render::{Output, Outputs, Renderer, Settings};
+use farhaze_scene::Scene;
 use farhaze_vk_core::Gpu;
 use serde_json::{Value, json};
 
 pub use self::table::Table;
 use self::timing::{percentile, timed, walk};
-use crate::frame::{Renderer, Settings};
-use crate::scene::Scene;
 use crate::{console, devices};
 
 /// A benchmark.
@@ -90,7 +90,7 @@ pub struct Options {
     #[arg(long)]
     pub commands: bool,
     /// The size of pictures; peers and quality halve it [default: 640x360]
-    #[arg(long, value_name = "WxH", value_parser = crate::cli::size)]
+    #[arg(long, value_name = "WxH", value_parser = crate::options::size)]
     pub size: Option<[u32; 2]>,
     /// Write comparison pictures and plots into this folder
     #[arg(long, value_name = "FOLDER")]
@@ -101,12 +101,12 @@ pub struct Options {
 pub struct Context<'a> {
     /// The size of pictures.
     pub size: [u32; 2],
-
     /// Whether to use small inputs.
     pub quick: bool,
     options: &'a Options,
     open: &'a dyn Fn() -> Result<Gpu>,
     gpu: OnceCell<Gpu>,
+    outputs: RefCell<Outputs>,
 }
 
 impl Context<'_> {
@@ -130,15 +130,21 @@ impl Context<'_> {
     }
 
     fn renderer(&self, scene: Scene, settings: Settings) -> Result<Renderer> {
-        Renderer::new(&self.gpu()?, scene, settings, &console::progress_bar("Loading"))
+        let bar = console::progress_bar("Loading");
+        Ok(Renderer::new(&self.gpu()?, scene, settings, console::follow(&bar))?)
+    }
+
+    fn load(&self, input: &Path) -> Result<Scene> {
+        log::info!("Measuring {}", input.display());
+        let loaded = farhaze_scene::import::load(&[input], &Default::default())?;
+        self.outputs.borrow_mut().protect(&loaded.files)?;
+        Ok(loaded.scene)
     }
 
     /// Where to write a picture, if the user wants any.
-    fn output(&self, name: &str) -> Result<Option<PathBuf>> {
-        let Some(folder) = &self.options.pictures else { return Ok(None) };
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make {}", folder.display()))?;
-        Ok(Some(folder.join(name)))
+    fn output(&self, name: &str) -> Result<Option<Output>> {
+        let claim = |folder: &PathBuf| self.outputs.borrow_mut().claim(folder.join(name));
+        Ok(self.options.pictures.as_ref().map(claim).transpose()?)
     }
 }
 
@@ -147,9 +153,11 @@ fn scratch() -> Result<tempfile::TempDir> {
     tempfile::tempdir().context("no folder for the benchmark's files")
 }
 
-fn load(input: &Path) -> Result<Scene> {
-    log::info!("Measuring {}", input.display());
-    crate::import::load(&[input], &crate::import::Options::default())
+/// Makes a file in a [`scratch`] folder.
+fn scratch_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+    let mut file = BufWriter::new(Outputs::default().claim(path)?.write(&[])?);
+    let filled = fill(&mut file).and_then(|()| Ok(file.flush()?));
+    filled.map(|()| path.into()).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The JSON that this program prints in a process of its own, as a user's would be: one that is
@@ -176,7 +184,9 @@ fn label(input: &Path) -> String {
 /// Runs suites and prints their tables.
 pub fn run(open: &dyn Fn() -> Result<Gpu>, options: &Options) -> Result<()> {
     let size = options.size.unwrap_or(if options.quick { [160, 90] } else { [640, 360] });
-    let context = Context { size, options, quick: options.quick, open, gpu: OnceCell::new() };
+    let (gpu, outputs) = Default::default();
+    let context = Context { size, options, quick: options.quick, open, gpu, outputs };
+    context.outputs.borrow_mut().protect(options.inputs.iter().chain(&options.camera))?;
     let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
     let mut results = serde_json::Map::new();
     for suite in suites {

@@ -1,14 +1,12 @@
 //! How near the shaded default comes to many samples a pixel of the full geometry.
 
 use anyhow::Result;
+use farhaze_render::{Lod, Picture, Renderer, Settings, Shot, ViewMode};
+use farhaze_scene::Viewpoint;
 use nv_flip::{FlipImageRgb8, FlipPool};
 use serde_json::json;
 
 use super::{Context, Table, label};
-use crate::camera_path::{camera, first_viewpoint};
-use crate::frame::{Lod, Picture, Renderer, Settings, Shot, View};
-use crate::render::save_picture;
-use crate::scene::Viewpoint;
 
 /// Sizes at which the references take seconds.
 const DEMOS: [&str; 6] = ["island:200", "tree", "forest:49", "molecule:120", "statue", "blinds"];
@@ -31,18 +29,18 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
     let mut dollies = Table::new(title, &["scene", "distance", "change over its neighbours'"]);
 
     for input in context.inputs_or(DEMOS.map(|demo| format!("demo:{demo}"))) {
-        let mut scene = super::load(&input)?;
+        let mut scene = context.load(&input)?;
         // Smoke is the same in every mode.
         scene.volumes.clear();
-        let start = first_viewpoint(&scene, size);
+        let start = scene.viewpoint(size);
         let mut subject =
             Subject { renderer: context.renderer(scene, Settings::default())?, start, size };
         let name = input.to_string_lossy();
         for step in 0..DISTANCES {
             let distance = DOLLY.powf(f64::from(step) / f64::from(DISTANCES - 1));
-            let coverage = subject.picture(distance, View::Albedo, Lod::Off, 4)?;
-            let default = subject.picture(distance, View::Shaded, Lod::Auto, 1)?;
-            let single = subject.picture(distance, View::Shaded, Lod::Off, 1)?;
+            let coverage = subject.picture(distance, ViewMode::Albedo, Lod::Off, 4)?;
+            let default = subject.picture(distance, ViewMode::Shaded, Lod::Auto, 1)?;
+            let single = subject.picture(distance, ViewMode::Shaded, Lod::Off, 1)?;
             let reference = subject.reference(distance, samples, &single)?;
 
             let change = brightness(&default, &coverage) / brightness(&reference, &coverage) - 1.0;
@@ -50,8 +48,8 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             let holds = change.abs() <= MOST_BRIGHTNESS_CHANGE && ours <= MOST_FLIP_RATIO * plain;
             let figures = [distance, 100.0 * change, ours, plain, ours / plain].map(|x| json!(x));
             stills.push([json!(name)].into_iter().chain(figures).chain([json!(holds)]));
-            if let Some(path) = context.output(&format!("quality-{}-{step}.png", label(&input)))? {
-                save_picture(&side_by_side([&reference, &default, &single]), &path)?;
+            if let Some(file) = context.output(&format!("quality-{}-{step}.png", label(&input)))? {
+                side_by_side([&reference, &default, &single]).save(&file)?;
             }
         }
         let (distance, ratio) = subject.worst_pop(steps)?;
@@ -68,25 +66,28 @@ struct Subject {
 
 impl Subject {
     /// `distance` multiplies that from the first viewpoint to its target.
-    fn picture(&mut self, distance: f64, view: View, lod: Lod, samples: u32) -> Result<Picture> {
-        let eye = self.start.target.lerp(&self.start.eye, distance);
-        let camera = camera(&Viewpoint { eye, ..self.start });
+    fn picture(
+        &mut self,
+        distance: f64,
+        view: ViewMode,
+        lod: Lod,
+        samples: u32,
+    ) -> Result<Picture> {
         self.renderer.settings = Settings { view, lod, samples, ..self.renderer.settings.clone() };
-        self.renderer.render(&Shot { camera, size: self.size, time: 0.0 })?;
-        self.renderer.read_picture()
+        self.renderer.render(&Shot::new(&self.start.dollied(distance), self.size))?;
+        Ok(self.renderer.read_picture()?)
     }
 
     /// The picture of one sample is the cache's key: it changes with the scene, the camera, the
     /// lighting and the device.
     fn reference(&mut self, distance: f64, samples: u32, single: &Picture) -> Result<Picture> {
-        let mut key = blake3::Hasher::new();
-        key.update(format!("{} {samples} {:?}", env!("CARGO_PKG_VERSION"), self.size).as_bytes());
-        let key = key.update(bytemuck::cast_slice(&single.pixels)).finalize();
+        let recipe = format!("{} {samples} {:?}", env!("CARGO_PKG_VERSION"), self.size);
+        let key = [recipe.as_bytes(), bytemuck::cast_slice(&single.pixels)].concat();
         let cache = self.renderer.settings.cache.clone();
         if let Some(bytes) = cache.as_ref().and_then(|cache| cache.get(&key)) {
             return Ok(Picture { size: self.size, pixels: bytemuck::pod_collect_to_vec(&bytes) });
         }
-        let picture = self.picture(distance, View::Shaded, Lod::Off, samples)?;
+        let picture = self.picture(distance, ViewMode::Shaded, Lod::Off, samples)?;
         cache.inspect(|cache| cache.put(&key, bytemuck::cast_slice(&picture.pixels)));
         Ok(picture)
     }
@@ -95,10 +96,10 @@ impl Subject {
     /// their ratio.
     fn worst_pop(&mut self, steps: u32) -> Result<(f64, f64)> {
         let mut changes = Vec::new();
-        let mut last = self.picture(1.0, View::Shaded, Lod::Auto, 1)?;
+        let mut last = self.picture(1.0, ViewMode::Shaded, Lod::Auto, 1)?;
         for step in 1..=steps {
             let distance = DOLLY.powf(f64::from(step) / f64::from(steps));
-            let next = self.picture(distance, View::Shaded, Lod::Auto, 1)?;
+            let next = self.picture(distance, ViewMode::Shaded, Lod::Auto, 1)?;
             let pairs = last.pixels.as_flattened().iter().zip(next.pixels.as_flattened());
             changes.push((distance, pairs.map(|(a, b)| f64::from(a - b).abs()).sum::<f64>()));
             last = next;

@@ -4,15 +4,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 use farhaze_octree::{Bake, BuildOptions, Hierarchy, Instance, Prototype};
+use farhaze_render::{Lod, Settings, ViewMode};
+use farhaze_scene::demo::{self, tree::Species};
+use farhaze_scene::{Viewpoint, triangle_count};
 use nalgebra::{Isometry3, Vector3};
 use serde_json::json;
 
-use super::plot::{Series, log_log};
 use super::{Context, Table, percentile, walk};
-use crate::camera_path::overview;
-use crate::demo::{self, tree::Species};
-use crate::frame::{Lod, Settings, View};
-use crate::scene::triangle_count;
+use crate::plot::{Series, log_log};
 
 /// Full geometry is given up once a frame has taken this long, as the next would take four times it.
 const BEARABLE_MS: f64 = 2000.0;
@@ -34,8 +33,8 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
     for trees in (0..=if context.quick { 2 } else { 12 }).map(|step| 4_u64.pow(step)) {
         let scene = demo::wood(&[Species::Oak], 1, trees);
         let placed = scene.placed(triangle_count);
-        let viewpoint = overview(scene.bounds(), context.size);
-        let settings = Settings { view: View::Albedo, ..Settings::default() };
+        let viewpoint = Viewpoint::overview(scene.bounds(), context.size);
+        let settings = Settings { view: ViewMode::Albedo, ..Settings::default() };
         let mut renderer = match context.renderer(scene, settings) {
             Err(error) if trees > 1 => {
                 log::warn!("stopping at {trees} trees: {error:#}");
@@ -62,12 +61,9 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             json!(counts.resident_bytes >> 20),
         ]);
     }
-    if let Some(path) = context.output("scaling.svg")? {
+    if let Some(file) = context.output("scaling.svg")? {
         let title = format!("{title}: {}", context.gpu()?.info().name);
-        crate::render::write_whole(
-            &path,
-            log_log(&title, ["trees", "ms a frame"], &curves).as_bytes(),
-        )?;
+        file.write(log_log(&title, ["trees", "ms a frame"], &curves).as_bytes())?;
     }
     Ok(vec![table, moving(context)?])
 }

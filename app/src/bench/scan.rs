@@ -1,12 +1,12 @@
 //! Rough, coloured ground with as many unique triangles as a benchmark wants.
 
-use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use farhaze_scene::samples::{grid, grid_triangles, write_ply};
 use fastnoise_lite::{FastNoiseLite, FractalType};
 
-use crate::import::samples::{grid, grid_triangles, write_ply};
+use super::scratch_file;
 
 /// A square grid of cells, each a unit wide, from the origin along +X and +Z.
 pub struct Scan {
@@ -42,13 +42,8 @@ impl Scan {
 
     /// As a binary PLY.
     pub fn save(&self, path: &Path) -> Result<()> {
-        let write = || -> Result<()> {
-            let mut out = BufWriter::new(std::fs::File::create(path)?);
-            let counts = [(self.cells as usize + 1).pow(2), self.triangle_count()];
-            let colored = |at: [f32; 3]| (at, [(130.0 + 6.0 * at[1]) as u8, 140, 80]);
-            write_ply(counts, self.positions().map(colored), self.triangles(), &mut out)?;
-            Ok(out.flush()?)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))
+        let counts = [(self.cells as usize + 1).pow(2), self.triangle_count()];
+        let vertices = self.positions().map(|at| (at, [(130.0 + 6.0 * at[1]) as u8, 140, 80]));
+        scratch_file(path, |file| write_ply(counts, vertices, self.triangles(), file)).map(drop)
     }
 }

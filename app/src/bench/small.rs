@@ -1,13 +1,12 @@
 //! Whether small scenes lose by the hierarchy, beside four samples a pixel of all their triangles.
 
 use anyhow::Result;
+use farhaze_render::{Lod, Settings};
+use farhaze_scene::demo::specimens::{ball, scraps};
+use farhaze_scene::{Scene, triangle_count};
 use serde_json::json;
 
 use super::{Context, Table, walk};
-use crate::camera_path::first_viewpoint;
-use crate::demo::specimens::{ball, scraps};
-use crate::frame::{Lod, Settings};
-use crate::scene::{Scene, Viewpoint, triangle_count};
 
 const TRIANGLES: [u32; 5] = [1, 100, 3_000, 12_000, 50_000];
 /// Multiples of the first camera's distance.
@@ -28,7 +27,7 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         Ok(())
     };
     for input in &context.options.inputs {
-        add(&input.to_string_lossy(), super::load(input)?)?;
+        add(&input.to_string_lossy(), context.load(input)?)?;
     }
     if context.options.inputs.is_empty() {
         for triangles in TRIANGLES.into_iter().take(if context.quick { 1 } else { usize::MAX }) {
@@ -42,11 +41,11 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
 
 /// The distance at which the default's time is the largest share of the other's, and both times.
 fn worst_view(context: &Context, scene: Scene) -> Result<[f64; 3]> {
-    let start = first_viewpoint(&scene, context.size);
+    let start = scene.viewpoint(context.size);
     let mut renderer = context.renderer(scene, Settings::default())?;
     let mut views = Vec::new();
     for distance in DISTANCES {
-        let viewpoint = Viewpoint { eye: start.target.lerp(&start.eye, distance), ..start };
+        let viewpoint = start.dollied(distance);
         let mut time = |lod, samples| -> Result<f64> {
             (renderer.settings.lod, renderer.settings.samples) = (lod, samples);
             Ok(walk(&mut renderer, &viewpoint, context.size, context.frames().min(5))?.median_ms)

@@ -4,24 +4,21 @@
 //! Frames are drawn as the window draws them, never waiting for a page. The camera sees nothing but
 //! ground, so a pixel that is not covered is a hole.
 
-use std::fs::File;
-use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context as _, Result};
+use farhaze_render::build::{DEFAULT_PIECE, build, is_built};
+use farhaze_render::{Picture, Renderer, Settings, Shot, ViewMode};
+use farhaze_scene::Viewpoint;
+use farhaze_scene::samples;
 use farhaze_vk_core::Frames;
 use nalgebra::{Point3, Vector3};
 use serde_json::json;
 
 use super::scan::Scan;
-use super::{Context, Table, percentile, scratch};
-use crate::build::{self, DEFAULT_PIECE};
-use crate::camera_path::{camera, first_viewpoint};
+use super::{Context, Table, percentile, scratch, scratch_file};
 use crate::console;
-use crate::frame::{Picture, Renderer, Settings, Shot, View};
-use crate::import::samples;
-use crate::scene::{Scene, Viewpoint};
 
 const TIMES_THE_BUDGET: u64 = 8;
 
@@ -40,8 +37,8 @@ impl Flight {
     fn new(context: &Context, file: &Path, memory: Option<u64>, first: &Shot) -> Result<Self> {
         let (frames, start) = (Frames::new(&context.gpu()?, 1)?, Instant::now());
         let settings =
-            Settings { view: View::Albedo, interactive: true, memory, ..Settings::default() };
-        let renderer = context.renderer(super::load(file)?, settings)?;
+            Settings { view: ViewMode::Albedo, interactive: true, memory, ..Settings::default() };
+        let renderer = context.renderer(context.load(file)?, settings)?;
         let mut flight =
             Self { renderer, frames, first_frame: 0.0, times: Vec::new(), most_bytes: 0, holes: 0 };
         flight.draw(first)?;
@@ -71,26 +68,20 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
     let count = 2_000_000 / shrink;
     let (model, side) = ("demo:statue:10000", (count as f64).sqrt() * 4.0);
     let scatter = format!("scatter = {{ count = {count}, area = [{side}, {side}] }}");
-    std::fs::write(&crowd, format!("[[model]]\nfile = \"{model}\"\n{scatter}\n"))?;
+    scratch_file(&crowd, |file| Ok(writeln!(file, "[[model]]\nfile = \"{model}\"\n{scatter}")?))?;
     let vdb = samples::ALL.iter().find(|sample| sample.extension == "vdb").context("no sample")?;
-    (vdb.write)(100_000_000 / shrink, &mut BufWriter::new(File::create(&cloud)?))?;
+    scratch_file(&cloud, |file| (vdb.write)(100_000_000 / shrink, file).map(drop))?;
     Ok(vec![fly(context, folder.path())?, openings(context, folder.path(), &[crowd, cloud])?])
 }
 
 /// An input as an `.fhz` file, which is built in `folder` unless it is one.
 fn built(input: &Path, folder: &Path) -> Result<PathBuf> {
-    if input.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("fhz")) {
+    if is_built(input) {
         return Ok(input.into());
     }
-    let options = build::Options {
-        inputs: vec![input.into()],
-        output: folder.join("scene.fhz"),
-        piece: DEFAULT_PIECE,
-        cost: false,
-        import: Default::default(),
-    };
-    build::build(&options, &console::progress_bar("Building"))?;
-    Ok(options.output)
+    let (output, bar) = (folder.join("scene.fhz"), console::progress_bar("Building"));
+    build(&[input], &Default::default(), &output, DEFAULT_PIECE, console::follow(&bar))?;
+    Ok(output)
 }
 
 /// The seconds until each file's first frame, and until a frame that lacks nothing.
@@ -99,12 +90,7 @@ fn openings(context: &Context, folder: &Path, inputs: &[PathBuf]) -> Result<Tabl
     let mut table = Table::new("Opening a built file", &columns);
     for input in inputs {
         let file = built(input, folder)?;
-        let shot = |scene: &Scene| Shot {
-            camera: camera(&first_viewpoint(scene, context.size)),
-            size: context.size,
-            time: 0.0,
-        };
-        let first = shot(&super::load(&file)?);
+        let first = Shot::new(&context.load(&file)?.viewpoint(context.size), context.size);
         let (mut flight, start) = (Flight::new(context, &file, None, &first)?, Instant::now());
         flight.renderer.settings.interactive = false;
         flight.renderer.render(&first)?;
@@ -134,8 +120,7 @@ fn fly(context: &Context, folder: &Path) -> Result<Table> {
         let (x, z) = (side * (0.5 + 0.3 * turn.cos()), side * (0.5 + 0.3 * turn.sin()));
         let eye = Point3::new(x, f64::from(scan.height(x as f32, z as f32)) + side / 25.0, z);
         let target = eye + Vector3::new(-turn.sin(), -1.4, turn.cos());
-        let viewpoint = Viewpoint { eye, target, up: Vector3::y(), fov_y: 40.0 };
-        Shot { camera: camera(&viewpoint), size: context.size, time: 0.0 }
+        Shot::new(&Viewpoint { eye, target, up: Vector3::y(), fov_y: 40.0 }, context.size)
     };
     let mut whole = Flight::new(context, &file, None, &shot(0))?;
     let budget = whole.most_bytes / TIMES_THE_BUDGET;

@@ -3,10 +3,8 @@
 use std::time::Instant;
 
 use anyhow::Result;
-
-use crate::camera_path::camera;
-use crate::frame::{Renderer, Shot};
-use crate::scene::Viewpoint;
+use farhaze_render::{Renderer, Shot};
+use farhaze_scene::Viewpoint;
 
 /// Each frame moves the camera by this share of the distance to its target.
 const STRIDE: f64 = 0.002;
@@ -27,12 +25,8 @@ pub fn walk(
     frames: u32,
 ) -> Result<Walk> {
     let mut time = |frame: u32| {
-        let eye = start.eye.lerp(&start.target, STRIDE * f64::from(frame));
-        let shot = Shot {
-            camera: camera(&Viewpoint { eye, ..*start }),
-            size,
-            time: f64::from(frame) / 30.0,
-        };
+        let viewpoint = start.dollied(1.0 - STRIDE * f64::from(frame));
+        let shot = Shot { time: f64::from(frame) / 30.0, ..Shot::new(&viewpoint, size) };
         Ok(renderer.render(&shot)?.ms)
     };
     let first_ms = time(0)?;

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use capture::Capture;
+use farhaze_render::Outputs;
 use farhaze_vk_core::PassTime;
 use trace::Trace;
 
@@ -30,11 +31,21 @@ pub struct Profiler {
 
 impl Profiler {
     /// Must come before the device, and before any thread is started.
-    pub fn new(options: &Options) -> Result<Self> {
+    pub fn new(options: &Options, outputs: &mut Outputs) -> Result<Self> {
         Ok(Self {
-            trace: options.trace.as_deref().map(Trace::create).transpose()?,
+            trace: options
+                .trace
+                .as_ref()
+                .map(|file| outputs.claim(file))
+                .transpose()?
+                .map(Trace::new),
             capture: options.capture_frame.map(Capture::new),
         })
+    }
+
+    /// Must come once every input is known not to be the trace.
+    pub fn open_trace(&mut self) -> Result<()> {
+        self.trace.as_mut().map_or(Ok(()), Trace::open)
     }
 
     /// Must come once the device is open.

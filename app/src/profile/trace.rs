@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use farhaze_render::Output;
 use farhaze_vk_core::PassTime;
 use serde_json::{Value, json};
 
@@ -15,20 +15,24 @@ const DEVICE: u32 = 2;
 /// Events are written as they come: the format lets the closing bracket be missing, so the trace of
 /// a run that was killed still opens.
 pub struct Trace {
-    path: PathBuf,
+    output: Output,
+    /// The events from before the file could be opened.
+    early: String,
     /// Its first error waits here for `finish`.
-    file: io::Result<File>,
+    file: Option<io::Result<File>>,
     origin: Instant,
 }
 
 impl Trace {
-    pub fn create(path: &Path) -> Result<Self> {
-        let file =
-            File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-        let mut trace = Self { path: path.into(), file: Ok(file), origin: Instant::now() };
+    pub fn new(output: Output) -> Self {
         let track = |id, name| json!({"ph": "M", "pid": 1, "tid": id, "name": "thread_name", "args": {"name": name}});
-        trace.write(&format!("[{},\n{}", track(HOST, "host"), track(DEVICE, "device")));
-        Ok(trace)
+        let early = format!("[{},\n{}", track(HOST, "host"), track(DEVICE, "device"));
+        Self { output, early, file: None, origin: Instant::now() }
+    }
+
+    pub fn open(&mut self) -> Result<()> {
+        self.file = Some(Ok(self.output.write(self.early.as_bytes())?));
+        Ok(())
     }
 
     /// Work that has just ended.
@@ -48,7 +52,8 @@ impl Trace {
 
     pub fn finish(mut self) -> Result<()> {
         self.write("]\n");
-        self.file.map(drop).with_context(|| format!("cannot write {}", self.path.display()))
+        let path = self.output.path().display();
+        self.file.transpose().map(drop).with_context(|| format!("cannot write {path}"))
     }
 
     fn ms(&self, instant: Instant) -> f64 {
@@ -56,8 +61,9 @@ impl Trace {
     }
 
     fn write(&mut self, text: &str) {
-        if let Ok(Err(error)) = self.file.as_mut().map(|file| file.write_all(text.as_bytes())) {
-            self.file = Err(error);
+        let Some(file) = &mut self.file else { return self.early += text };
+        if let Ok(Err(error)) = file.as_mut().map(|file| file.write_all(text.as_bytes())) {
+            *file = Err(error);
         }
     }
 }

@@ -4,54 +4,51 @@ use std::path::PathBuf;
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, anyhow};
+use farhaze_render::{Renderer, Settings};
+use farhaze_scene::{Loaded, Viewpoint, import};
 use farhaze_vk_core::Gpu;
 use indicatif::ProgressBar;
 
-use crate::frame::{Renderer, Settings};
-use crate::import::{self, Loaded};
-use crate::scene::{Bounds, Viewpoint};
+use crate::console;
 
 /// A scene that is ready to draw.
-pub struct Opened {
+pub struct ReadyScene {
     pub renderer: Renderer,
-    pub bounds: Option<Bounds>,
     pub camera: Option<Viewpoint>,
     /// With every instance placed, and those that stay in a built file too.
     pub triangles: u64,
 }
 
-pub struct Finished {
+pub struct LoadResult {
     pub inputs: Vec<PathBuf>,
     /// Every file that was read or missed.
     pub files: Vec<PathBuf>,
-    pub opened: Result<Opened>,
+    pub opened: Result<ReadyScene>,
 }
 
-pub struct Loader {
+pub struct LoadJob {
     pub inputs: Vec<PathBuf>,
     pub progress: ProgressBar,
-    thread: JoinHandle<(Vec<PathBuf>, Result<Opened>)>,
+    thread: JoinHandle<(Vec<PathBuf>, Result<ReadyScene>)>,
 }
 
-impl Loader {
+impl LoadJob {
     pub fn start(
         gpu: &Gpu,
         inputs: Vec<PathBuf>,
-        options: &import::Options,
+        options: import::Options,
         settings: &Settings,
     ) -> Self {
         let progress = ProgressBar::hidden().with_message("reading");
-        let (gpu, names, options, settings, bar) =
-            (gpu.clone(), inputs.clone(), options.clone(), settings.clone(), progress.clone());
-        let thread = std::thread::spawn(move || {
-            let (loaded, files) = import::load_tracked(&names, &options);
-            let open = |Loaded { scene, counts, .. }| {
-                let (bounds, camera) = (scene.bounds(), scene.camera);
-
-                let renderer = Renderer::new(&gpu, scene, settings, &bar)?;
-                Ok(Opened { renderer, bounds, camera, triangles: counts.triangles })
-            };
-            (files, loaded.and_then(open))
+        let (gpu, names, settings, follow) =
+            (gpu.clone(), inputs.clone(), settings.clone(), console::follow(&progress));
+        let thread = std::thread::spawn(move || match import::load(&names, &options) {
+            Err(error) => (error.files.clone(), Err(error.into())),
+            Ok(Loaded { scene, counts, files, .. }) => {
+                let (camera, triangles) = (scene.camera, counts.triangles);
+                let renderer = Renderer::new(&gpu, scene, settings, follow).map_err(Into::into);
+                (files, renderer.map(|renderer| ReadyScene { renderer, camera, triangles }))
+            }
         });
         Self { inputs, progress, thread }
     }
@@ -60,10 +57,10 @@ impl Loader {
         self.thread.is_finished()
     }
 
-    pub fn finish(self) -> Finished {
+    pub fn finish(self) -> LoadResult {
         let failure = |_| (self.inputs.clone(), Err(anyhow!("loading failed unexpectedly")));
         let (files, opened) = self.thread.join().unwrap_or_else(failure);
-        Finished { inputs: self.inputs, files, opened }
+        LoadResult { inputs: self.inputs, files, opened }
     }
 }
 
@@ -80,10 +77,10 @@ pub fn check_exist(inputs: &[PathBuf]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use farhaze_render::build::{DEFAULT_PIECE, build};
     use farhaze_vk_core::testing::with_gpu;
 
     use super::*;
-    use crate::build;
 
     #[test]
     fn the_triangles_of_a_built_file_are_counted() {
@@ -91,17 +88,10 @@ mod tests {
         let [input, output] = ["a.toml", "a.fhz"].map(|name| folder.path().join(name));
         std::fs::write(&input, "[[ground]]\nsize = [1, 1]\nscatter = { count = 7, area = [9, 9] }")
             .unwrap();
-        let options = build::Options {
-            inputs: vec![input],
-            output,
-            piece: build::DEFAULT_PIECE,
-            cost: false,
-            import: import::Options::default(),
-        };
-        build::build(&options, &ProgressBar::hidden()).unwrap();
+        build(&[input], &Default::default(), &output, DEFAULT_PIECE, drop).unwrap();
         with_gpu(|gpu| {
-            let inputs = vec![options.output];
-            let loader = Loader::start(gpu, inputs, &options.import, &Settings::default());
+            let loader =
+                LoadJob::start(gpu, vec![output], Default::default(), &Settings::default());
             assert_eq!(loader.finish().opened?.triangles, 14);
             Ok(())
         });

@@ -3,26 +3,26 @@
 mod input;
 mod loader;
 mod navigator;
-mod pace;
+mod open_scene;
 mod painter;
 mod panel;
 mod recording;
-mod stage;
+mod resolution;
 mod viewer;
 mod watch;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
+use farhaze_render::{Outputs, Settings};
+use farhaze_scene::camera_path::{self, Keyframe};
 use viewer::Viewer;
 use winit::application::ApplicationHandler;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::WindowId;
 
-use crate::camera_path::{self, Key};
-use crate::cli::{FrameOptions, not_negative};
-use crate::frame::Settings;
+use crate::options::{FrameOptions, not_negative};
 use crate::profile::Profiler;
 
 #[derive(clap::Args, Debug)]
@@ -46,8 +46,9 @@ pub struct Options {
 struct Start {
     options: Options,
     settings: Settings,
-    path: Option<Vec<Key>>,
+    path: Option<Vec<Keyframe>>,
     profiler: Profiler,
+    outputs: Outputs,
 }
 
 struct Application {
@@ -59,8 +60,8 @@ struct Application {
 pub fn run(options: Options) -> Result<()> {
     let settings = Settings { interactive: true, ..options.frame.settings()? };
     let path = options.frame.camera.as_deref().map(camera_path::read).transpose()?;
-    options.frame.protect(&options.inputs)?;
-    let profiler = Profiler::new(&options.frame.profile)?;
+    let mut outputs = options.frame.outputs(&options.inputs)?;
+    let profiler = Profiler::new(&options.frame.profile, &mut outputs)?;
     let event_loop = match EventLoop::new() {
         Ok(event_loop) => event_loop,
         Err(error) => {
@@ -74,7 +75,7 @@ pub fn run(options: Options) -> Result<()> {
         }
     };
     let mut application = Application {
-        start: Some(Start { options, settings, path, profiler }),
+        start: Some(Start { options, settings, path, profiler, outputs }),
         viewer: None,
         outcome: Ok(()),
     };

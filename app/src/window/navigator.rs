@@ -2,9 +2,8 @@
 
 use std::f64::consts::PI;
 
+use farhaze_scene::Viewpoint;
 use nalgebra::{Point3, Rotation3, Unit, Vector3};
-
-use crate::scene::Viewpoint;
 
 /// Radians for a drag as long as the window is high.
 const ORBIT_RATE: f64 = PI;
@@ -15,7 +14,7 @@ const WHEEL_STEP: f64 = 1.2;
 
 /// What the wheel and the left button do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum Navigation {
     Orbit,
     Fly,
     Walk,
@@ -25,7 +24,7 @@ pub enum Mode {
 pub struct Navigator {
     /// Its target is the pivot of orbits, and its up is the axis of turns.
     pub viewpoint: Viewpoint,
-    pub mode: Mode,
+    pub mode: Navigation,
     /// World units a second, when flying.
     pub speed: f64,
     /// Eye heights a second, when walking.
@@ -41,7 +40,7 @@ impl Navigator {
         let distance = (viewpoint.target - viewpoint.eye).norm();
         let mut navigator = Self {
             viewpoint,
-            mode: Mode::Orbit,
+            mode: Navigation::Orbit,
             // A huge scene's own camera stands among its details, and says what their scale is.
             speed: distance.clamp(scene_size / 200.0, scene_size) / 5.0,
             pace: 1.5,
@@ -72,12 +71,12 @@ impl Navigator {
 
     /// Circles the pivot; a walker looks around instead.
     pub fn orbit(&mut self, drag: [f64; 2]) {
-        if self.mode == Mode::Walk {
+        if self.mode == Navigation::Walk {
             return self.look(drag);
         }
         self.viewpoint.eye =
             self.viewpoint.target - self.turned(drag.map(|length| length * ORBIT_RATE));
-        self.mode = Mode::Orbit;
+        self.mode = Navigation::Orbit;
     }
 
     /// Slides, so that the pivot follows the pointer.
@@ -91,12 +90,12 @@ impl Navigator {
     pub fn wheel(&mut self, notches: f64) {
         let (factor, size) = (WHEEL_STEP.powf(notches), self.scene_size);
         match self.mode {
-            Mode::Orbit => {
+            Navigation::Orbit => {
                 let distance = (self.offset().norm() / factor).clamp(size * 1e-7, size * 1e4);
                 self.viewpoint.eye = self.viewpoint.target - self.offset().normalize() * distance;
             }
-            Mode::Fly => self.speed = (self.speed * factor).clamp(size * 1e-7, size * 10.0),
-            Mode::Walk => self.pace = (self.pace * factor).clamp(0.1, 100.0),
+            Navigation::Fly => self.speed = (self.speed * factor).clamp(size * 1e-7, size * 10.0),
+            Navigation::Walk => self.pace = (self.pace * factor).clamp(0.1, 100.0),
         }
     }
 
@@ -104,7 +103,7 @@ impl Navigator {
     pub fn travel(&mut self, [right, up, forward]: [f64; 3]) {
         self.leave_orbit();
         let (across, axis) = (self.right(), self.viewpoint.up);
-        self.shift(if self.mode == Mode::Walk {
+        self.shift(if self.mode == Navigation::Walk {
             (*across * right + axis.cross(&across) * forward) * self.pace * self.eye_height
         } else {
             (*across * right + axis * up + self.offset().normalize() * forward) * self.speed
@@ -115,7 +114,7 @@ impl Navigator {
     pub fn recentre(&mut self, pivot: Point3<f64>) {
         if (pivot - self.viewpoint.eye).cross(&self.viewpoint.up).norm().is_normal() {
             self.viewpoint.target = pivot;
-            self.mode = Mode::Orbit;
+            self.mode = Navigation::Orbit;
         }
     }
 
@@ -125,8 +124,8 @@ impl Navigator {
     }
 
     fn leave_orbit(&mut self) {
-        if self.mode == Mode::Orbit {
-            self.mode = Mode::Fly;
+        if self.mode == Navigation::Orbit {
+            self.mode = Navigation::Fly;
         }
     }
 
@@ -200,7 +199,7 @@ mod tests {
     #[test]
     fn a_walker_who_looks_down_stays_level() {
         let mut navigator = navigator();
-        navigator.mode = Mode::Walk;
+        navigator.mode = Navigation::Walk;
         navigator.orbit([0.0, 0.25]);
         navigator.stand_on(3.0);
         navigator.travel([0.0, 1.0, 2.0]);

@@ -2,12 +2,12 @@
 
 use std::time::Instant;
 
-use crate::camera_path::Key;
-use crate::scene::Viewpoint;
+use farhaze_scene::Viewpoint;
+use farhaze_scene::camera_path::Keyframe;
 
 /// Resamples the window's uneven frames at a fixed rate, so that `render` plays at the true speed.
 pub struct Recording {
-    pub keys: Vec<Key>,
+    pub keys: Vec<Keyframe>,
     fps: f64,
     start: Instant,
     /// The last sample: its frame number, camera and scene time.
@@ -17,7 +17,7 @@ pub struct Recording {
 impl Recording {
     pub fn new(now: Instant, fps: f64, viewpoint: Viewpoint, time: f64) -> Self {
         Self {
-            keys: vec![Key { viewpoint, time: Some(time) }],
+            keys: vec![Keyframe { viewpoint, time: Some(time) }],
             fps,
             start: now,
             last: (0.0, viewpoint, time),
@@ -35,14 +35,15 @@ impl Recording {
                 target: from.target.lerp(&viewpoint.target, share),
                 ..viewpoint
             };
-            self.keys.push(Key { viewpoint, time: Some(last_time + (time - last_time) * share) });
+            self.keys
+                .push(Keyframe { viewpoint, time: Some(last_time + (time - last_time) * share) });
         }
     }
 
     /// Ends on exactly this camera.
     pub fn stop(&mut self, now: Instant, viewpoint: Viewpoint, time: f64) {
         self.sample(now, viewpoint, time);
-        self.keys.push(Key { viewpoint, time: Some(time) });
+        self.keys.push(Keyframe { viewpoint, time: Some(time) });
     }
 }
 

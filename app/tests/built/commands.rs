@@ -102,6 +102,8 @@ fn a_failed_build_leaves_the_old_file_and_nothing_else() {
     let folder = Folder::default();
     folder.fail("build red.obj -o red.obj", 2, &["red.obj", ".fhz"]);
     folder.succeed("build red.obj -o out/red.fhz");
+    folder.write("wood.toml", "model = [{ file = 'out/red.fhz', scale = 2 }]");
+    folder.fail("build wood.toml -o out/red.fhz", 2, &["red.fhz", "overwritten"]);
     let old = fs::read(folder.file("out/red.fhz")).unwrap();
     let names = || fs::read_dir(folder.file("out")).unwrap().map(|file| file.unwrap().file_name());
 
@@ -127,10 +129,13 @@ fn a_failed_build_leaves_the_old_file_and_nothing_else() {
 
 #[test]
 fn the_benchmarks_run_and_the_flight_keeps_its_budget_with_no_hole() {
-    let results = Folder::default().succeed("bench streaming build --quick --json");
+    let results = Folder::default().succeed("bench streaming build import --quick --json");
     let suites = &serde_json::from_str::<serde_json::Value>(&results).unwrap()["suites"];
     let flight = &suites["streaming"][0]["rows"][1];
     assert!(flight["most MiB"].as_f64().unwrap() <= flight["budget MiB"].as_f64().unwrap());
     assert_eq!(flight["holes"], 0);
     assert_eq!(suites["build"][0]["rows"].as_array().unwrap().len(), 3);
+    let formats = suites["import"][0]["rows"].as_array().unwrap();
+    assert_eq!(formats.len(), 2 * farhaze_scene::samples::ALL.len());
+    assert!(formats.iter().all(|row| row["MB/s"].as_f64().unwrap() > 0.0));
 }

@@ -1,6 +1,6 @@
 //! Files that are wrong in spite of their checksums. The offsets follow `docs/fhz.md`.
 
-use farhaze::scene::VolumeSource;
+use farhaze_scene::VolumeSource;
 
 use crate::commands::VERSION_1;
 use crate::folder::Folder;

@@ -10,12 +10,10 @@ mod pieces;
 
 use std::path::Path;
 
-use farhaze::build::{self, DEFAULT_PIECE};
-use farhaze::built::unpacked;
-use farhaze::import::{self, samples};
-use farhaze::scene::{Scene, VolumeSource};
+use farhaze_render::build::DEFAULT_PIECE;
+use farhaze_scene::fhz::unpacked;
+use farhaze_scene::{Scene, VolumeSource, import, samples};
 use farhaze_smoke::VolumeData;
-use indicatif::ProgressBar;
 
 use self::folder::Folder;
 
@@ -92,14 +90,12 @@ fn write_inputs() -> Folder {
 }
 
 fn build(input: &Path, output: &Path, piece: u32) -> Vec<u8> {
-    let (inputs, import) = (vec![input.into()], import::Options::default());
-    let options = build::Options { inputs, output: output.into(), piece, cost: false, import };
-    build::build(&options, &ProgressBar::hidden()).unwrap();
+    farhaze_render::build::build(&[input], &Default::default(), output, piece, drop).unwrap();
     std::fs::read(output).unwrap()
 }
 
-fn load(input: &Path) -> anyhow::Result<Scene> {
-    unpacked(import::load(&[input], &import::Options::default())?)
+fn load(input: &Path) -> Result<Scene, farhaze_scene::Error> {
+    unpacked(import::load(&[input], &import::Options::default())?.scene)
 }
 
 /// Everything in a scene, as text that does not depend on the order of a hash map.

@@ -1,6 +1,6 @@
 //! Meshes that are cut up to be built.
 
-use farhaze::scene::Scene;
+use farhaze_scene::{Scene, ungroup};
 use nalgebra::Vector3;
 
 use crate::folder::Folder;
@@ -12,7 +12,7 @@ type Corner = ([u64; 3], Option<[u8; 4]>);
 /// Every triangle, in order.
 fn triangles(scene: &Scene) -> Vec<[Corner; 3]> {
     let mut all = Vec::new();
-    for instance in &scene.instances {
+    for instance in ungroup(&scene.groups, &scene.instances) {
         for mesh in &scene.models[instance.prototype as usize].meshes {
             let corner = |index: u32| {
                 let position = Vector3::from(mesh.positions[index as usize]).cast().push(1.0);

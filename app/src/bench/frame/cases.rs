@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use farhaze_scene::camera_path;
+use farhaze_scene::demo::{DEMOS, Demo};
+use farhaze_scene::samples;
+use farhaze_scene::{Scene, Viewpoint};
 use nalgebra::Vector3;
 
-use crate::bench::Context;
-use crate::camera_path::{self, first_viewpoint};
-use crate::demo::{DEMOS, Demo};
-use crate::import::samples;
-use crate::render::write_whole;
-use crate::scene::{Scene, Viewpoint};
+use crate::bench::{Context, scratch_file};
 
 const ULTRA_HD: [u32; 2] = [3840, 2160];
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n";
@@ -37,7 +36,7 @@ enum Eye {
 
 impl Case {
     pub fn viewpoint(&self, scene: &Scene) -> Viewpoint {
-        let usual = first_viewpoint(scene, self.size);
+        let usual = scene.viewpoint(self.size);
         match (self.eye, scene.bounds()) {
             (Eye::Given(viewpoint), _) => viewpoint,
             (Eye::Inside, Some(bounds)) => {
@@ -76,21 +75,19 @@ pub fn list(context: &Context, folder: &Path) -> Result<Vec<Case>> {
     }
 
     let named = |name| DEMOS.iter().filter(|demo| demo.name == name).map(demo).collect::<PathBuf>();
-    let file = |name: &str, bytes: &[u8]| {
-        write_whole(&folder.join(name), bytes).map(|()| folder.join(name))
-    };
+    let file =
+        |name, text: &str| scratch_file(&folder.join(name), |file| Ok(write!(file, "{text}")?));
     let cloud = |count: u64| {
-        let mut points = Vec::new();
-        samples::ply_points((count / shrink) as usize, &mut points)?;
-        file(&format!("{count}.ply"), &points)
+        let (path, count) = (folder.join(format!("{count}.ply")), (count / shrink) as usize);
+        scratch_file(&path, |file| samples::ply_points(count, file).map(drop))
     };
     let size = if context.quick { context.size.map(|side| 2 * side) } else { ULTRA_HD };
     cases.extend([
-        case("one triangle", file("triangle.obj", TRIANGLE.as_bytes())?, Eye::Usual),
+        case("one triangle", file("triangle.obj", TRIANGLE)?, Eye::Usual),
         case("a point cloud", cloud(200_000)?, Eye::Usual),
         case("a large point cloud", cloud(4_000_000)?, Eye::Usual),
         case("inside a crown", named("tree"), Eye::Inside),
-        case("inside dense smoke", file("smoke.toml", DENSE_SMOKE.as_bytes())?, Eye::Inside),
+        case("inside dense smoke", file("smoke.toml", DENSE_SMOKE)?, Eye::Inside),
         Case { size, frames: 3, ..case("a large picture", named("molecule"), Eye::Usual) },
     ]);
     Ok(cases)

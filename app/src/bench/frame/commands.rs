@@ -5,13 +5,12 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use farhaze_scene::Viewpoint;
+use farhaze_scene::camera_path::{self, Keyframe};
 use serde_json::{Value, json};
 
 use super::Case;
-use crate::bench::{Context, percentile, run_program, scratch, timed};
-use crate::camera_path::{self, Key};
-use crate::render::write_whole;
-use crate::scene::Viewpoint;
+use crate::bench::{Context, percentile, run_program, scratch, scratch_file, timed};
 
 pub const COLUMNS: [&str; 8] = [
     "scene",
@@ -33,12 +32,11 @@ pub fn measure(context: &Context, case: &Case, viewpoint: &Viewpoint) -> Result<
     let [path, trace, built, picture] = ["path.json", "trace.json", "scene.fhz", "picture.png"]
         .map(|name| folder.path().join(name));
     let key = |index: u32| {
-        let eye =
-            viewpoint.eye.lerp(&viewpoint.target, 0.1 * f64::from(index) / f64::from(WINDOW_KEYS));
-        Key { viewpoint: Viewpoint { eye, ..*viewpoint }, time: None }
+        let viewpoint = viewpoint.dollied(1.0 - 0.1 * f64::from(index) / f64::from(WINDOW_KEYS));
+        Keyframe { viewpoint, time: None }
     };
     let keys: Vec<_> = (0..WINDOW_KEYS).map(key).collect();
-    write_whole(&path, camera_path::to_json(&keys)?.as_bytes())?;
+    scratch_file(&path, |file| Ok(write!(file, "{}", camera_path::to_json(&keys))?))?;
 
     let (program, device) = (std::env::current_exe()?, context.gpu()?.info().name.clone());
     let start = |words: &[&str]| {
@@ -92,9 +90,9 @@ struct WindowTimes {
 }
 
 /// A window that is closed when this is dropped.
-struct Window(Child);
+struct WindowProcess(Child);
 
-impl Drop for Window {
+impl Drop for WindowProcess {
     fn drop(&mut self) {
         // Either fails only if it has ended already.
         let _ = self.0.kill().and_then(|()| self.0.wait());
@@ -103,9 +101,9 @@ impl Drop for Window {
 
 /// Opens a window, and follows its trace through the first frame and `frames` more.
 fn watch_window(command: &mut Command, trace: &Path, frames: usize) -> Result<WindowTimes> {
-    write_whole(trace, b"")?;
+    scratch_file(trace, |_| Ok(()))?;
     let start = Instant::now();
-    let mut window = Window(command.arg("--trace").arg(trace).stdin(Stdio::null()).spawn()?);
+    let mut window = WindowProcess(command.arg("--trace").arg(trace).stdin(Stdio::null()).spawn()?);
     let mut wait_for = |count: usize| loop {
         let starts = frame_starts(&std::fs::read_to_string(trace)?);
         if starts.len() >= count {

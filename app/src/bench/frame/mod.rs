@@ -6,13 +6,12 @@ mod commands;
 use std::path::Path;
 
 use anyhow::Result;
+use farhaze_render::{Outputs, Settings, ViewMode};
+use farhaze_scene::Viewpoint;
 use serde_json::{Value, json};
 
 use self::cases::Case;
 use super::{Context, Table, label, scratch, timed, walk};
-use crate::frame::{Settings, View};
-use crate::render::save_picture;
-use crate::scene::Viewpoint;
 
 const STEPS: [&str; 14] = [
     "scene",
@@ -47,19 +46,19 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
 
 /// A row of [`STEPS`], and where the walk began.
 fn measure(context: &Context, case: &Case, folder: &Path) -> Result<([Value; 14], Viewpoint)> {
-    let (scene, read) = timed(|| super::load(&case.input))?;
+    let (scene, read) = timed(|| context.load(&case.input))?;
     let (viewpoint, [width, height]) = (case.viewpoint(&scene), case.size);
     context.gpu()?;
     let (mut renderer, bake) = timed(|| context.renderer(scene, Settings::default()))?;
     let shaded = walk(&mut renderer, &viewpoint, case.size, case.frames)?;
 
-    let (picture, read_back) = timed(|| renderer.read_picture())?;
+    let (picture, read_back) = timed(|| Ok(renderer.read_picture()?))?;
     let kept = context.output(&format!("frame-{}.png", label(case.name.as_ref())))?;
-    let save = |file: &Path| Ok::<_, anyhow::Error>(timed(|| save_picture(&picture, file))?.1);
-    let png = save(&kept.unwrap_or_else(|| folder.join("picture.png")))?;
-    let exr = save(&folder.join("picture.exr"))?;
+    let temporary = |name| Outputs::default().claim(folder.join(name));
+    let files = [kept.map_or_else(|| temporary("picture.png"), Ok), temporary("picture.exr")];
+    let [png, exr] = files.map(|file| timed(|| Ok(picture.save(&file?)?)));
 
-    renderer.settings.view = View::Albedo;
+    renderer.settings.view = ViewMode::Albedo;
     let albedo = walk(&mut renderer, &viewpoint, case.size, case.frames)?;
     let counts = renderer.counts();
     let row = [
@@ -71,8 +70,8 @@ fn measure(context: &Context, case: &Case, folder: &Path) -> Result<([Value; 14]
         json!(shaded.slowest_ms),
         json!(albedo.median_ms),
         json!(1e3 * read_back),
-        json!(1e3 * png),
-        json!(1e3 * exr),
+        json!(1e3 * png?.1),
+        json!(1e3 * exr?.1),
         json!(counts.triangles),
         json!(counts.cubes),
         json!(counts.resident_bytes >> 20),

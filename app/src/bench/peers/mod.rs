@@ -8,13 +8,12 @@ mod thinning;
 use std::path::Path;
 
 use anyhow::Result;
+use farhaze_render::{Lod, Picture, Renderer, Settings, Shot, ViewMode};
+use farhaze_scene::{Scene, fhz};
 use serde_json::json;
 
-use super::plot::{Series, log_log};
 use super::{Context, Table};
-use crate::camera_path::{camera, first_viewpoint};
-use crate::frame::{Lod, Picture, Renderer, Settings, Shot, View};
-use crate::scene::Scene;
+use crate::plot::{Series, log_log};
 
 /// Sizes at which full geometry takes seconds.
 const DEMOS: [&str; 4] = ["forest:400", "molecule:600", "statue:1000000", "island:12000"];
@@ -67,10 +66,9 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             let figures = [json!(least), json!(ms), json!(ms.map(|ms| ms / default_ms))];
             summary.push([json!(input.to_string_lossy()), json!(name)].into_iter().chain(figures));
         }
-        if let Some(path) = context.output(&format!("peers-{}.svg", super::label(&input)))? {
+        if let Some(file) = context.output(&format!("peers-{}.svg", super::label(&input)))? {
             let title = format!("{}: {}", input.display(), context.gpu()?.info().name);
-            let svg = log_log(&title, ["RMS error", "ms a frame"], &curves);
-            crate::render::write_whole(&path, svg.as_bytes())?;
+            file.write(log_log(&title, ["RMS error", "ms a frame"], &curves).as_bytes())?;
         }
     }
     Ok(vec![sweep, summary])
@@ -83,10 +81,10 @@ fn measure(
     size: [u32; 2],
     table: &mut Table,
 ) -> Result<[Series; 5]> {
-    let scene = Scene { volumes: Vec::new(), ..crate::built::unpacked(super::load(input)?)? };
-    let camera = camera(&first_viewpoint(&scene, size));
+    let scene = Scene { volumes: Vec::new(), ..fhz::unpacked(context.load(input)?)? };
+    let camera = scene.viewpoint(size).camera();
     let shot = |scale: u32| Shot { camera, size: size.map(|side| side * scale), time: 0.0 };
-    let unlit = Settings { view: View::Albedo, lod: Lod::Off, ..Settings::default() };
+    let unlit = Settings { view: ViewMode::Albedo, lod: Lod::Off, ..Settings::default() };
     let mut whole =
         context.renderer(scene.clone(), Settings { samples: REFERENCE.1, ..unlit.clone() })?;
     whole.render(&shot(REFERENCE.0))?;

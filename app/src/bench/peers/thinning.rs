@@ -4,13 +4,12 @@
 
 use std::f32::consts::PI;
 
-use farhaze_octree::{Instance, Mesh, Model, Sphere, Spheres};
+use farhaze_octree::{Mesh, Model, Sphere, Spheres};
+use farhaze_scene::{Bounds, Instance, PrototypeId, Scene, ungroup};
 use farhaze_vk_core::Camera;
 use fastrand::Rng;
 use nalgebra::{Point3, Vector3};
 use rustc_hash::FxHashMap;
-
-use crate::scene::{Bounds, Scene, ungroup};
 
 /// Thinned models for each doubling of distance.
 const LEVELS_PER_OCTAVE: f64 = 2.0;
@@ -21,7 +20,7 @@ pub fn thinned(scene: &Scene, camera: &Camera, size: [u32; 2], pixels: f32) -> S
     let growth = f64::from(camera.rays(size).pixel_growth * pixels);
     let boxes: Vec<_> = scene.models.iter().map(Bounds::of_model).collect();
     let (mut models, mut known) = (Vec::new(), FxHashMap::default());
-    let choose = |instance: Instance| {
+    let choose = |instance: farhaze_octree::Instance| {
         let (index, map) = (instance.prototype as usize, instance.world_from_model);
         let placed = boxes[index]?.transformed(&map);
         let nearest: Point3<f64> = camera.eye.sup(&placed.min).inf(&placed.max);
@@ -32,7 +31,7 @@ pub fn thinned(scene: &Scene, camera: &Camera, size: [u32; 2], pixels: f32) -> S
             models.push(thin(&scene.models[index], width * width));
             models.len() as u32 - 1
         });
-        Some(Instance { prototype, ..instance })
+        Some(Instance { prototype: PrototypeId::Model(prototype), world_from_model: map })
     };
     let instances = ungroup(&scene.groups, &scene.instances).into_iter().filter_map(choose);
     Scene { instances: instances.collect(), models, ..Scene::default() }
@@ -100,7 +99,7 @@ fn pieces(mesh: &Mesh) -> Vec<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::demo::tree::{Species, grow};
+    use farhaze_scene::demo::tree::{Species, grow};
 
     #[test]
     fn thinned_leaves_are_fewer_and_keep_their_area() {

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use clap::ValueEnum;
 use egui::emath::Numeric;
 use egui::{Slider, SliderClamping, Ui};
+use farhaze_render::Settings;
+use farhaze_scene::{Sun, daylight};
 
-use crate::frame::Settings;
-use crate::scene::{Sun, daylight};
-use crate::window::navigator::{Mode, Navigator};
-use crate::window::pace::Pace;
+use crate::choice::Choice;
+use crate::window::navigator::{Navigation, Navigator};
+use crate::window::resolution::DynamicResolution;
 
 /// `sun` is the one in use, which the settings replace once it has been moved.
 pub fn light(ui: &mut Ui, settings: &mut Settings, sun: Sun) {
@@ -28,8 +28,8 @@ pub fn light(ui: &mut Ui, settings: &mut Settings, sun: Sun) {
     ui.checkbox(&mut settings.shadows, "shadows");
 }
 
-pub fn quality(ui: &mut Ui, settings: &mut Settings, pace: &mut Pace) {
-    ui.add(slider(&mut pace.target_fps, 0.0..=144.0, "target fps").integer())
+pub fn quality(ui: &mut Ui, settings: &mut Settings, resolution: &mut DynamicResolution) {
+    ui.add(slider(&mut resolution.target_fps, 0.0..=144.0, "target fps").integer())
         .on_hover_text("Lowers the resolution of a moving view. 0 never does.");
     ui.add(slider(&mut settings.coarseness, 0.5..=8.0, "coarseness").logarithmic(true))
         .on_hover_text("The smallest detail, in pixels. Larger is faster.");
@@ -45,8 +45,11 @@ pub fn camera(ui: &mut Ui, navigator: &mut Navigator) {
         viewpoint.eye.x, viewpoint.eye.y, viewpoint.eye.z
     ));
     ui.add(slider(&mut viewpoint.fov_y, 5.0..=120.0, "view angle").suffix("°"));
-    let (length, name) =
-        if *mode == Mode::Walk { (eye_height, "eye height") } else { (speed, "units a second") };
+    let (length, name) = if *mode == Navigation::Walk {
+        (eye_height, "eye height")
+    } else {
+        (speed, "units a second")
+    };
     ui.horizontal(|ui| {
         let step = *length / 100.0;
         ui.add(egui::DragValue::new(length).range(1e-9..=1e12).speed(step));
@@ -54,20 +57,10 @@ pub fn camera(ui: &mut Ui, navigator: &mut Navigator) {
     });
 }
 
-/// Steps through the values in the order that the panel lists them.
-pub fn cycle<T: ValueEnum + PartialEq>(chosen: &mut T) {
-    let all = T::value_variants();
-    *chosen = all.iter().skip_while(|value| *value != chosen).nth(1).unwrap_or(&all[0]).clone();
-}
-
-/// Offers the values that the command line does, by the same names.
-pub fn choice<T: ValueEnum + PartialEq>(ui: &mut Ui, label: &str, chosen: &mut T) {
-    let name = |value: &T| {
-        value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-    };
-    egui::ComboBox::from_label(label).selected_text(name(chosen)).show_ui(ui, |ui| {
-        for value in T::value_variants() {
-            ui.selectable_value(chosen, value.clone(), name(value));
+pub fn choice<T: Choice>(ui: &mut Ui, label: &str, chosen: &mut T) {
+    egui::ComboBox::from_label(label).selected_text(chosen.name()).show_ui(ui, |ui| {
+        for &(value, name, _) in T::ALL {
+            ui.selectable_value(chosen, value, name);
         }
     });
 }
@@ -84,12 +77,12 @@ mod tests {
     #[test]
     fn showing_settings_beyond_the_sliders_ends_leaves_them_alone() {
         let given = Settings { haze: 10.0, coarseness: 0.25, samples: 256, ..Settings::default() };
-        let (mut settings, mut pace) = (given.clone(), Pace::new(240.0));
+        let (mut settings, mut resolution) = (given.clone(), DynamicResolution::new(240.0));
         let mut output = egui::Context::default().run_ui(egui::RawInput::default(), |ui| {
             light(ui, &mut settings, daylight(180.0, 90.0));
-            quality(ui, &mut settings, &mut pace);
+            quality(ui, &mut settings, &mut resolution);
         });
         output.textures_delta.clear();
-        assert_eq!((settings, pace.target_fps), (given, 240.0));
+        assert_eq!((settings, resolution.target_fps), (given, 240.0));
     }
 }

@@ -5,14 +5,14 @@ use farhaze_vk_core::Gpu;
 use indicatif::{HumanBytes, HumanCount};
 
 use super::WIDTH;
-use crate::window::loader::Loader;
-use crate::window::stage::{GRAPH_FRAMES, Stage};
+use crate::window::loader::LoadJob;
+use crate::window::open_scene::{GRAPH_FRAMES, OpenScene};
 
 const ACCENT: Color32 = Color32::from_rgb(110, 190, 255);
 
-pub fn counts(ui: &mut Ui, stage: &Stage, gpu: &Gpu) {
-    let counts = stage.renderer.counts();
-    let [width, height] = stage.drawn.as_ref().map_or([0, 0], |drawn| drawn.1);
+pub fn counts(ui: &mut Ui, scene: &OpenScene, gpu: &Gpu) {
+    let counts = scene.renderer.counts();
+    let [width, height] = scene.drawn.as_ref().map_or([0, 0], |drawn| drawn.1);
     let rows = [
         ("resolution", format!("{width}x{height}")),
         ("triangles", HumanCount(counts.triangles).to_string()),
@@ -24,25 +24,25 @@ pub fn counts(ui: &mut Ui, stage: &Stage, gpu: &Gpu) {
     let rows =
         rows.into_iter().chain(pages.map(|[held, all]| ("pages", format!("{held} of {all}"))));
     table(ui, "counts", rows.map(|(name, value)| (name.into(), value)));
-    if stage.renderer.is_baking() {
+    if scene.renderer.is_baking() {
         ui.colored_label(ACCENT, "sharpening distant detail");
     }
 }
 
-pub fn graph(ui: &mut Ui, stage: &Stage) {
+pub fn graph(ui: &mut Ui, scene: &OpenScene) {
     let (place, _) = ui.allocate_exact_size(vec2(WIDTH, 48.0), Sense::hover());
     let painter = ui.painter_at(place);
     painter.rect_filled(place, CornerRadius::ZERO, ui.visuals().extreme_bg_color);
-    let slowest = stage.frame_ms.iter().copied().fold(1.0, f32::max);
+    let slowest = scene.frame_ms.iter().copied().fold(1.0, f32::max);
     let point = |(age, ms): (usize, &f32)| {
         place.lerp_inside(vec2(
             1.0 - age as f32 / (GRAPH_FRAMES - 1) as f32,
             1.0 - 0.7 * ms / slowest,
         ))
     };
-    let points: Vec<Pos2> = stage.frame_ms.iter().rev().enumerate().map(point).collect();
+    let points: Vec<Pos2> = scene.frame_ms.iter().rev().enumerate().map(point).collect();
     painter.line(points, Stroke::new(1.0, ACCENT));
-    let text = format!("{:.1} ms (slowest {slowest:.0})", stage.frame_ms.back().unwrap_or(&0.0));
+    let text = format!("{:.1} ms (slowest {slowest:.0})", scene.frame_ms.back().unwrap_or(&0.0));
     painter.text(
         place.min + vec2(4.0, 1.0),
         Align2::LEFT_TOP,
@@ -52,9 +52,9 @@ pub fn graph(ui: &mut Ui, stage: &Stage) {
     );
 }
 
-pub fn passes(ui: &mut Ui, stage: &Stage) {
+pub fn passes(ui: &mut Ui, scene: &OpenScene) {
     let mut totals: Vec<(String, f64)> = Vec::new();
-    for pass in &stage.passes {
+    for pass in &scene.passes {
         let name = "  ".repeat(pass.depth as usize) + &pass.name;
         match totals.iter_mut().find(|total| total.0 == name) {
             Some(total) => total.1 += pass.ms,
@@ -74,7 +74,7 @@ pub fn table(ui: &mut Ui, id: &str, rows: impl IntoIterator<Item = (String, Stri
     });
 }
 
-pub fn progress(ui: &mut Ui, loader: &Loader) {
+pub fn progress(ui: &mut Ui, loader: &LoadJob) {
     for input in loader.inputs.iter().take(4) {
         ui.strong(input.display().to_string());
     }

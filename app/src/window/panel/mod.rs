@@ -6,18 +6,17 @@ mod figures;
 use std::time::{Duration, Instant};
 
 use egui::{Align2, Color32, CornerRadius, Rect, RichText, Sense, Stroke, Ui, pos2, vec2};
+use farhaze_render::{Lod, Merge, Settings, ViewMode};
+use farhaze_scene::Viewpoint;
 use farhaze_vk_core::Gpu;
 
 use self::editors::choice;
-pub use self::editors::cycle;
 use self::figures::{counts, graph, passes, progress, table};
 use super::input::CONTROLS;
-use super::loader::Loader;
-use super::pace::Pace;
-use super::stage::{SIDES, Stage};
-use crate::camera_path::camera;
-use crate::frame::{Lod, Merge, Settings, View};
-use crate::scene::Viewpoint;
+use super::loader::LoadJob;
+use super::open_scene::{OpenScene, SIDES};
+use super::resolution::DynamicResolution;
+use crate::choice::Choice;
 
 const NOTICE_TIME: Duration = Duration::from_secs(4);
 const WARNING_TIME: Duration = Duration::from_secs(12);
@@ -32,7 +31,7 @@ const WIDTH: f32 = 250.0;
 /// What the wipe's sides may differ in.
 #[derive(Clone, Copy)]
 pub struct Modes {
-    view: View,
+    view: ViewMode,
     lod: Lod,
     merge: Merge,
 }
@@ -48,7 +47,7 @@ pub struct Panel {
     pub shows_help: bool,
     pub settings: Settings,
     pub compared: Option<Modes>,
-    pub pace: Pace,
+    pub resolution: DynamicResolution,
     /// The scene's, in seconds.
     pub time: f64,
     pub is_playing: bool,
@@ -61,13 +60,19 @@ pub struct Panel {
 }
 
 impl Panel {
-    pub fn new(gpu: &Gpu, settings: Settings, pace: Pace, time: f64, is_playing: bool) -> Self {
+    pub fn new(
+        gpu: &Gpu,
+        settings: Settings,
+        resolution: DynamicResolution,
+        time: f64,
+        is_playing: bool,
+    ) -> Self {
         Self {
             is_open: true,
             shows_help: false,
             settings,
             compared: None,
-            pace,
+            resolution,
             time,
             is_playing,
             triangles: 0,
@@ -84,7 +89,7 @@ impl Panel {
             lod,
             merge,
             samples: if lod == Lod::Off { self.settings.samples } else { 1 },
-            depth: self.settings.depth.filter(|_| view == View::Transmittance),
+            depth: self.settings.depth.filter(|_| view == ViewMode::Transmittance),
             ..self.settings.clone()
         };
         (side(self.modes()), self.compared.map(side))
@@ -101,23 +106,23 @@ impl Panel {
     }
 
     pub fn next_lod(&mut self) {
-        cycle(&mut self.settings.lod);
+        self.settings.lod.cycle();
         if self.settings.lod == Lod::Off && !self.offers_lod_off() {
-            cycle(&mut self.settings.lod);
+            self.settings.lod.cycle();
             self.tell(TOO_MANY_TRIANGLES.into());
         }
     }
 
     pub fn toggle_wipe(&mut self) {
-        self.compared = self.compared.xor(Some(Modes { view: View::Lod, ..self.modes() }));
+        self.compared = self.compared.xor(Some(Modes { view: ViewMode::Lod, ..self.modes() }));
     }
 
     pub fn toggle_freeze(&mut self, viewpoint: &Viewpoint) {
         let Settings { frozen, view, .. } = &mut self.settings;
-        *frozen = frozen.xor(Some(camera(viewpoint)));
+        *frozen = frozen.xor(Some(viewpoint.camera()));
         // These views show no base colour, which is what freezing paints.
-        if frozen.is_some() && matches!(view, View::Lod | View::Transmittance) {
-            *view = View::Albedo;
+        if frozen.is_some() && matches!(view, ViewMode::Lod | ViewMode::Transmittance) {
+            *view = ViewMode::Albedo;
         }
     }
 
@@ -136,8 +141,8 @@ impl Panel {
     pub fn show(
         &mut self,
         ui: &mut Ui,
-        stage: Option<&mut Stage>,
-        loader: Option<&Loader>,
+        scene: Option<&mut OpenScene>,
+        loader: Option<&LoadJob>,
         is_recording: bool,
     ) {
         let context = ui.ctx().clone();
@@ -146,10 +151,10 @@ impl Panel {
             style.animation_time = 0.0;
             style.visuals.window_shadow = egui::Shadow::NONE;
         });
-        if let Some(stage) = stage {
+        if let Some(scene) = scene {
             self.scene(ui);
             // A new egui window is hidden for one pass, and a slow device would show that for long.
-            if stage.frame_ms.is_empty() && context.current_pass_index() == 0 {
+            if scene.frame_ms.is_empty() && context.current_pass_index() == 0 {
                 context.request_discard("the panel is new");
             }
             let mut is_open = self.is_open;
@@ -159,7 +164,7 @@ impl Panel {
                 egui::ScrollArea::vertical()
                     .max_height(height)
                     .min_scrolled_height(height)
-                    .show(ui, |ui| self.contents(ui, stage));
+                    .show(ui, |ui| self.contents(ui, scene));
             });
             self.is_open = is_open;
         }
@@ -226,19 +231,21 @@ impl Panel {
         });
     }
 
-    fn contents(&mut self, ui: &mut Ui, stage: &mut Stage) {
+    fn contents(&mut self, ui: &mut Ui, scene: &mut OpenScene) {
         ui.set_width(WIDTH);
         ui.label(format!("{}\nH for help, Tab to hide", self.gpu.info().name));
-        graph(ui, stage);
-        counts(ui, stage, &self.gpu);
-        ui.collapsing("Passes", |ui| passes(ui, stage));
+        graph(ui, scene);
+        counts(ui, scene, &self.gpu);
+        ui.collapsing("Passes", |ui| passes(ui, scene));
         egui::CollapsingHeader::new("Modes")
             .default_open(true)
-            .show(ui, |ui| self.mode_switches(ui, &stage.navigator.viewpoint));
-        ui.collapsing("Light", |ui| editors::light(ui, &mut self.settings, stage.renderer.sun()));
-        ui.collapsing("Quality", |ui| editors::quality(ui, &mut self.settings, &mut self.pace));
-        ui.collapsing("Camera", |ui| editors::camera(ui, &mut stage.navigator));
-        if stage.renderer.is_animated() {
+            .show(ui, |ui| self.mode_switches(ui, &scene.navigator.viewpoint));
+        ui.collapsing("Light", |ui| editors::light(ui, &mut self.settings, scene.renderer.sun()));
+        ui.collapsing("Quality", |ui| {
+            editors::quality(ui, &mut self.settings, &mut self.resolution)
+        });
+        ui.collapsing("Camera", |ui| editors::camera(ui, &mut scene.navigator));
+        if scene.renderer.is_animated() {
             ui.horizontal(|ui| {
                 ui.checkbox(&mut self.is_playing, "play (Space)");
                 ui.add(

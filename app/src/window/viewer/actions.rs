@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
+use farhaze_render::Outputs;
+use farhaze_scene::camera_path;
 use winit::window::Fullscreen;
 
 use super::Viewer;
-use crate::camera_path;
-use crate::render::{save_picture, write_whole};
+use crate::choice::Choice;
 use crate::window::input::Action;
-use crate::window::navigator::Mode;
-use crate::window::panel::cycle;
+use crate::window::navigator::Navigation;
 use crate::window::recording::Recording;
 
 impl Viewer {
@@ -21,9 +21,9 @@ impl Viewer {
             Action::Quit => self.is_closed = true,
             Action::Help => self.panel.shows_help ^= true,
             Action::Panel => self.panel.is_open ^= true,
-            Action::NextView => cycle(&mut self.panel.settings.view),
+            Action::NextView => self.panel.settings.view.cycle(),
             Action::NextLod => self.panel.next_lod(),
-            Action::NextMerge => cycle(&mut self.panel.settings.merge),
+            Action::NextMerge => self.panel.settings.merge.cycle(),
             Action::Compare => self.panel.toggle_wipe(),
             Action::Play => self.panel.is_playing ^= true,
             Action::FullScreen => self
@@ -42,21 +42,23 @@ impl Viewer {
     }
 
     fn act_on_scene(&mut self, action: Action) -> Result<()> {
-        let Some(look) = self.stage.as_ref().map(|stage| self.look(stage)) else { return Ok(()) };
-        let Some(stage) = self.stage.as_mut().filter(|_| !look.window.contains(&0)) else {
+        let Some(view) = self.scene.as_ref().map(|scene| self.view(scene)) else { return Ok(()) };
+        let Some(scene) = self.scene.as_mut().filter(|_| !view.window.contains(&0)) else {
             return Ok(());
         };
-        let in_heights = |drag: [f64; 2]| drag.map(|pixels| pixels / f64::from(look.window[1]));
+        let in_heights = |drag: [f64; 2]| drag.map(|pixels| pixels / f64::from(view.window[1]));
         match action {
-            Action::Orbit(drag) => stage.navigator.orbit(in_heights(drag)),
-            Action::Pan(drag) => stage.navigator.pan(in_heights(drag)),
-            Action::Look(drag) => stage.navigator.look(in_heights(drag)),
-            Action::Wheel(notches) => stage.navigator.wheel(notches),
-            Action::Recentre(pixel) => stage.recentre(pixel)?,
-            Action::Freeze => self.panel.toggle_freeze(&look.viewpoint),
-            Action::FrameAll => stage.frame_all(look.window),
-            Action::Walk if stage.navigator.mode == Mode::Walk => stage.navigator.mode = Mode::Fly,
-            Action::Walk if stage.find_ground()? => stage.navigator.mode = Mode::Walk,
+            Action::Orbit(drag) => scene.navigator.orbit(in_heights(drag)),
+            Action::Pan(drag) => scene.navigator.pan(in_heights(drag)),
+            Action::Look(drag) => scene.navigator.look(in_heights(drag)),
+            Action::Wheel(notches) => scene.navigator.wheel(notches),
+            Action::Recentre(pixel) => scene.recentre(pixel)?,
+            Action::Freeze => self.panel.toggle_freeze(&view.viewpoint),
+            Action::FrameAll => scene.frame_all(view.window),
+            Action::Walk if scene.navigator.mode == Navigation::Walk => {
+                scene.navigator.mode = Navigation::Fly
+            }
+            Action::Walk if scene.find_ground()? => scene.navigator.mode = Navigation::Walk,
             Action::Walk => {
                 self.panel.tell("nothing below to walk on: fly over the ground first".into())
             }
@@ -64,18 +66,18 @@ impl Viewer {
                 self.recording = Some(Recording::new(
                     Instant::now(),
                     self.options.frame.fps,
-                    look.viewpoint,
-                    look.time,
+                    view.viewpoint,
+                    view.time,
                 ))
             }
             Action::Screenshot => {
                 let file = unused_name("png");
-                save_picture(&stage.photograph(&look)?, &file)?;
+                scene.photograph(&view)?.save(&Outputs::default().claim(&file)?)?;
                 self.panel.tell(format!("saved {}", file.display()));
             }
             _ => {}
         }
-        if action == Action::Move || stage.navigator.viewpoint != look.viewpoint {
+        if action == Action::Move || scene.navigator.viewpoint != view.viewpoint {
             self.replay = None;
         }
         Ok(())
@@ -83,11 +85,11 @@ impl Viewer {
 
     pub(super) fn stop_recording(&mut self) -> Result<()> {
         let Some(mut recording) = self.recording.take() else { return Ok(()) };
-        if let Some(stage) = &self.stage {
-            recording.stop(Instant::now(), stage.navigator.viewpoint, self.panel.time);
+        if let Some(scene) = &self.scene {
+            recording.stop(Instant::now(), scene.navigator.viewpoint, self.panel.time);
         }
         let (keys, file) = (self.path.insert(recording.keys), unused_name("json"));
-        write_whole(&file, camera_path::to_json(keys)?.as_bytes())?;
+        Outputs::default().claim(&file)?.write(camera_path::to_json(keys).as_bytes())?;
         self.panel.tell(format!("saved {}: {} frames", file.display(), keys.len()));
         Ok(())
     }

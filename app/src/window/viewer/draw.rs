@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{POLL, Viewer};
-use crate::window::navigator::Mode;
-use crate::window::stage::{Look, Stage};
+use crate::window::navigator::Navigation;
+use crate::window::open_scene::{OpenScene, ViewState};
 
 /// How soon to try again when the window had no image to give, or refused one.
 const RETRY: Duration = Duration::from_millis(50);
@@ -14,10 +14,10 @@ const RETRY: Duration = Duration::from_millis(50);
 const LONGEST_STEP: f64 = 0.25;
 
 impl Viewer {
-    pub(super) fn look(&self, stage: &Stage) -> Look {
+    pub(super) fn view(&self, scene: &OpenScene) -> ViewState {
         let (settings, compared) = self.panel.sides();
-        Look {
-            viewpoint: stage.navigator.viewpoint,
+        ViewState {
+            viewpoint: scene.navigator.viewpoint,
             time: self.panel.time,
             window: self.size(),
             settings,
@@ -25,38 +25,38 @@ impl Viewer {
         }
     }
 
-    /// The size and look of the scene's next picture, unless the last will do.
-    pub(super) fn job(&mut self) -> Option<([u32; 2], Look)> {
-        let look = self.look(self.stage.as_ref()?);
+    /// The size and view of the scene's next picture, unless the last will do.
+    pub(super) fn job(&mut self) -> Option<([u32; 2], ViewState)> {
+        let view = self.view(self.scene.as_ref()?);
         // A scene that is about to be replaced is not worth slowing the load for.
         let refines = self.loader.is_none();
-        Some((self.stage.as_mut()?.size_to_draw(&look, &self.panel.pace, refines)?, look))
+        Some((self.scene.as_mut()?.size_to_draw(&view, &self.panel.resolution, refines)?, view))
     }
 
     /// Moves the camera and the clock, and says whether they will go on moving.
     fn advance(&mut self, now: Instant) -> Result<bool> {
-        let Some(stage) = &mut self.stage else { return Ok(false) };
+        let Some(scene) = &mut self.scene else { return Ok(false) };
         let (fps, first_time) = (self.options.frame.fps, self.options.frame.time);
         let seconds = self.last_frame.map_or(1.0 / 60.0, |last| (now - last).as_secs_f64());
-        let is_animating = self.panel.is_playing && stage.renderer.is_animated();
+        let is_animating = self.panel.is_playing && scene.renderer.is_animated();
         if is_animating {
             self.panel.time += seconds;
         }
         let push = self.input.travel();
         if let Some(push) = push {
-            stage.navigator.travel(push.map(|push| push * seconds.min(LONGEST_STEP)));
-            if stage.navigator.mode == Mode::Walk {
-                stage.find_ground()?;
+            scene.navigator.travel(push.map(|push| push * seconds.min(LONGEST_STEP)));
+            if scene.navigator.mode == Navigation::Walk {
+                scene.find_ground()?;
             }
         }
         if let (Some(elapsed), Some(path)) = (self.replay, &self.path) {
             let frame = ((elapsed * fps) as usize).min(path.len() - 1);
-            stage.navigator.jump(path[frame].viewpoint);
+            scene.navigator.jump(path[frame].viewpoint);
             self.panel.time = path[frame].time.unwrap_or(first_time + frame as f64 / fps);
             self.replay = (frame + 1 < path.len()).then_some(elapsed + seconds);
         }
         if let Some(recording) = &mut self.recording {
-            recording.sample(now, stage.navigator.viewpoint, self.panel.time);
+            recording.sample(now, scene.navigator.viewpoint, self.panel.time);
         }
         Ok(is_animating || push.is_some() || self.replay.is_some() || self.recording.is_some())
     }
@@ -75,7 +75,7 @@ impl Viewer {
         let output = context.run_ui(self.egui.take_egui_input(&self.window), |ui| {
             self.panel.show(
                 ui,
-                self.stage.as_mut(),
+                self.scene.as_mut(),
                 self.loader.as_ref(),
                 self.recording.is_some(),
             );
@@ -94,17 +94,17 @@ impl Viewer {
             self.profiler.begin_frame(self.frames_drawn);
         }
         let presented = self.swapchain.present(window, |rec, target| {
-            let scene = self.stage.as_mut().zip(job.as_ref());
-            let recorded = scene.map_or(Ok(()), |(stage, (size, look))| {
-                stage.record(rec, &mut self.painter, look, *size)
+            let scene = self.scene.as_mut().zip(job.as_ref());
+            let recorded = scene.map_or(Ok(()), |(scene, (size, view))| {
+                scene.record(rec, &mut self.painter, view, *size)
             });
             self.window.pre_present_notify();
             recorded.and(self.painter.paint(rec, target, &primitives, output.pixels_per_point))
         })?;
         match (presented, job) {
             (None, _) => self.next_frame = Some(now + RETRY),
-            (Some(Ok(())), Some((size, look))) => self.finish_scene_frame(now, size, look)?,
-            (Some(Err(error)), Some((_, look))) => self.fall_back(&look, error)?,
+            (Some(Ok(())), Some((size, view))) => self.finish_scene_frame(now, size, view)?,
+            (Some(Err(error)), Some((_, view))) => self.fall_back(&view, error)?,
             (Some(outcome), None) => outcome?,
         }
         if !self.swapchain.is_shown() {
@@ -113,20 +113,25 @@ impl Viewer {
         Ok(())
     }
 
-    fn finish_scene_frame(&mut self, start: Instant, size: [u32; 2], look: Look) -> Result<()> {
-        let pace = &mut self.panel.pace;
+    fn finish_scene_frame(
+        &mut self,
+        start: Instant,
+        size: [u32; 2],
+        view: ViewState,
+    ) -> Result<()> {
+        let resolution = &mut self.panel.resolution;
         // Otherwise the host runs ahead, and the times are those of a frame or two ago.
-        if pace.target_fps > 0.0 || self.profiler.is_active() || self.last_frame.is_none() {
+        if resolution.target_fps > 0.0 || self.profiler.is_active() || self.last_frame.is_none() {
             self.swapchain.wait()?;
         }
         self.profiler.end_frame(self.frames_drawn, start, self.swapchain.pass_times())?;
         self.frames_drawn += 1;
-        if let Some(stage) = &mut self.stage {
-            let ms = stage.observe(self.swapchain.pass_times());
-            if size == pace.size(look.window) {
-                pace.observe(ms);
+        if let Some(scene) = &mut self.scene {
+            let ms = scene.observe(self.swapchain.pass_times());
+            if size == resolution.size(view.window) {
+                resolution.observe(ms);
             }
-            stage.drawn = Some((look, size, Instant::now()));
+            scene.drawn = Some((view, size, Instant::now()));
         }
         // The panel was laid out before this frame's figures were known.
         if self.panel.is_open {
@@ -137,8 +142,8 @@ impl Viewer {
     }
 
     /// A mode that the device cannot draw must not end the walk: go back to the last that it could.
-    fn fall_back(&mut self, failed: &Look, error: anyhow::Error) -> Result<()> {
-        match self.stage.as_mut().and_then(|stage| stage.drawn.take()) {
+    fn fall_back(&mut self, failed: &ViewState, error: anyhow::Error) -> Result<()> {
+        match self.scene.as_mut().and_then(|scene| scene.drawn.take()) {
             Some((good, ..))
                 if good.settings != failed.settings || good.compared != failed.compared =>
             {

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use farhaze_render::Outputs;
+use farhaze_scene::camera_path::Keyframe;
 use farhaze_vk_core::Swapchain;
 use winit::dpi::LogicalSize;
 use winit::event::WindowEvent;
@@ -15,17 +17,16 @@ use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
 use super::input::Input;
-use super::loader::{Finished, Loader, check_exist};
-use super::pace::Pace;
+use super::loader::{LoadJob, LoadResult, check_exist};
+use super::open_scene::OpenScene;
 use super::painter::Painter;
 use super::panel::Panel;
 use super::recording::Recording;
-use super::stage::Stage;
+use super::resolution::DynamicResolution;
 use super::watch::Watch;
 use super::{Options, Start};
-use crate::camera_path::Key;
 use crate::profile::Profiler;
-use crate::{console, devices};
+use crate::{console, devices, options};
 
 /// How often an idle window looks at its loader, its files and its renderer.
 const POLL: Duration = Duration::from_millis(200);
@@ -38,18 +39,20 @@ pub struct Viewer {
     options: Options,
     panel: Panel,
     input: Input,
-    stage: Option<Stage>,
-    loader: Option<Loader>,
+    scene: Option<OpenScene>,
+    loader: Option<LoadJob>,
     /// Files dropped together arrive one by one.
     dropped: Vec<PathBuf>,
     watch: Option<Watch>,
     #[cfg(feature = "shaderc")]
     shaders: farhaze_glsl::Reloader,
-    path: Option<Vec<Key>>,
+    path: Option<Vec<Keyframe>>,
     /// Seconds into the path, while it plays.
     replay: Option<f64>,
     recording: Option<Recording>,
     profiler: Profiler,
+    /// Until the first scene has said which files it reads.
+    outputs: Option<Outputs>,
     frames_drawn: usize,
     /// When the last frame began, if this one follows straight on.
     last_frame: Option<Instant>,
@@ -67,7 +70,7 @@ pub struct Viewer {
 impl Viewer {
     pub fn new(
         event_loop: &ActiveEventLoop,
-        Start { options, settings, path, mut profiler }: Start,
+        Start { options, settings, path, mut profiler, outputs }: Start,
     ) -> Result<Self> {
         check_exist(&options.inputs)?;
         let [width, height] = options.frame.size;
@@ -80,7 +83,7 @@ impl Viewer {
         profiler.attach()?;
         let gpu = swapchain.gpu();
         let is_software = gpu.info().is_software();
-        let pace = Pace::new(options.target_fps.unwrap_or(if is_software {
+        let resolution = DynamicResolution::new(options.target_fps.unwrap_or(if is_software {
             SOFTWARE_TARGET_FPS
         } else {
             0.0
@@ -96,16 +99,16 @@ impl Viewer {
         );
         Ok(Self {
             is_closed: false,
-            loader: Some(Loader::start(
+            loader: Some(LoadJob::start(
                 gpu,
                 options.inputs.clone(),
-                &options.frame.import,
+                options.frame.import.get(),
                 &settings,
             )),
             // While an animation plays the view never rests, so a slow device would never sharpen it.
-            panel: Panel::new(gpu, settings, pace, options.frame.time, !is_software),
+            panel: Panel::new(gpu, settings, resolution, options.frame.time, !is_software),
             input: Input::default(),
-            stage: None,
+            scene: None,
             dropped: Vec::new(),
             watch: options.watch.then(|| Watch::new(options.inputs.clone())),
             #[cfg(feature = "shaderc")]
@@ -114,6 +117,7 @@ impl Viewer {
             path,
             recording: None,
             profiler,
+            outputs: Some(outputs),
             frames_drawn: 0,
             last_frame: None,
             next_frame: Some(Instant::now()),
@@ -171,7 +175,7 @@ impl Viewer {
     /// Does what needs no frame, and returns when to come back.
     pub fn idle(&mut self) -> Result<Instant> {
         let now = Instant::now();
-        if now >= self.next_poll || self.loader.as_ref().is_some_and(Loader::is_finished) {
+        if now >= self.next_poll || self.loader.as_ref().is_some_and(LoadJob::is_finished) {
             self.next_poll = now + POLL;
             if self.poll()? {
                 self.next_frame = Some(now);
@@ -196,20 +200,20 @@ impl Viewer {
         if let Some(loader) = self.loader.take_if(|loader| loader.is_finished()) {
             let outcome = self.open(loader);
             // With no scene to fall back on, a failure ends the program.
-            if self.stage.is_none() { outcome? } else { self.survive(outcome)? }
+            if self.scene.is_none() { outcome? } else { self.survive(outcome)? }
         }
-        if let (None, Some(stage)) = (&self.loader, &self.stage) {
+        if let (None, Some(scene)) = (&self.loader, &self.scene) {
             let has_changed = self.watch.as_mut().is_some_and(Watch::has_changed);
             if has_changed || !self.dropped.is_empty() {
                 let inputs = if self.dropped.is_empty() {
-                    stage.inputs.clone()
+                    scene.inputs.clone()
                 } else {
                     std::mem::take(&mut self.dropped)
                 };
-                self.loader = Some(Loader::start(
+                self.loader = Some(LoadJob::start(
                     self.swapchain.gpu(),
                     inputs,
-                    &self.options.frame.import,
+                    self.options.frame.import.get(),
                     &self.panel.settings,
                 ));
             }
@@ -231,14 +235,18 @@ impl Viewer {
             Ok(()) => self.panel.tell("reloaded the shaders".into()),
             Err(error) => log::warn!("keeping the old shaders: {error}"),
         }
-        self.stage.iter_mut().for_each(|stage| stage.drawn = None);
+        self.scene.iter_mut().for_each(|scene| scene.drawn = None);
         true
     }
 
-    fn open(&mut self, loader: Loader) -> Result<()> {
-        let Finished { inputs, files, opened } = loader.finish();
+    fn open(&mut self, loader: LoadJob) -> Result<()> {
+        let LoadResult { inputs, files, opened } = loader.finish();
+        if let Some(mut outputs) = self.outputs.take_if(|_| opened.is_ok()) {
+            outputs.protect(&files)?;
+            self.profiler.open_trace()?;
+        }
         // A broken edit may have named a file that is about to appear.
-        let is_reload = self.stage.as_ref().is_some_and(|stage| stage.inputs == inputs);
+        let is_reload = self.scene.as_ref().is_some_and(|scene| scene.inputs == inputs);
         if let Some(watch) = self.watch.as_mut().filter(|_| is_reload || opened.is_ok()) {
             watch.follow(files);
         }
@@ -250,32 +258,30 @@ impl Viewer {
             .collect();
         self.window
             .set_title(&format!("{} - Farhaze", names.join(", ").replace(char::is_control, " ")));
-        let mut stage = Stage::new(inputs, opened, self.size().map(|side| side.max(1)));
-        match self.stage.take() {
-            Some(old) if is_reload => stage.navigator = old.navigator,
+        let mut scene = OpenScene::new(inputs, opened, self.size().map(|side| side.max(1)));
+        match self.scene.take() {
+            Some(old) if is_reload => scene.navigator = old.navigator,
             Some(_) => {
                 let settings = &mut self.panel.settings;
                 (self.replay, settings.sun, settings.frozen) = (None, None, None);
             }
             None => {}
         }
-        self.stage = Some(stage);
+        self.scene = Some(scene);
         Ok(())
     }
 
     /// Shows an error and goes on, unless the device is gone.
     fn survive(&mut self, outcome: Result<()>) -> Result<()> {
-        match outcome {
-            Err(error)
-                if !error.chain().any(|cause| {
-                    matches!(cause.downcast_ref(), Some(farhaze_vk_core::Error::DeviceLost))
-                }) =>
-            {
-                log::warn!("{error:#}");
-                Ok(())
-            }
-            other => other,
+        use farhaze_vk_core::Error::DeviceLost;
+        let Err(error) = outcome else { return Ok(()) };
+        let is_lost = matches!(error.downcast_ref(), Some(DeviceLost))
+            || matches!(error.downcast_ref(), Some(farhaze_render::Error::Device(DeviceLost)));
+        if is_lost {
+            return Err(error);
         }
+        log::warn!("{}", options::explain(&error));
+        Ok(())
     }
 
     fn size(&self) -> [u32; 2] {

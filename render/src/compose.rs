@@ -1,0 +1,133 @@
+//! The pass that makes the picture from layers, smoke and sky: `render/compose.comp`.
+
+use std::collections::hash_map::Entry;
+
+use farhaze_glsl::render::{self, COMPOSE_TILE, Composition, TILE_CLASSES, TileList};
+use farhaze_vk_core::{
+    Bindings, Buffer, ComputePipeline, Gpu, Image, ImageDesc, Recorder, Resource, Shader, vk,
+};
+use rustc_hash::FxHashMap;
+
+use crate::error::Result;
+use crate::settings::ViewMode;
+
+/// The work that a pipeline is specialised to do. A software device pays for every branch.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Variant {
+    pub view: ViewMode,
+    pub has_surfaces: bool,
+    pub has_shadows: bool,
+    pub has_smoke: bool,
+    pub averages: bool,
+}
+
+pub struct Compose {
+    pub picture: Image,
+    /// By shader, variant and class of tile.
+    pipelines: FxHashMap<(&'static str, Variant, u32), ComputePipeline>,
+    /// As `render/tiles.glsl` declares it.
+    tiles: Buffer,
+    /// What is bound in the place of resources that a variant does not read.
+    blanks: Vec<(&'static str, Image)>,
+}
+
+impl Compose {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        let color = picture(gpu, [1, 1])?;
+        let blank = |desc| Image::new(gpu, "render/blank", desc);
+        let layers = blank(ImageDesc::array(vk::Format::R32G32B32A32_UINT, [1, 1], 1))?;
+        let marks = blank(ImageDesc::flat(vk::Format::R32_UINT, [1, 1]).storage())?;
+        let mut blanks = vec![("shadow_marks", marks)];
+        blanks.extend(["sky", "shadow_table", "shadow_atlas"].map(|name| (name, color.clone())));
+        blanks.extend(["octree_surfaces", "octree_extras"].map(|name| (name, layers.clone())));
+        let (picture, tiles) = (picture(gpu, [1, 1])?, tiles(gpu, [1, 1])?);
+        Ok(Self { picture, tiles, pipelines: FxHashMap::default(), blanks })
+    }
+
+    /// `inputs` are the resources of the parts that `variant` has.
+    pub fn record(
+        &mut self,
+        rec: &mut Recorder,
+        variant: Variant,
+        composition: &Composition,
+        inputs: &Bindings,
+    ) -> Result<()> {
+        let size = composition.camera.size;
+        if self.picture.size() != size {
+            (self.picture, self.tiles) = (picture(rec.gpu(), size)?, tiles(rec.gpu(), size)?);
+        }
+        let pipelines = &mut self.pipelines;
+        let mut pipeline = |gpu: &Gpu, shader: &Shader, variant: Variant, class| -> Result<_> {
+            Ok(match pipelines.entry((shader.name, variant, class)) {
+                Entry::Occupied(entry) => entry.get().clone(),
+                Entry::Vacant(entry) => entry.insert(variant.compile(gpu, shader, class)?).clone(),
+            })
+        };
+        let mut bindings = inputs.to_vec();
+        bindings.push(("composition", Resource::data(composition)));
+        bindings.push(("picture", (&self.picture).into()));
+        bindings.push(("tile_lists", (&self.tiles).into()));
+        bindings.extend(self.blanks.iter().map(|(name, image)| (*name, image.into())));
+
+        rec.pass("app/compose", |rec| {
+            if !(rec.gpu().info().is_software()
+                && variant.view == ViewMode::Shaded
+                && variant.has_surfaces)
+            {
+                let whole = pipeline(rec.gpu(), &render::COMPOSE_COMP, variant, TILE_CLASSES)?;
+                rec.dispatch_pixels(&whole, &bindings, &(), size);
+                return Ok(());
+            }
+            let [columns, rows] = size.map(|side| side.div_ceil(COMPOSE_TILE));
+            let empty =
+                TileList { groups: [(columns * rows).div_ceil(u16::MAX.into()), 0, 1], count: 0 };
+            rec.write_buffer(&self.tiles, 0, &[empty; TILE_CLASSES as usize]);
+            let classify = pipeline(rec.gpu(), &render::CLASSIFY_COMP, variant, TILE_CLASSES)?;
+            rec.dispatch_pixels(&classify, &bindings, &composition.camera, [columns, rows]);
+            for (class, variant) in variant.by_class() {
+                let part = pipeline(rec.gpu(), &render::COMPOSE_COMP, variant, class)?;
+                let groups = self.tiles.slice(u64::from(class) * size_of::<TileList>() as u64..);
+                rec.dispatch_indirect(&part, &bindings, &(), groups);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Variant {
+    /// Each class of tile that it may have, with no more of the work than that needs.
+    fn by_class(self) -> impl Iterator<Item = (u32, Self)> {
+        let sky = (render::TILE_SKY, Self { has_surfaces: false, has_shadows: false, ..self });
+        let surfaces = (render::TILE_SURFACES, Self { has_smoke: false, ..self });
+        [sky, surfaces].into_iter().chain(self.has_smoke.then_some((render::TILE_SMOKY, self)))
+    }
+
+    fn compile(self, gpu: &Gpu, shader: &Shader, class: u32) -> Result<ComputePipeline> {
+        let view = match self.view {
+            ViewMode::Shaded => render::VIEW_SHADED,
+            ViewMode::Albedo => render::VIEW_ALBEDO,
+            ViewMode::Transmittance => render::VIEW_TRANSMITTANCE,
+            ViewMode::Lod => render::VIEW_LOD,
+        };
+        let constants = [
+            ("VIEW", view.into()),
+            ("HAS_SURFACES", self.has_surfaces.into()),
+            ("HAS_SHADOWS", self.has_shadows.into()),
+            ("HAS_SMOKE", self.has_smoke.into()),
+            ("AVERAGES", self.averages.into()),
+            ("TILES", class.into()),
+        ];
+        Ok(ComputePipeline::new(gpu, shader, &constants)?)
+    }
+}
+
+fn tiles(gpu: &Gpu, size: [u32; 2]) -> Result<Buffer> {
+    let count: u64 = size.iter().map(|side| u64::from(side.div_ceil(COMPOSE_TILE))).product();
+    let bytes = u64::from(TILE_CLASSES) * (size_of::<TileList>() as u64 + 4 * count);
+    Ok(Buffer::new(gpu, "render/tiles", bytes)?)
+}
+
+fn picture(gpu: &Gpu, size: [u32; 2]) -> Result<Image> {
+    let desc = ImageDesc::flat(vk::Format::R32G32B32A32_SFLOAT, size).storage();
+    Ok(Image::new(gpu, "render/picture", desc)?)
+}

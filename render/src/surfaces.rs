@@ -1,0 +1,218 @@
+//! One hierarchy and the views of it that frames use.
+
+use farhaze_octree::{Geometry, Hierarchy, Need, Pipelines, Statistics, View, ViewOptions};
+use farhaze_vk_core::{Camera, Gpu, Projection, Recorder, Region};
+use nalgebra::{Point3, Vector3};
+
+use crate::error::Result;
+use crate::settings::{Lod, Settings};
+use crate::statistics::DrawCounts;
+
+/// Pixels across the patch that looks for the ground.
+const PROBE_SIDE: usize = 8;
+const MOST_PROBES: usize = 64;
+/// Ground bends by less than this share of the patch's width from one pixel to the next.
+const SMOOTH_BEND: f64 = 0.02;
+/// The name of the pass that looks ahead.
+pub const PREFETCH_PASS: &str = "app/look ahead";
+/// How far it looks, and how many pixels lie between its rays.
+const FRAMES_AHEAD: u32 = 6;
+const PREFETCH_SPACING: u32 = 8;
+
+/// What a view is for. Each purpose has one view, which is made when it is first drawn.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Camera,
+    Shadow,
+    Probe,
+    /// To ask for pages before they are needed.
+    Prefetch,
+}
+
+pub struct Surfaces {
+    gpu: Gpu,
+    pipelines: Pipelines,
+    pub hierarchy: Hierarchy,
+    options: ViewOptions,
+    frozen: Option<Camera>,
+    views: Vec<(Purpose, View)>,
+    /// What the camera's view drew in the last finished frame.
+    drawn: Statistics,
+    /// Whether the camera or a shadow has lacked a page since this frame began.
+    pub is_lacking: bool,
+    /// Whether a shadow has, until the flag is taken.
+    pub shadows_lacked: bool,
+    last_camera: Option<Camera>,
+}
+
+impl Surfaces {
+    pub fn new(gpu: &Gpu, pipelines: &Pipelines, hierarchy: Hierarchy, lod: Lod) -> Self {
+        let geometry = if lod == Lod::Off { Geometry::Full } else { Geometry::Auto };
+        Self {
+            gpu: gpu.clone(),
+            pipelines: pipelines.clone(),
+            hierarchy,
+            options: ViewOptions { geometry, ..ViewOptions::default() },
+            frozen: None,
+            views: Vec::new(),
+            drawn: Statistics::default(),
+            is_lacking: false,
+            shadows_lacked: false,
+            last_camera: None,
+        }
+    }
+
+    /// Makes the views that are drawn from now on follow `settings`.
+    pub fn follow(&mut self, settings: &Settings) {
+        self.frozen = settings.frozen;
+        if std::mem::replace(&mut self.options.marcher, settings.marcher) != settings.marcher {
+            self.views.clear();
+        }
+    }
+
+    /// Records a view, and returns it with its layers.
+    pub fn draw(
+        &mut self,
+        rec: &mut Recorder,
+        purpose: Purpose,
+        camera: &Camera,
+        size: [u32; 2],
+        coarseness: f32,
+    ) -> Result<&View> {
+        self.views.retain(|(kept, view)| *kept != purpose || view.size() == size);
+        if self.views.iter().all(|(kept, _)| *kept != purpose) {
+            // Prefetching has the camera's options, and so its pipelines.
+            let coverage_only = !matches!(purpose, Purpose::Camera | Purpose::Prefetch);
+            let options = ViewOptions { coverage_only, ..self.options };
+            self.views.push((purpose, View::new(&self.pipelines, &self.hierarchy, size, options)?));
+        }
+        let (_, view) =
+            self.views.iter_mut().find(|(kept, _)| *kept == purpose).expect("it was just made");
+        view.freeze(self.frozen.filter(|_| purpose == Purpose::Camera));
+        let record = if purpose == Purpose::Prefetch { View::scout } else { View::record };
+        record(view, rec, &self.hierarchy, camera, coarseness)?;
+        Ok(view)
+    }
+
+    /// Begins a frame, with the pages that have been read for it.
+    pub fn begin(&mut self, rec: &mut Recorder) -> Result<()> {
+        self.is_lacking = false;
+        Ok(self.hierarchy.upload_pages(rec)?)
+    }
+
+    /// Asks for the pages that a camera will need if it goes on as it has moved since the last call.
+    pub fn prefetch(
+        &mut self,
+        rec: &mut Recorder,
+        camera: &Camera,
+        size: [u32; 2],
+        coarseness: f32,
+    ) -> Result<()> {
+        let has_moved = |last: &Camera| {
+            (last.eye, last.world_from_view) != (camera.eye, camera.world_from_view)
+        };
+        let last = self.last_camera.replace(*camera).filter(has_moved);
+        let Some(last) =
+            last.filter(|_| self.hierarchy.pages().is_some_and(|[held, all]| held < all))
+        else {
+            return Ok(());
+        };
+        let turn = camera.world_from_view * last.world_from_view.inverse();
+        let ahead = Camera {
+            eye: camera.eye + (camera.eye - last.eye) * f64::from(FRAMES_AHEAD),
+            world_from_view: (0..FRAMES_AHEAD).fold(camera.world_from_view, |view, _| turn * view),
+            ..*camera
+        };
+        let small = size.map(|side| side.div_ceil(PREFETCH_SPACING));
+        let coarseness = coarseness * small[1] as f32 / size[1] as f32;
+        rec.pass(PREFETCH_PASS, |rec| {
+            self.draw(rec, Purpose::Prefetch, &ahead, small, coarseness).map(drop)
+        })?;
+        Ok(self.hierarchy.request_pages(rec, Need::Soon)?)
+    }
+
+    /// Loads what the finished frame lacked, and says whether anything came.
+    pub fn wait_for_pages(&mut self) -> Result<bool> {
+        let before = self.hierarchy.uploaded_pages();
+        if self.is_lacking {
+            self.hierarchy.wait_for_pages(&self.gpu)?;
+        }
+        Ok(self.hierarchy.uploaded_pages() > before)
+    }
+
+    /// The camera's view, once it has been drawn.
+    pub fn camera_view(&self) -> Option<&View> {
+        self.views.iter().find(|(purpose, _)| *purpose == Purpose::Camera).map(|(_, view)| view)
+    }
+
+    /// Reads the views' counters, and returns the purposes of those that have overflowed.
+    pub fn take_overflows(&mut self) -> Vec<Purpose> {
+        let read = |(purpose, view): &mut (Purpose, View)| {
+            let statistics = view.statistics();
+            if *purpose == Purpose::Camera {
+                self.drawn = statistics;
+            }
+            self.shadows_lacked |= statistics.lacked_pages && *purpose == Purpose::Shadow;
+            self.is_lacking |= statistics.lacked_pages && *purpose != Purpose::Prefetch;
+            (statistics.overflowed && *purpose != Purpose::Prefetch).then_some(*purpose)
+        };
+        self.views.iter_mut().filter_map(read).collect()
+    }
+
+    pub fn counts(&self) -> DrawCounts {
+        let resident_bytes = self.hierarchy.resident_bytes();
+        DrawCounts {
+            triangles: self.drawn.triangles,
+            cubes: self.drawn.cubes,
+            resident_bytes,
+            pages: self.hierarchy.pages(),
+        }
+    }
+
+    /// The opaque depth at a pixel of the camera's view.
+    pub fn depth_at(&self, [x, y]: [u32; 2]) -> Result<Option<f32>> {
+        let Some(image) = self.camera_view().map(View::opaque_depth) else { return Ok(None) };
+        let [width, height] = image.size();
+        let region =
+            Region { mip: 0, offset: [x.min(width - 1), y.min(height - 1), 0], size: [1; 3] };
+        let depths = self.gpu.run(|rec| rec.read_image(image, region))??.get::<f32>();
+        Ok(depths.map(|depths| depths[0]).filter(|depth| depth.is_finite()))
+    }
+
+    /// Looks down at a patch `width` wide, and on through whatever is rough, such as a tree's crown.
+    /// The ground is the first smooth surface, or else the lowest.
+    pub fn ground_below(
+        &mut self,
+        point: Point3<f64>,
+        reach: f64,
+        width: f64,
+    ) -> Result<Option<f64>> {
+        let (gpu, mut eye, mut ground) = (self.gpu.clone(), point, None);
+        for _ in 0..MOST_PROBES {
+            let lens = Projection::Orthographic { height: width };
+            let camera = Camera::look_at(eye, eye - Vector3::y() * reach, Vector3::z(), lens);
+            let probe = |rec: &mut Recorder| -> Result<_> {
+                let size = [PROBE_SIDE as u32; 2];
+                Ok(self.draw(rec, Purpose::Probe, &camera, size, 1.0)?.opaque_depth().clone())
+            };
+            let depths = gpu.run(probe)??.read::<f32>()?;
+            // Medians step over a twig or a crack.
+            let height = eye.y - median(depths.clone());
+            if height < point.y - reach {
+                break;
+            }
+            (ground, eye.y) = (Some(height), height - width / 4.0);
+            let bends = depths.chunks(PROBE_SIDE).flat_map(|row| row.windows(3));
+            let bend = median(bends.map(|d| (d[0] - 2.0 * d[1] + d[2]).abs()).collect());
+            if bend < SMOOTH_BEND * width {
+                break;
+            }
+        }
+        Ok(ground)
+    }
+}
+
+fn median(mut values: Vec<f32>) -> f64 {
+    values.sort_by(f32::total_cmp);
+    values[values.len() / 2].into()
+}
