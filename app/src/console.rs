@@ -62,12 +62,8 @@ pub fn take_warnings() -> Vec<String> {
 pub fn progress_bar(message: &'static str) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {msg} {wide_bar} {percent:>3}%")
         .expect("the template is valid");
-    let bar = BARS.add(
-        ProgressBar::no_length()
-            .with_style(style)
-            .with_message(message)
-            .with_finish(ProgressFinish::AndClear),
-    );
+    let bar = ProgressBar::no_length().with_style(style).with_message(message);
+    let bar = BARS.add(bar.with_finish(ProgressFinish::AndClear));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }

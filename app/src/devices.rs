@@ -68,13 +68,9 @@ pub fn list() -> Result<()> {
             None => "usable".into(),
         };
         let [major, minor, patch] = device.version;
-        writeln!(text, "{index}: {}", device.name)?;
-        writeln!(
-            text,
-            "   {kind}, {} MiB, Vulkan {major}.{minor}.{patch}, {}",
-            device.memory >> 20,
-            device.driver
-        )?;
+        let (name, memory, driver) = (&device.name, device.memory >> 20, &device.driver);
+        writeln!(text, "{index}: {name}")?;
+        writeln!(text, "   {kind}, {memory} MiB, Vulkan {major}.{minor}.{patch}, {driver}")?;
         writeln!(text, "   {verdict}")?;
     }
     console::print(text.as_bytes())?;

@@ -33,13 +33,8 @@ Examples:
   farhaze completions bash > ~/.local/share/bash-completion/completions/farhaze";
 
 fn epilogue() -> String {
-    let line = |demo: &demo::Demo| {
-        format!(
-            "  demo:{:<12} N counts {}; {} by default\n",
-            format!("{}[:N]", demo.name),
-            demo.unit,
-            demo.default_size
-        )
+    let line = |demo::Demo { name, unit, default_size, .. }: &demo::Demo| {
+        format!("  demo:{:<12} N counts {unit}; {default_size} by default\n", format!("{name}[:N]"))
     };
     format!("Demos:\n{}\n{EXAMPLES}", demo::DEMOS.iter().map(line).collect::<String>())
 }

@@ -1,19 +1,12 @@
 //! Commands that need no display.
 
-#[path = "folder/failure.rs"]
-mod failure;
 mod folder;
 
-use failure::assert_fails;
-use folder::Folder;
+use folder::{Folder, assert_fails};
 
 /// Frames that move right, from where the square fills the middle half of the picture's height.
-fn write_path(folder: &Folder, frames: u32) {
-    let frame =
-        |index| format!(r#"{{"eye": [{index}, 0, 2], "target": [{index}, 0, 0], "fov_y": 90}}"#);
-    let frames: Vec<_> = (0..frames).map(frame).collect();
-    // As Notepad saves it.
-    folder.write("path.json", format!("\u{feff}{{\"frames\": [{}]}}\r\n", frames.join(",\r\n")));
+fn write_path(folder: &Folder, frames: i32) {
+    folder.write_path(r#""fov_y": 90"#, (0..frames).map(|x| [[x, 0, 2], [x, 0, 0]]));
 }
 
 #[test]
@@ -33,12 +26,8 @@ fn a_path_renders_to_numbered_pictures_with_statistics_and_a_trace() {
         for (pixel, coverage) in
             [(rows[4][left], 0.5), (rows[4][left + 1], 1.0), (rows[4][left + 8], 0.5)]
         {
-            assert!(
-                (pixel[0] - coverage).abs() < 0.01
-                    && (pixel[3] - coverage).abs() < 0.01
-                    && pixel[1] == 0.0,
-                "{pixel:?}"
-            );
+            let is_near = |channel: usize| (pixel[channel] - coverage).abs() < 0.01;
+            assert!(is_near(0) && is_near(3) && pixel[1] == 0.0, "{pixel:?}");
         }
     }
     let frames = &folder.json("stats.json")["frames"];
@@ -103,9 +92,9 @@ fn a_wrong_command_line_exits_with_2() {
         ("-o ####.png --camera path.json --plot 1,1 --trace 0001.svg", "two outputs"),
         ("-o ####.png --camera path.json --stats ./path.json", "overwritten"),
     ] {
-        assert_fails(folder.command(&format!("render red.obj {words}")), 2, &[cause]);
+        folder.fail(&format!("render red.obj {words}"), 2, &[cause]);
     }
-    assert_fails(folder.command("red.obj --trace red.obj"), 2, &["overwritten"]);
+    folder.fail("red.obj --trace red.obj", 2, &["overwritten"]);
     assert_eq!(folder.file("").read_dir().unwrap().count(), 2, "nothing was written");
 }
 
@@ -117,8 +106,7 @@ fn an_output_never_replaces_its_models_texture() {
     folder
         .write("chair.obj", "mtllib chair.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl wood\nf 1 2 3\n");
     for outputs in ["-o chair.png", "-o a.png --trace chair.png", "-o a.png --stats chair.png"] {
-        let render = folder.command(&format!("render chair.obj --size 8x8 {outputs}"));
-        assert_fails(render, 2, &["chair.png", "overwritten"]);
+        folder.fail(&format!("render chair.obj {outputs}"), 2, &["chair.png", "overwritten"]);
     }
     assert_eq!(folder.picture("chair.png").dimensions(), (1, 1));
 }
@@ -127,25 +115,13 @@ fn an_output_never_replaces_its_models_texture() {
 fn any_other_failure_exits_with_1_and_names_its_cause() {
     let folder = Folder::default();
     folder.write("cut.json", r#"{"frames": [{"eye": [0, 0"#);
-    assert_fails(folder.command("render absent.glb -o a.png"), 1, &["absent.glb"]);
-    assert_fails(folder.command("absent.glb"), 1, &["absent.glb"]);
-    assert_fails(
-        folder.command("render red.obj -o a.png --camera cut.json"),
-        1,
-        &["cut.json", "line 1"],
-    );
-    assert_fails(
-        folder.command("render red.obj -o a.png --device nonesuch"),
-        1,
-        &["nonesuch", "0 is"],
-    );
-    assert_fails(
-        folder.command("render red.obj --view albedo --size 8x8 -o red.obj/a.png"),
-        1,
-        &["red.obj/a.png"],
-    );
+    folder.fail("render absent.glb -o a.png", 1, &["absent.glb"]);
+    folder.fail("absent.glb", 1, &["absent.glb"]);
+    folder.fail("render red.obj -o a.png --camera cut.json", 1, &["cut.json", "line 1"]);
+    folder.fail("render red.obj -o a.png --device nonesuch", 1, &["nonesuch", "0 is"]);
+    folder.fail("render red.obj --view albedo --size 8x8 -o red.obj/a.png", 1, &["red.obj/a.png"]);
     if cfg!(target_os = "linux") {
-        assert_fails(folder.command("red.obj"), 1, &["farhaze render"]);
+        folder.fail("red.obj", 1, &["farhaze render"]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The window under X11 and Wayland, driven by a real keyboard and mouse on a display of its own,
 //! and captures with RenderDoc.
 
+#[expect(dead_code, reason = "the other tests use the rest")]
 mod folder;
 
 use std::fs::File;
@@ -54,13 +55,8 @@ impl Screen {
         let mut command = self.folder.command(&format!(
             "red.obj --view albedo --size 400x300 --watch --trace trace.json {option}"
         ));
-        let program = Process(
-            command
-                .envs(variables.iter().copied())
-                .stderr(File::create(self.folder.file("log")).unwrap())
-                .spawn()
-                .unwrap(),
-        );
+        let log = File::create(self.folder.file("log")).unwrap();
+        let program = Process(command.envs(variables.iter().copied()).stderr(log).spawn().unwrap());
         self.wait_for("the first frame", || self.frames() > 0);
         program
     }

@@ -52,10 +52,8 @@ impl Host {
         unsafe {
             let entry = ash::Entry::load()?;
             let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-            let instance = entry.create_instance(
-                &vk::InstanceCreateInfo::default().application_info(&application),
-                None,
-            )?;
+            let info = vk::InstanceCreateInfo::default().application_info(&application);
+            let instance = entry.create_instance(&info, None)?;
             let is_fit = |device: &_| {
                 instance.get_physical_device_properties(*device).api_version >= vk::API_VERSION_1_3
                     && Features::supported(&instance, *device).missing().is_empty()
@@ -116,17 +114,9 @@ impl Host {
                 .map(slot)
                 .collect::<Result<_>>()?;
             let queue = device.get_device_queue(queue_family, 0);
+            let (allocator, targets) = (Some(allocator), Vec::new());
             Ok((
-                Self {
-                    device,
-                    _entry: entry,
-                    instance,
-                    queue,
-                    pool,
-                    slots,
-                    allocator: Some(allocator),
-                    targets: Vec::new(),
-                },
+                Self { device, _entry: entry, instance, queue, pool, slots, allocator, targets },
                 gpu,
             ))
         }
@@ -146,11 +136,8 @@ impl Host {
             let result = record(&self.device, *commands, frame)?;
             self.device.end_command_buffer(*commands)?;
             self.device.reset_fences(&[*fence])?;
-            self.device.queue_submit(
-                self.queue,
-                &[vk::SubmitInfo::default().command_buffers(&[*commands])],
-                *fence,
-            )?;
+            let submit = vk::SubmitInfo::default().command_buffers(std::slice::from_ref(commands));
+            self.device.queue_submit(self.queue, &[submit], *fence)?;
             result
         };
         self.slots.rotate_left(1);
@@ -258,24 +245,16 @@ pub unsafe fn render<R>(
                 .subresource_range(whole(target.desc.format))
         };
         let barriers: Vec<_> = targets.iter().map(barrier).collect();
+        let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
         // SAFETY: the caller's promise.
-        unsafe {
-            device.cmd_pipeline_barrier2(
-                commands,
-                &vk::DependencyInfo::default().image_memory_barriers(&barriers),
-            )
-        };
+        unsafe { device.cmd_pipeline_barrier2(commands, &dependency) };
     };
     let (mut colors, mut depth) = (Vec::new(), None);
     for (target, clear) in targets {
         let attachment = vk::RenderingAttachmentInfo::default()
             .image_view(target.view)
             .image_layout(DRAWN)
-            .load_op(if clear.is_some() {
-                vk::AttachmentLoadOp::CLEAR
-            } else {
-                vk::AttachmentLoadOp::LOAD
-            })
+            .load_op(clear.map_or(vk::AttachmentLoadOp::LOAD, |_| vk::AttachmentLoadOp::CLEAR))
             .clear_value(clear_value(clear.unwrap_or_default()));
         if target.desc.format == DEPTH { depth = Some(attachment) } else { colors.push(attachment) }
     }
@@ -283,18 +262,13 @@ pub unsafe fn render<R>(
     let area = vk::Rect2D::from(vk::Extent2D { width, height });
     let info =
         vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&colors);
+    let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));
+    let viewport = vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0);
     change_layouts(true);
     // SAFETY: the caller's promise.
     let result = unsafe {
-        device.cmd_begin_rendering(
-            commands,
-            &depth.as_ref().map_or(info, |depth| info.depth_attachment(depth)),
-        );
-        device.cmd_set_viewport(
-            commands,
-            0,
-            &[vk::Viewport::default().width(width as f32).height(height as f32).max_depth(1.0)],
-        );
+        device.cmd_begin_rendering(commands, &info);
+        device.cmd_set_viewport(commands, 0, &[viewport]);
         device.cmd_set_scissor(commands, 0, &[area]);
         let result = draw();
         device.cmd_end_rendering(commands);

@@ -5,10 +5,9 @@ use std::ffi::OsStr;
 use anyhow::Result;
 use farhaze_render::build::DEFAULT_PIECE;
 use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
-use serde_json::json;
 
 use super::scan::Scan;
-use super::{Context, Table, ask_program, scratch};
+use super::{Context, Table, ask_program, row, scratch};
 use crate::cost::cpu_seconds;
 
 /// meshoptimizer holds the whole mesh, so it is spared anything larger.
@@ -16,18 +15,7 @@ const MOST_PEER_TRIANGLES: usize = 10_000_000;
 
 /// Builds scans of 1, 10 and 100 million triangles, beside meshoptimizer's cluster hierarchy.
 pub fn run(context: &Context) -> Result<Vec<Table>> {
-    let columns = [
-        "triangles",
-        "seconds",
-        "CPU seconds",
-        "M a CPU-second",
-        "peak MiB",
-        "PLY MiB",
-        "fhz MiB",
-        "meshopt CPU seconds",
-        "ratio",
-    ];
-    let mut table = Table::new("Building a scan", &columns);
+    let mut table = Table::new("Building a scan");
     let folder = scratch()?;
     let [input, output] = ["scan.ply", "scan.fhz"].map(|name| folder.path().join(name));
     let (shrink, piece) = if context.quick { (5000, 8000) } else { (1, DEFAULT_PIECE) };
@@ -44,17 +32,13 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         if let (Some(own), Some(peer)) = (own, peer) {
             log::info!("It took {own:.1} CPU-seconds, and meshoptimizer {peer:.1}");
         }
-        table.push([
-            json!(triangles),
-            cost["seconds"].clone(),
-            json!(own),
-            json!(own.map(|seconds| triangles as f64 / 1e6 / seconds)),
-            json!(cost["peak_memory_bytes"].as_u64().map(|bytes| bytes >> 20)),
-            json!(input.metadata()?.len() >> 20),
-            json!(output.metadata()?.len() >> 20),
-            json!(peer),
-            json!(own.zip(peer).map(|(own, peer)| own / peer)),
-        ]);
+        table.rows.push(row! {
+            "triangles": triangles, "seconds": cost["seconds"], "CPU seconds": own,
+            "M a CPU-second": own.map(|seconds| triangles as f64 / 1e6 / seconds),
+            "peak MiB": cost["peak_memory_bytes"].as_u64().map(|bytes| bytes >> 20),
+            "PLY MiB": input.metadata()?.len() >> 20, "fhz MiB": output.metadata()?.len() >> 20,
+            "meshopt CPU seconds": peer, "ratio": own.zip(peer).map(|(own, peer)| own / peer),
+        });
     }
     Ok(vec![table])
 }

@@ -4,16 +4,14 @@ use std::ffi::OsStr;
 
 use anyhow::{Context as _, Result};
 use farhaze_scene::samples;
-use serde_json::json;
 
-use super::{Context, Table, ask_program, scratch, scratch_file};
+use super::{Context, Table, ask_program, row, scratch, scratch_file};
 
 const RUNS: usize = 3;
 
 /// Loads a generated file of each format at a usual size and at ten times that.
 pub fn run(context: &Context) -> Result<Vec<Table>> {
-    let columns = ["format", "items", "file MB", "seconds", "MB/s", "M items/s", "peak MB"];
-    let mut table = Table::new("Import", &columns);
+    let mut table = Table::new("Import");
     let folder = scratch()?;
     for sample in &samples::ALL {
         let path = folder.path().join("sample").with_extension(sample.extension);
@@ -29,15 +27,10 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
                 seconds = seconds.min(cost["load_seconds"].as_f64().context("no time was given")?);
                 peak = cost["peak_memory_bytes"].as_f64().map(|bytes| bytes / 1e6);
             }
-            table.push([
-                json!(sample.format),
-                json!(items),
-                json!(megabytes),
-                json!(seconds),
-                json!(megabytes / seconds),
-                json!(items as f64 / 1e6 / seconds),
-                json!(peak),
-            ]);
+            table.rows.push(row! {
+                "format": sample.format, "items": items, "file MB": megabytes, "seconds": seconds,
+                "MB/s": megabytes / seconds, "M items/s": items as f64 / 1e6 / seconds, "peak MB": peak,
+            });
         }
         std::fs::remove_file(&path)?;
     }

@@ -26,7 +26,7 @@ use farhaze_scene::Scene;
 use farhaze_vk_core::Gpu;
 use serde_json::{Value, json};
 
-pub use self::table::Table;
+use self::table::{Row, Table, row};
 use self::timing::{percentile, timed, walk};
 use crate::{console, devices};
 

@@ -4,9 +4,8 @@ use anyhow::Result;
 use farhaze_render::{Lod, Picture, Renderer, Settings, Shot, ViewMode};
 use farhaze_scene::Viewpoint;
 use nv_flip::{FlipImageRgb8, FlipPool};
-use serde_json::json;
 
-use super::{Context, Table, label};
+use super::{Context, Table, label, row};
 
 /// Sizes at which the references take seconds.
 const DEMOS: [&str; 6] = ["island:200", "tree", "forest:49", "molecule:120", "statue", "blinds"];
@@ -21,12 +20,10 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
     let (samples, steps) = if context.quick { (4, 8) } else { (64, 96) };
     let title =
         format!("The shaded default against {samples} samples a pixel, at {}x{}", size[0], size[1]);
-    let columns =
-        ["scene", "distance", "brightness %", "FLIP", "FLIP of 1 sample", "ratio", "holds"];
-    let mut stills = Table::new(title, &columns);
+    let mut stills = Table::new(title);
     let title =
         format!("The frame whose change stands out most, in {steps} steps of a {DOLLY}x dolly");
-    let mut dollies = Table::new(title, &["scene", "distance", "change over its neighbours'"]);
+    let mut dollies = Table::new(title);
 
     for input in context.inputs_or(DEMOS.map(|demo| format!("demo:{demo}"))) {
         let mut scene = context.load(&input)?;
@@ -46,14 +43,18 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
             let change = brightness(&default, &coverage) / brightness(&reference, &coverage) - 1.0;
             let [ours, plain] = [&default, &single].map(|picture| flip(&reference, picture));
             let holds = change.abs() <= MOST_BRIGHTNESS_CHANGE && ours <= MOST_FLIP_RATIO * plain;
-            let figures = [distance, 100.0 * change, ours, plain, ours / plain].map(|x| json!(x));
-            stills.push([json!(name)].into_iter().chain(figures).chain([json!(holds)]));
+            stills.rows.push(row! {
+                "scene": name, "distance": distance, "brightness %": 100.0 * change, "FLIP": ours,
+                "FLIP of 1 sample": plain, "ratio": ours / plain, "holds": holds,
+            });
             if let Some(file) = context.output(&format!("quality-{}-{step}.png", label(&input)))? {
                 side_by_side([&reference, &default, &single]).save(&file)?;
             }
         }
         let (distance, ratio) = subject.worst_pop(steps)?;
-        dollies.push([json!(name), json!(distance), json!(ratio)]);
+        dollies.rows.push(
+            row! { "scene": name, "distance": distance, "change over its neighbours'": ratio },
+        );
     }
     Ok(vec![stills, dollies])
 }

@@ -8,9 +8,8 @@ use farhaze_render::{Lod, Settings, ViewMode};
 use farhaze_scene::demo::{self, tree::Species};
 use farhaze_scene::{Viewpoint, triangle_count};
 use nalgebra::{Isometry3, Vector3};
-use serde_json::json;
 
-use super::{Context, Table, percentile, walk};
+use super::{Context, Table, percentile, row, walk};
 use crate::plot::{Series, log_log};
 
 /// Full geometry is given up once a frame has taken this long, as the next would take four times it.
@@ -19,16 +18,7 @@ const BEARABLE_MS: f64 = 2000.0;
 pub fn run(context: &Context) -> Result<Vec<Table>> {
     let [width, height] = context.size;
     let title = format!("Unlit frames of {width}x{height}, with a whole forest in view");
-    let columns = [
-        "trees",
-        "placed triangles",
-        "default ms",
-        "full geometry ms",
-        "triangles",
-        "cubes",
-        "MiB",
-    ];
-    let mut table = Table::new(&title, &columns);
+    let mut table = Table::new(&title);
     let mut curves = ["default", "full geometry"].map(|name| Series { name, points: Vec::new() });
     for trees in (0..=if context.quick { 2 } else { 12 }).map(|step| 4_u64.pow(step)) {
         let scene = demo::wood(&[Species::Oak], 1, trees);
@@ -51,15 +41,10 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
 
         curves[0].points.push([trees as f64, ms]);
         curves[1].points.extend(full_ms.map(|ms| [trees as f64, ms]));
-        table.push([
-            json!(trees),
-            json!(placed),
-            json!(ms),
-            json!(full_ms),
-            json!(counts.triangles),
-            json!(counts.cubes),
-            json!(counts.resident_bytes >> 20),
-        ]);
+        table.rows.push(row! {
+            "trees": trees, "placed triangles": placed, "default ms": ms, "full geometry ms": full_ms,
+            "triangles": counts.triangles, "cubes": counts.cubes, "MiB": counts.resident_bytes >> 20,
+        });
     }
     if let Some(file) = context.output("scaling.svg")? {
         let title = format!("{title}: {}", context.gpu()?.info().name);
@@ -70,8 +55,7 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
 
 /// The host's time to replace every moving instance, each frame.
 fn moving(context: &Context) -> Result<Table> {
-    let (gpu, mut table) =
-        (context.gpu()?, Table::new("Moving instances", &["instances", "host ms a frame"]));
+    let (gpu, mut table) = (context.gpu()?, Table::new("Moving instances"));
     let options = BuildOptions { bake: Bake::GeometryOnly, ..BuildOptions::default() };
     let tree = Prototype::build(&demo::wood(&[Species::Oak], 1, 1).models[0], &options)?;
     let mut hierarchy = Hierarchy::new(&gpu, &[tree], &[])?;
@@ -91,7 +75,9 @@ fn moving(context: &Context) -> Result<Table> {
             })?
         };
         let mut times = (0..=context.frames()).map(&mut time).collect::<Result<Vec<_>>>()?;
-        table.push([json!(side * side), json!(percentile(&mut times, 50))]);
+        table
+            .rows
+            .push(row! { "instances": side * side, "host ms a frame": percentile(&mut times, 50) });
     }
     Ok(table)
 }

@@ -4,9 +4,8 @@ use anyhow::Result;
 use farhaze_render::{Lod, Settings};
 use farhaze_scene::demo::specimens::{ball, scraps};
 use farhaze_scene::{Scene, triangle_count};
-use serde_json::json;
 
-use super::{Context, Table, walk};
+use super::{Context, Table, row, walk};
 
 const TRIANGLES: [u32; 5] = [1, 100, 3_000, 12_000, 50_000];
 /// Multiples of the first camera's distance.
@@ -16,14 +15,14 @@ const SLACK_MS: f64 = 2.0;
 pub fn run(context: &Context) -> Result<Vec<Table>> {
     let [width, height] = context.size;
     let title = format!("Shaded frames of {width}x{height}, where the default does worst");
-    let columns = ["scene", "triangles", "distance", "default ms", "four samples ms", "holds"];
-    let mut table = Table::new(title, &columns);
+    let mut table = Table::new(title);
     let mut add = |name: &str, scene: Scene| -> Result<()> {
         let triangles = scene.placed(triangle_count);
         let [distance, default, full] = worst_view(context, scene)?;
-        let figures = [json!(distance), json!(default), json!(full)];
-        let holds = json!(default <= full + SLACK_MS);
-        table.push([json!(name), json!(triangles)].into_iter().chain(figures).chain([holds]));
+        table.rows.push(row! {
+            "scene": name, "triangles": triangles, "distance": distance, "default ms": default,
+            "four samples ms": full, "holds": default <= full + SLACK_MS,
+        });
         Ok(())
     };
     for input in &context.options.inputs {

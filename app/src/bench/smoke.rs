@@ -9,19 +9,15 @@ use farhaze_smoke::{
 use farhaze_vk_core::{Camera, Frames, Gpu, Image, ImageDesc, Projection, vk};
 use fastrand::Rng;
 use nalgebra::{Matrix3x4, Point3, Vector3};
-use serde_json::{Value, json};
 
-use super::{Context, Table};
+use super::{Context, Row, Table, row};
+use crate::choice::Choice;
 
-const MERGES: [Merge; 5] =
-    [Merge::Linear, Merge::Classic, Merge::Search, Merge::March, Merge::Froxels];
 /// The count at which the modes are compared more closely. More puffs than this are smaller, so
 /// that a ray still meets about twenty.
 const CROWD: usize = 256;
 const PROBED_PIXELS: usize = 128;
 const FULL_HD: [u32; 2] = [1920, 1080];
-const FIGURES: [&str; 6] =
-    ["spacing", "ms", "device ms", "curves MB", "error inside", "error behind"];
 
 #[derive(Clone, Copy)]
 struct Time {
@@ -52,17 +48,14 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         "Unlit puffs from 2 to 600 m at {width}x{height}. Errors are RMS points of transmittance, at \
          all depths inside the smoke and behind it"
     );
-    let mut modes = Table::new(title, &[&["volumes", "merge"], &FIGURES[..]].concat());
+    let mut modes = Table::new(title);
     for &count in counts {
         let placements = bench.scatter(count);
-        for merge in MERGES {
+        for &(merge, name, _) in Merge::ALL {
             let figures =
                 bench.measure(&Shot { merge, ..Shot::new(camera, context.size, &placements) })?;
-            modes.push(
-                [json!(count), json!(format!("{merge:?}").to_lowercase())]
-                    .into_iter()
-                    .chain(figures),
-            );
+            let case = row! { "volumes": count, "merge": name };
+            modes.rows.push([case, figures].concat());
         }
     }
     if context.quick {
@@ -102,9 +95,9 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         shots.push((format!("froxels in the default's time: {slices} slices"), froxels(slices)));
     }
     let title = format!("Other settings with {CROWD} volumes");
-    let mut settings = Table::new(title, &[&["setting"], &FIGURES[..]].concat());
+    let mut settings = Table::new(title);
     for (name, shot) in shots {
-        settings.push([json!(name)].into_iter().chain(bench.measure(&shot)?));
+        settings.rows.push([row! { "setting": name }, bench.measure(&shot)?].concat());
     }
     Ok(vec![modes, settings])
 }
@@ -184,8 +177,8 @@ impl Bench {
         Ok((times[(times.len() - 1) / 2], view))
     }
 
-    /// The [`FIGURES`] of a shot.
-    fn measure(&mut self, shot: &Shot) -> Result<[Value; 6]> {
+    /// A shot's time, memory and error.
+    fn measure(&mut self, shot: &Shot) -> Result<Row> {
         let (Time { ms, device_ms }, view) = self.time(shot)?;
         let (gpu, smoke) = (&self.gpu, &mut self.smoke);
         let (mut rng, mut inside, mut behind) = (Rng::with_seed(2), Vec::new(), Vec::new());
@@ -202,16 +195,12 @@ impl Bench {
             }
         }
         let points = |errors: &[f64]| {
-            json!(100.0 * (errors.iter().map(|e| e * e).sum::<f64>() / errors.len() as f64).sqrt())
+            100.0 * (errors.iter().map(|e| e * e).sum::<f64>() / errors.len() as f64).sqrt()
         };
-        let megabytes = view.curve_bytes() as f64 / 1e6;
-        Ok([
-            json!(view.spacing()),
-            json!(ms),
-            json!(device_ms),
-            json!(megabytes),
-            points(&inside),
-            points(&behind),
-        ])
+        Ok(row! {
+            "spacing": view.spacing(), "ms": ms, "device ms": device_ms,
+            "curves MB": view.curve_bytes() as f64 / 1e6,
+            "error inside": points(&inside), "error behind": points(&behind),
+        })
     }
 }

@@ -14,10 +14,9 @@ use farhaze_scene::Viewpoint;
 use farhaze_scene::samples;
 use farhaze_vk_core::Frames;
 use nalgebra::{Point3, Vector3};
-use serde_json::json;
 
 use super::scan::Scan;
-use super::{Context, Table, percentile, scratch, scratch_file};
+use super::{Context, Table, percentile, row, scratch, scratch_file};
 use crate::console;
 
 const TIMES_THE_BUDGET: u64 = 8;
@@ -86,21 +85,19 @@ fn built(input: &Path, folder: &Path) -> Result<PathBuf> {
 
 /// The seconds until each file's first frame, and until a frame that lacks nothing.
 fn openings(context: &Context, folder: &Path, inputs: &[PathBuf]) -> Result<Table> {
-    let columns = ["scene", "file MiB", "first frame s", "whole s", "device MiB"];
-    let mut table = Table::new("Opening a built file", &columns);
+    let mut table = Table::new("Opening a built file");
     for input in inputs {
         let file = built(input, folder)?;
         let first = Shot::new(&context.load(&file)?.viewpoint(context.size), context.size);
         let (mut flight, start) = (Flight::new(context, &file, None, &first)?, Instant::now());
         flight.renderer.settings.interactive = false;
         flight.renderer.render(&first)?;
-        table.push([
-            json!(input.file_name().unwrap_or_default().to_string_lossy()),
-            json!(file.metadata()?.len() >> 20),
-            json!(flight.first_frame),
-            json!(flight.first_frame + start.elapsed().as_secs_f64()),
-            json!(flight.renderer.counts().resident_bytes >> 20),
-        ]);
+        table.rows.push(row! {
+            "scene": input.file_name().unwrap_or_default().to_string_lossy(),
+            "file MiB": file.metadata()?.len() >> 20, "first frame s": flight.first_frame,
+            "whole s": flight.first_frame + start.elapsed().as_secs_f64(),
+            "device MiB": flight.renderer.counts().resident_bytes >> 20,
+        });
     }
     Ok(table)
 }
@@ -137,33 +134,18 @@ fn fly(context: &Context, folder: &Path) -> Result<Table> {
         "{frame_count} frames of {width}x{height} over {} triangles",
         scan.triangle_count()
     );
-    let columns = [
-        "budget MiB",
-        "most MiB",
-        "first frame s",
-        "median ms",
-        "99% ms",
-        "ratio",
-        "holes",
-        "RMS difference",
-    ];
-    let mut table = Table::new(title, &columns);
+    let mut table = Table::new(title);
     let difference = (squares / f64::from(frame_count)).sqrt();
     for (mut flight, budget, difference) in
         [(whole, None, None), (streamed, Some(budget), Some(difference))]
     {
         let [median, slow] = [50, 99].map(|percent| percentile(&mut flight.times, percent));
         let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
-        table.push([
-            json!(budget.map(mebibytes)),
-            json!(mebibytes(flight.most_bytes)),
-            json!(flight.first_frame),
-            json!(median),
-            json!(slow),
-            json!(slow / median),
-            json!(flight.holes),
-            json!(difference),
-        ]);
+        table.rows.push(row! {
+            "budget MiB": budget.map(mebibytes), "most MiB": mebibytes(flight.most_bytes),
+            "first frame s": flight.first_frame, "median ms": median, "99% ms": slow,
+            "ratio": slow / median, "holes": flight.holes, "RMS difference": difference,
+        });
     }
     Ok(table)
 }

@@ -4,45 +4,44 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-/// Rows of figures under named columns.
-#[derive(Clone, Debug)]
+/// Each column's name and value. A null is a figure that was not measured.
+pub type Row = Vec<(&'static str, Value)>;
+
+/// A [`Row`] of `"name": value` pairs.
+macro_rules! row {
+    ($($name:literal: $value:expr),* $(,)?) => { vec![$(($name, serde_json::json!($value))),*] };
+}
+pub(super) use row;
+
+/// Rows with the same columns.
 pub struct Table {
     title: String,
-    columns: Vec<String>,
-    rows: Vec<Vec<Value>>,
+    pub rows: Vec<Row>,
 }
 
 impl Table {
-    /// A table with no rows.
-    pub fn new(title: impl Into<String>, columns: &[&str]) -> Self {
-        let columns = columns.iter().map(|&name| name.into()).collect();
-        Self { title: title.into(), columns, rows: Vec::new() }
-    }
-
-    /// Adds a row, with a value for each column. A null is a figure that was not measured.
-    pub fn push(&mut self, row: impl IntoIterator<Item = Value>) {
-        let row: Vec<_> = row.into_iter().collect();
-        assert_eq!(row.len(), self.columns.len(), "a row of \"{}\"", self.title);
-        self.rows.push(row);
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), rows: Vec::new() }
     }
 
     /// The title, and each row as an object.
     pub fn to_json(&self) -> Value {
-        let object =
-            |row: &Vec<Value>| self.columns.iter().cloned().zip(row.iter().cloned()).collect();
-        json!({ "title": self.title, "rows": self.rows.iter().map(object).collect::<Vec<Value>>() })
+        let rows: Vec<Value> = self.rows.iter().map(|row| row.iter().cloned().collect()).collect();
+        json!({ "title": self.title, "rows": rows })
     }
 }
 
 impl fmt::Display for Table {
     /// A Markdown table whose columns line up.
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let mut lines = vec![self.columns.clone()];
-        lines.extend(self.rows.iter().map(|row| row.iter().map(cell).collect()));
+        let names = self.rows.first().into_iter().flatten().map(|(name, _)| name.to_string());
+        let mut lines: Vec<Vec<_>> = vec![names.collect()];
+        lines
+            .extend(self.rows.iter().map(|row| row.iter().map(|(_, value)| cell(value)).collect()));
         let width = |column: usize| {
             lines.iter().map(|line| line[column].chars().count()).fold(3, usize::max)
         };
-        let widths: Vec<_> = (0..self.columns.len()).map(width).collect();
+        let widths: Vec<_> = (0..lines[0].len()).map(width).collect();
         lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
         writeln!(out, "{}\n", self.title)?;
         for line in lines {
@@ -74,9 +73,9 @@ mod tests {
 
     #[test]
     fn text_and_json_hold_the_same_rows() {
-        let mut table = Table::new("Times", &["input", "ms"]);
-        table.push([json!("a|b\n"), json!(12.345)]);
-        table.push([json!(7), Value::Null]);
+        let mut table = Table::new("Times");
+        table.rows.push(row! { "input": "a|b\n", "ms": 12.345 });
+        table.rows.push(row! { "input": 7, "ms": None::<f64> });
         let text =
             "Times\n\n| input |   ms |\n| ----- | ---- |\n| a\\|b  | 12.3 |\n|     7 |    - |\n";
         assert_eq!(table.to_string(), text);

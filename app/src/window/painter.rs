@@ -42,14 +42,8 @@ impl Painter {
     /// Keeps a frame as the texture `id`, so that the panel can be redrawn without the scene.
     pub fn keep(&mut self, rec: &mut Recorder, id: TextureId, frame: &Image) -> Result<()> {
         if self.textures.get(&id).is_none_or(|kept| kept.size() != frame.size()) {
-            self.textures.insert(
-                id,
-                Image::new(
-                    rec.gpu(),
-                    "window/scene",
-                    ImageDesc::flat(FORMAT, frame.size()).storage(),
-                )?,
-            );
+            let desc = ImageDesc::flat(FORMAT, frame.size()).storage();
+            self.textures.insert(id, Image::new(rec.gpu(), "window/scene", desc)?);
         }
         let bindings = [("frame", frame.into()), ("encoded", (&self.textures[&id]).into())];
         rec.pass("window/encode", |rec| {
@@ -86,18 +80,13 @@ impl Painter {
         let ImageData::Color(image) = &delta.image;
         let [width, height] = image.resolution().map(|side| side as u32);
         if delta.pos.is_none() {
-            self.textures.insert(
-                id,
-                Image::new(rec.gpu(), "window/font", ImageDesc::flat(FORMAT, [width, height]))?,
-            );
+            let desc = ImageDesc::flat(FORMAT, [width, height]);
+            self.textures.insert(id, Image::new(rec.gpu(), "window/font", desc)?);
         }
         let [x, y] = delta.pos.unwrap_or_default().map(|side| side as u32);
         let texels: Vec<_> = image.pixels().iter().map(|pixel| pixel.to_array()).collect();
-        rec.write_image(
-            &self.textures[&id],
-            &[Region { mip: 0, offset: [x, y, 0], size: [width, height, 1] }],
-            &texels,
-        );
+        let region = Region { mip: 0, offset: [x, y, 0], size: [width, height, 1] };
+        rec.write_image(&self.textures[&id], &[region], &texels);
         Ok(())
     }
 
@@ -128,12 +117,8 @@ impl Painter {
             ("picture", texture.sampled(Sampler::LINEAR)),
         ];
         let window_points = size.map(|side| side as f32 / pixels_per_point);
-        rec.draw(
-            &self.paint,
-            &bindings,
-            &window_points,
-            Draw::Direct { vertices: 0..mesh.indices.len() as u32, instances: 0..1 },
-        );
+        let draw = Draw::Direct { vertices: 0..mesh.indices.len() as u32, instances: 0..1 };
+        rec.draw(&self.paint, &bindings, &window_points, draw);
     }
 }
 

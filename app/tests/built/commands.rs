@@ -27,11 +27,8 @@ fn the_first_releases_file_still_opens_and_shows_its_scene() {
     folder.succeed("build old.fhz -o new.fhz");
     assert!(describe(&load(&folder.file("new.fhz")).unwrap()) == describe(&old));
     // If only this fails, the meaning of baked bytes has changed: raise `Prototype::VERSION`.
-    let frame = |[x, y, z]: [f32; 3]| {
-        format!(r#"{{"eye": [{x}, {y}, {z}], "target": [{x}, {y}, 0], "fov_y": 40}}"#)
-    };
-    let frames = [[0.0, 0.0, 9.0], [5.0, 4.0, 30.0], [0.0, 0.0, 900.0]].map(frame);
-    folder.write("path.json", format!(r#"{{"frames": [{}]}}"#, frames.join(",")));
+    let frames = [[0, 0, 9], [5, 4, 30], [0, 0, 900]].map(|[x, y, z]| [[x, y, z], [x, y, 0]]);
+    folder.write_path(r#""fov_y": 40"#, frames);
     for input in ["old", "new"] {
         folder.succeed(&format!("render {input}.fhz {VIEW} --camera path.json -o {input}####.png"));
     }
@@ -52,8 +49,7 @@ fn the_first_releases_file_still_opens_and_shows_its_scene() {
 fn a_small_budget_gives_the_same_lit_pictures() {
     let folder = Folder::default();
     write_sample(&folder, "hills.ply", "PLY, binary", 150_000);
-    let frame = |x| format!(r#"{{"eye": [{x}, 9, 20], "target": [{x}, 0, 26], "fov_y": 30}}"#);
-    folder.write("path.json", format!(r#"{{"frames": [{}]}}"#, [20, 21, 70].map(frame).join(",")));
+    folder.write_path(r#""fov_y": 30"#, [20, 21, 70].map(|x| [[x, 9, 20], [x, 0, 26]]));
     folder.succeed("build hills.ply -o hills.fhz");
     let render = "render --validate --size 64x36 --camera path.json --sun 100,15";
     folder.succeed(&format!("{render} hills.ply -o whole####.png --stats whole.json"));
@@ -65,11 +61,8 @@ fn a_small_budget_gives_the_same_lit_pictures() {
         ));
         assert!(bytes("s.json") <= 6 << 20);
         for frame in 0..3 {
-            assert_alike(
-                &folder,
-                &format!("whole000{frame}.png"),
-                &format!("{input}000{frame}.png"),
-            );
+            let [whole, streamed] = ["whole", input].map(|name| format!("{name}000{frame}.png"));
+            assert_alike(&folder, &whole, &streamed);
         }
     }
     folder.write(
@@ -117,11 +110,8 @@ fn a_failed_build_leaves_the_old_file_and_nothing_else() {
         shell.arg("-c").arg(script).arg(folder.command("").get_program());
         let output = shell.current_dir(folder.file("")).output().unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            !output.status.success()
-                && (files == 2 || message.contains("cannot write out/red.fhz")),
-            "{message}"
-        );
+        let says_why = files == 2 || message.contains("cannot write out/red.fhz");
+        assert!(!output.status.success() && says_why, "{message}");
         assert_eq!(names().count(), files);
         assert!(fs::read(folder.file("out/red.fhz")).unwrap() == old);
     }

@@ -1,8 +1,6 @@
 //! `farhaze build`, and `.fhz` files as inputs.
 
 mod commands;
-#[path = "../folder/failure.rs"]
-mod failure;
 #[path = "../folder/mod.rs"]
 mod folder;
 mod fuzz;
@@ -58,12 +56,6 @@ fps = 12
 plume = 3
 position = [2.5, -2.5, 0]
 "#;
-
-impl Folder {
-    fn fail(&self, words: &str, status: i32, causes: &[&str]) {
-        failure::assert_fails(self.command(words), status, causes);
-    }
-}
 
 fn write_sample(folder: &Folder, name: &str, format: &str, items: usize) {
     let (sample, mut bytes) = (samples::ALL.iter().find(|s| s.format == format), Vec::new());

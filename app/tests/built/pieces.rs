@@ -56,12 +56,10 @@ fn no_crack_opens_between_simplified_pieces() {
     let folder = Folder::default();
     write_sample(&folder, "hills.stl", "STL, binary", 80_000);
     folder.succeed("build hills.stl --piece 20000 -o hills.fhz");
-    let frame = |height| {
-        format!(
-            r#"{{"eye": [33, {height}, 33], "target": [33, 0, 33], "up": [0, 0, 1], "fov_y": 20}}"#
-        )
-    };
-    folder.write("path.json", format!(r#"{{"frames": [{}]}}"#, [70, 150].map(frame).join(",")));
+    folder.write_path(
+        r#""up": [0, 0, 1], "fov_y": 20"#,
+        [70, 150].map(|y| [[33, y, 33], [33, 0, 33]]),
+    );
     folder.succeed(
         "render hills.fhz --view lod --size 192x192 --camera path.json -o ####.png --stats s.json",
     );

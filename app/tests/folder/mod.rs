@@ -53,4 +53,27 @@ impl Folder {
         assert!(status.success(), "{words}: {}", String::from_utf8_lossy(&stderr));
         String::from_utf8(stdout).unwrap()
     }
+
+    /// Checks that it fails as [`assert_fails`] says.
+    pub fn fail(&self, words: &str, status: i32, causes: &[&str]) {
+        assert_fails(self.command(words), status, causes);
+    }
+
+    /// Writes `path.json`, as Notepad saves it, with a frame for each eye and target.
+    pub fn write_path(&self, fields: &str, frames: impl IntoIterator<Item = [[i32; 3]; 2]>) {
+        let frame = |[eye, target]: [_; 2]| {
+            format!(r#"{{"eye": {eye:?}, "target": {target:?}, {fields}}}"#)
+        };
+        let frames: Vec<_> = frames.into_iter().map(frame).collect();
+        self.write("path.json", format!("\u{feff}{{\"frames\": [{}]}}\r\n", frames.join(",\r\n")));
+    }
+}
+
+/// Checks that it exits with this status, and one error that has all these words.
+pub fn assert_fails(mut command: Command, status: i32, words: &[&str]) {
+    let output = command.output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(status), "{command:?}: {message}");
+    assert_eq!(message.lines().filter(|line| line.starts_with("error")).count(), 1, "{message}");
+    assert!(words.iter().all(|word| message.contains(word)), "{command:?}: {message}");
 }

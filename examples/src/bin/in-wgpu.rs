@@ -11,7 +11,7 @@ use farhaze_octree::{Hierarchy, Pipelines, ViewOptions};
 use farhaze_smoke::{Depth, Light, Occluders, Shot, Smoke};
 use farhaze_vk_core::{
     Attachment, Blend, Camera, Draw, Features, Frame, Gpu, GraphicsDesc, GraphicsPipeline,
-    HostDevice, Image, ImageDesc, Projection, Scope,
+    HostDevice, Image, ImageDesc, Projection, Recorder, Scope,
 };
 use nalgebra::{Point3, Vector3};
 use wgpu::hal::api::Vulkan;
@@ -87,13 +87,8 @@ fn lend(
     // SAFETY: the texture outlives the view, and has these uses.
     unsafe {
         let raw = texture.as_hal::<Vulkan>().ok_or("not a Vulkan texture")?.raw_handle();
-        Ok(Image::adopt(
-            gpu,
-            "wgpu/target",
-            raw,
-            ImageDesc::flat(format, SIZE).attachment(),
-            layout,
-        )?)
+        let desc = ImageDesc::flat(format, SIZE).attachment();
+        Ok(Image::adopt(gpu, "wgpu/target", raw, desc, layout)?)
     }
 }
 
@@ -216,12 +211,8 @@ fn main() -> Result<()> {
     let both = GraphicsPipeline::new(&gpu, both)?;
 
     let lens = Projection::Perspective { fov_y: 0.8 };
-    let camera = Camera::look_at(
-        Point3::new(0.0, 4.0, 18.0),
-        Point3::new(0.0, 4.0, 0.0),
-        Vector3::y(),
-        lens,
-    );
+    let (eye, target) = (Point3::new(0.0, 4.0, 18.0), Point3::new(0.0, 4.0, 0.0));
+    let camera = Camera::look_at(eye, target, Vector3::y(), lens);
     let push = host_frame(&camera, true);
     let placements = [
         content::place_puff(puff, [-5.0, 7.0, 1.0], 3.0, [1.0; 3]),
@@ -236,36 +227,25 @@ fn main() -> Result<()> {
         ..Shot::new(camera, SIZE, &placements)
     };
 
-    let slab = draw_slab(
-        &device,
-        &color,
-        &depth,
-        push.depth_mapping[0] + push.depth_mapping[1] / SLAB_DEPTH,
-    );
+    let slab_depth = push.depth_mapping[0] + push.depth_mapping[1] / SLAB_DEPTH;
+    let slab = draw_slab(&device, &color, &depth, slab_depth);
     // wgpu wants raw commands in an encoder of their own.
     let mut encoder = device.create_command_encoder(&Default::default());
     let mut frame = Frame::new(&gpu);
+    let record = |rec: &mut Recorder| -> Result<_> {
+        trees.record(rec, &hierarchy, &camera, 1.0)?;
+        curves.record(rec, &mut smoke, &shot)?;
+        let own = [("host_depth", (&lent_depth).into())];
+        let bindings = [&trees.bindings()[..], &curves.bindings(), &own].concat();
+        rec.render(SIZE, &[Attachment::keep(&lent_color)], None, |rec| {
+            rec.draw(&both, &bindings, &push, Draw::FULLSCREEN)
+        });
+        Ok(rec.read_image(&lent_color, lent_color.region(0))?)
+    };
     // SAFETY: the encoder is open and outside any pass, and is submitted once, after the slab.
     let picture = unsafe {
         encoder.as_hal_mut::<Vulkan, _, _>(|hal| {
-            frame.record(
-                hal.ok_or("not a Vulkan encoder")?.raw_handle(),
-                Scope::Outside,
-                |rec| -> Result<_> {
-                    trees.record(rec, &hierarchy, &camera, 1.0)?;
-                    curves.record(rec, &mut smoke, &shot)?;
-                    let bindings = [
-                        &trees.bindings()[..],
-                        &curves.bindings(),
-                        &[("host_depth", (&lent_depth).into())],
-                    ]
-                    .concat();
-                    rec.render(SIZE, &[Attachment::keep(&lent_color)], None, |rec| {
-                        rec.draw(&both, &bindings, &push, Draw::FULLSCREEN)
-                    });
-                    Ok(rec.read_image(&lent_color, lent_color.region(0))?)
-                },
-            )?
+            frame.record(hal.ok_or("not a Vulkan encoder")?.raw_handle(), Scope::Outside, record)?
         })?
     };
     queue.submit([slab, encoder.finish()]);

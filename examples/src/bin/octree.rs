@@ -46,34 +46,22 @@ fn main() -> Result<()> {
     let instances = content::forest();
     let mut hierarchy = Hierarchy::new(&gpu, &content::prototypes()?, &instances)?;
     let pipelines = Pipelines::new(&gpu);
-    let mut view =
-        View::new(&pipelines, &hierarchy, SIZE, ViewOptions { ids: true, ..Default::default() })?;
-    let mut sun_view = View::new(
-        &pipelines,
-        &hierarchy,
-        SHADOW_SIZE,
-        ViewOptions { coverage_only: true, ..Default::default() },
-    )?;
-    let middle = Point3::new(0.0, 0.0, -30.0);
-    let sun = Camera::look_at(
-        middle + 200.0 * to_sun(),
-        middle,
-        Vector3::y(),
-        Projection::Orthographic { height: 120.0 },
-    );
+    let with_ids = ViewOptions { ids: true, ..Default::default() };
+    let mut view = View::new(&pipelines, &hierarchy, SIZE, with_ids)?;
+    let coverage_only = ViewOptions { coverage_only: true, ..Default::default() };
+    let mut sun_view = View::new(&pipelines, &hierarchy, SHADOW_SIZE, coverage_only)?;
+    let (middle, lens) = (Point3::new(0.0, 0.0, -30.0), Projection::Orthographic { height: 120.0 });
+    let sun = Camera::look_at(middle + 200.0 * to_sun(), middle, Vector3::y(), lens);
 
     let fullscreen = |shader| GraphicsDesc::new(&FULLSCREEN_VERT, Some(shader));
-    let cast = GraphicsPipeline::new(
-        &gpu,
-        GraphicsDesc { depth: Some((DEPTH, vk::CompareOp::LESS)), ..fullscreen(&SHADOW_FRAG) },
-    )?;
+    let cast =
+        GraphicsDesc { depth: Some((DEPTH, vk::CompareOp::LESS)), ..fullscreen(&SHADOW_FRAG) };
+    let cast = GraphicsPipeline::new(&gpu, cast)?;
     // The shader adds the sky itself. After a depth-only draw, Mesa 26.2's lavapipe would blend
     // every target as it does the first.
     let colors = vec![(COLOR, Blend::Replace), (PICKING, Blend::Replace)];
-    let light = GraphicsPipeline::new(
-        &gpu,
-        GraphicsDesc { colors, depth: Some((DEPTH, nearer)), ..fullscreen(&FOREST_FRAG) },
-    )?;
+    let light = GraphicsDesc { colors, depth: Some((DEPTH, nearer)), ..fullscreen(&FOREST_FRAG) };
+    let light = GraphicsPipeline::new(&gpu, light)?;
 
     for index in 0..=LAST_FRAME {
         let (camera, previous) = (camera(index), camera(index - 1));
@@ -128,10 +116,8 @@ fn main() -> Result<()> {
     // SAFETY: as above.
     let (picture, picked) = host.frame(|_, commands, frame| unsafe {
         frame.record(commands, Scope::Outside, |rec| {
-            Ok((
-                rec.read_image(&lent_color, lent_color.region(0))?,
-                rec.read_image(&lent_picking, row)?,
-            ))
+            let picture = rec.read_image(&lent_color, lent_color.region(0))?;
+            Ok((picture, rec.read_image(&lent_picking, row)?))
         })?
     })?;
     host.wait()?;

@@ -65,11 +65,8 @@ fn main() -> Result<()> {
         // SAFETY: each recording gives the scope that the commands are in, and the host submits them.
         picture = Some(host.frame(|device, commands, frame| unsafe {
             render(device, commands, &cleared, || {
-                device.cmd_clear_attachments(
-                    commands,
-                    &wall,
-                    &[vk::ClearRect { rect, base_array_layer: 0, layer_count: 1 }],
-                );
+                let half = vk::ClearRect { rect, base_array_layer: 0, layer_count: 1 };
+                device.cmd_clear_attachments(commands, &wall, &[half]);
             });
             frame.record(commands, Scope::Outside, |rec| view.record(rec, &mut smoke, &shot))??;
             let bindings = [view.bindings(), vec![("host_depth", (&lent_depth).into())]].concat();

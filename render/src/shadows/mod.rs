@@ -124,11 +124,8 @@ impl Shadows {
     /// Sends the marks of the composition just recorded to the host.
     pub fn report(&mut self, rec: &mut Recorder) -> Result<()> {
         if let Some((light, clipmap)) = self.current {
-            self.reports.push_back((
-                rec.read_image(&self.marks, self.marks.region(0))?,
-                light,
-                clipmap,
-            ));
+            let marks = rec.read_image(&self.marks, self.marks.region(0))?;
+            self.reports.push_back((marks, light, clipmap));
         }
         Ok(())
     }
@@ -216,17 +213,10 @@ impl TilePass {
         (center, texel_width, corner): (Vector2<f64>, f64, [i32; 2]),
         map: &Image,
     ) -> Result<()> {
-        let pipeline = match &self.pipeline {
-            Some(pipeline) => pipeline,
-            None => {
-                let constants = [("FOR_SMOKE", self.is_for_smoke.into())];
-                self.pipeline.insert(ComputePipeline::new(
-                    rec.gpu(),
-                    &render::SHADOW_TILE_COMP,
-                    &constants,
-                )?)
-            }
-        };
+        let constants = [("FOR_SMOKE", self.is_for_smoke.into())];
+        let compile = || ComputePipeline::new(rec.gpu(), &render::SHADOW_TILE_COMP, &constants);
+        let pipeline = self.pipeline.take().map_or_else(compile, Ok)?;
+        let pipeline = &*self.pipeline.insert(pipeline);
         let size = [SHADOW_TILE as u32; 2];
         let (camera, depth) = light.camera(center, texel_width);
         rec.pass(TILE_PASS, |rec| {

@@ -59,13 +59,10 @@ struct SkyPass {
 
 impl SkyPass {
     fn new(gpu: &Gpu) -> Result<Self> {
+        let table = ImageDesc::flat(FORMAT, [TABLE_SIDE as u32; 2]);
         Ok(Self {
             pipeline: ComputePipeline::new(gpu, &render::SKY_COMP, &[])?,
-            clear_sky: Image::new(
-                gpu,
-                "render/clear sky",
-                ImageDesc::flat(FORMAT, [TABLE_SIDE as u32; 2]),
-            )?,
+            clear_sky: Image::new(gpu, "render/clear sky", table)?,
             billows: billows(gpu)?,
         })
     }

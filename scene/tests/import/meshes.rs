@@ -150,16 +150,10 @@ fn bad_indices_counts_and_numbers_are_named() {
         refuses("a.obj", format!("{vertices}f 1 2 {index}\n"), &["line 4", index, "out of range"]);
     }
     refuses("a.obj", "v 0,5 1 1\n", &["line 1", "0,5", "decimal point"]);
-    refuses(
-        "a.ply",
-        TEXTURED_PLY.replace("3 0 2 3", "3 0 2 4"),
-        &["line 20", "index 4 is out of range"],
-    );
-    refuses(
-        "a.ply",
-        TEXTURED_PLY.replace("vertex 4", "vertex 2000000000"),
-        &["cannot hold 2000000000"],
-    );
+    let damaged = TEXTURED_PLY.replace("3 0 2 3", "3 0 2 4");
+    refuses("a.ply", damaged, &["line 20", "index 4 is out of range"]);
+    let damaged = TEXTURED_PLY.replace("vertex 4", "vertex 2000000000");
+    refuses("a.ply", damaged, &["cannot hold 2000000000"]);
 }
 
 #[test]

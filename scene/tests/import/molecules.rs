@@ -103,9 +103,6 @@ fn bad_operator_expressions_are_refused() {
     let with = |expression: &str| PRODUCT_CIF.replace("(1-2)(X0)", expression);
     refuses("a.cif", with("(1-4000000000)"), &["operator \"3\" is not defined"]);
     refuses("a.cif", with(&"(1-2)".repeat(30)), &["limit", "instances"]);
-    refuses(
-        "a.pdb",
-        TWO_MODELS_PDB.replace("BIOMT2   2", "BIOMT3   2"),
-        &["line 9", "out of order"],
-    );
+    let damaged = TWO_MODELS_PDB.replace("BIOMT2   2", "BIOMT3   2");
+    refuses("a.pdb", damaged, &["line 9", "out of order"]);
 }

@@ -7,27 +7,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use farhaze_scene::Viewpoint;
 use farhaze_scene::camera_path::{self, Keyframe};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Case;
-use crate::bench::{Context, percentile, run_program, scratch, scratch_file, timed};
+use crate::bench::{Context, Row, percentile, row, run_program, scratch, scratch_file, timed};
 
-pub const COLUMNS: [&str; 8] = [
-    "scene",
-    "window s",
-    "render s",
-    "render, cached s",
-    "window, cached s",
-    "window frame ms",
-    "build s",
-    "render .fhz s",
-];
 /// The window replays a path by the clock, so this many keys keep it moving for minutes.
 const WINDOW_KEYS: u32 = 10_000;
 const WINDOW_PATIENCE: Duration = Duration::from_secs(300);
 
-/// A row of [`COLUMNS`]. Each command draws one picture; the cache starts empty.
-pub fn measure(context: &Context, case: &Case, viewpoint: &Viewpoint) -> Result<[Value; 8]> {
+/// Each command draws one picture; the cache starts empty.
+pub fn measure(context: &Context, case: &Case, viewpoint: &Viewpoint) -> Result<Row> {
     let folder = scratch()?;
     let [path, trace, built, picture] = ["path.json", "trace.json", "scene.fhz", "picture.png"]
         .map(|name| folder.path().join(name));
@@ -64,16 +54,13 @@ pub fn measure(context: &Context, case: &Case, viewpoint: &Viewpoint) -> Result<
     let (first_render, next_render) = (render(&case.input)?, render(&case.input)?);
     let next_window = window(case.frames as usize)?;
     let build = seconds(start(&["build", "-o"]).args([&built, &case.input]))?;
-    Ok([
-        json!(case.name),
-        json!(first_window.map(|window| window.first_seconds)),
-        json!(first_render),
-        json!(next_render),
-        json!(next_window.map(|window| window.first_seconds)),
-        json!(next_window.and_then(|window| window.median_ms)),
-        json!(build),
-        json!(render(&built)?),
-    ])
+    Ok(row! {
+        "scene": case.name, "window s": first_window.map(|window| window.first_seconds),
+        "render s": first_render, "render, cached s": next_render,
+        "window, cached s": next_window.map(|window| window.first_seconds),
+        "window frame ms": next_window.and_then(|window| window.median_ms),
+        "build s": build, "render .fhz s": render(&built)?,
+    })
 }
 
 fn has_display() -> bool {

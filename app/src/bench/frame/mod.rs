@@ -8,44 +8,26 @@ use std::path::Path;
 use anyhow::Result;
 use farhaze_render::{Outputs, Settings, ViewMode};
 use farhaze_scene::Viewpoint;
-use serde_json::{Value, json};
 
 use self::cases::Case;
-use super::{Context, Table, label, scratch, timed, walk};
-
-const STEPS: [&str; 14] = [
-    "scene",
-    "read s",
-    "bake s",
-    "first ms",
-    "shaded ms",
-    "slowest ms",
-    "albedo ms",
-    "read back ms",
-    "PNG ms",
-    "EXR ms",
-    "triangles",
-    "cubes",
-    "MiB",
-    "size",
-];
+use super::{Context, Row, Table, label, row, scratch, timed, walk};
 
 pub fn run(context: &Context) -> Result<Vec<Table>> {
     let folder = scratch()?;
-    let mut steps = Table::new("Opening a scene and walking forwards, in one process", &STEPS);
-    let mut commands = Table::new("Whole commands, from their start", &commands::COLUMNS);
+    let mut steps = Table::new("Opening a scene and walking forwards, in one process");
+    let mut commands = Table::new("Whole commands, from their start");
     for case in cases::list(context, folder.path())? {
         let (row, viewpoint) = measure(context, &case, folder.path())?;
-        steps.push(row);
+        steps.rows.push(row);
         if context.options.commands {
-            commands.push(commands::measure(context, &case, &viewpoint)?);
+            commands.rows.push(commands::measure(context, &case, &viewpoint)?);
         }
     }
     Ok([steps].into_iter().chain(context.options.commands.then_some(commands)).collect())
 }
 
-/// A row of [`STEPS`], and where the walk began.
-fn measure(context: &Context, case: &Case, folder: &Path) -> Result<([Value; 14], Viewpoint)> {
+/// The time of each step, and where the walk began.
+fn measure(context: &Context, case: &Case, folder: &Path) -> Result<(Row, Viewpoint)> {
     let (scene, read) = timed(|| context.load(&case.input))?;
     let (viewpoint, [width, height]) = (case.viewpoint(&scene), case.size);
     context.gpu()?;
@@ -61,21 +43,12 @@ fn measure(context: &Context, case: &Case, folder: &Path) -> Result<([Value; 14]
     renderer.settings.view = ViewMode::Albedo;
     let albedo = walk(&mut renderer, &viewpoint, case.size, case.frames)?;
     let counts = renderer.counts();
-    let row = [
-        json!(case.name),
-        json!(read),
-        json!(bake),
-        json!(shaded.first_ms),
-        json!(shaded.median_ms),
-        json!(shaded.slowest_ms),
-        json!(albedo.median_ms),
-        json!(1e3 * read_back),
-        json!(1e3 * png?.1),
-        json!(1e3 * exr?.1),
-        json!(counts.triangles),
-        json!(counts.cubes),
-        json!(counts.resident_bytes >> 20),
-        json!(format!("{width}x{height}")),
-    ];
+    let row = row! {
+        "scene": case.name, "read s": read, "bake s": bake, "first ms": shaded.first_ms,
+        "shaded ms": shaded.median_ms, "slowest ms": shaded.slowest_ms, "albedo ms": albedo.median_ms,
+        "read back ms": 1e3 * read_back, "PNG ms": 1e3 * png?.1, "EXR ms": 1e3 * exr?.1,
+        "triangles": counts.triangles, "cubes": counts.cubes, "MiB": counts.resident_bytes >> 20,
+        "size": format!("{width}x{height}"),
+    };
     Ok((row, viewpoint))
 }

@@ -10,9 +10,8 @@ use std::path::Path;
 use anyhow::Result;
 use farhaze_render::{Lod, Picture, Renderer, Settings, Shot, ViewMode};
 use farhaze_scene::{Scene, fhz};
-use serde_json::json;
 
-use super::{Context, Table};
+use super::{Context, Table, row};
 use crate::plot::{Series, log_log};
 
 /// Sizes at which full geometry takes seconds.
@@ -52,9 +51,7 @@ type Point = [f64; 2];
 pub fn run(context: &Context) -> Result<Vec<Table>> {
     let size = context.size.map(|side| side.div_ceil(2));
     let title = format!("Unlit frames of {}x{}, and their RMS error", size[0], size[1]);
-    let mut sweep = Table::new(title, &["scene", "method", "threshold", "scale", "ms", "error"]);
-    let columns = ["scene", "method", "least error", "ms at the default's", "times the default"];
-    let mut summary = Table::new("Each method at equal error", &columns);
+    let (mut sweep, mut summary) = (Table::new(title), Table::new("Each method at equal error"));
     let demos = if context.quick { &[QUICK_DEMO][..] } else { &DEMOS };
     for input in context.inputs_or(demos.iter().map(|demo| format!("demo:{demo}"))) {
         let curves = measure(context, &input, size, &mut sweep)?;
@@ -63,8 +60,10 @@ pub fn run(context: &Context) -> Result<Vec<Table>> {
         for Series { name, points } in &curves {
             let ms = if *name == PEERS[0].name { Some(default_ms) } else { time_at(points, error) };
             let least = if *name == PEERS[0].name { error } else { points[points.len() - 1][0] };
-            let figures = [json!(least), json!(ms), json!(ms.map(|ms| ms / default_ms))];
-            summary.push([json!(input.to_string_lossy()), json!(name)].into_iter().chain(figures));
+            summary.rows.push(row! {
+                "scene": input.to_string_lossy(), "method": name, "least error": least,
+                "ms at the default's": ms, "times the default": ms.map(|ms| ms / default_ms),
+            });
         }
         if let Some(file) = context.output(&format!("peers-{}.svg", super::label(&input)))? {
             let title = format!("{}: {}", input.display(), context.gpu()?.info().name);
@@ -108,9 +107,10 @@ fn measure(
                 let ms = least_ms(renderer, &shot(scale))?;
                 let error = rms(&renderer.read_picture()?.shrunk(scale), &reference);
                 curve.points.push([error, ms]);
-                let names = [json!(input.to_string_lossy()), json!(peer.name)];
-                let figures = [json!(threshold), json!(scale), json!(ms), json!(error)];
-                table.push(names.into_iter().chain(figures));
+                table.rows.push(row! {
+                    "scene": input.to_string_lossy(), "method": peer.name, "threshold": threshold,
+                    "scale": scale, "ms": ms, "error": error,
+                });
             }
         }
     }

@@ -23,7 +23,7 @@ pub fn counts(ui: &mut Ui, scene: &OpenScene, gpu: &Gpu) {
     let pages = counts.pages.map(|pages| pages.map(HumanCount));
     let rows =
         rows.into_iter().chain(pages.map(|[held, all]| ("pages", format!("{held} of {all}"))));
-    table(ui, "counts", rows.map(|(name, value)| (name.into(), value)));
+    table(ui, "counts", rows);
     if scene.renderer.is_baking() {
         ui.colored_label(ACCENT, "sharpening distant detail");
     }
@@ -43,13 +43,8 @@ pub fn graph(ui: &mut Ui, scene: &OpenScene) {
     let points: Vec<Pos2> = scene.frame_ms.iter().rev().enumerate().map(point).collect();
     painter.line(points, Stroke::new(1.0, ACCENT));
     let text = format!("{:.1} ms (slowest {slowest:.0})", scene.frame_ms.back().unwrap_or(&0.0));
-    painter.text(
-        place.min + vec2(4.0, 1.0),
-        Align2::LEFT_TOP,
-        text,
-        egui::FontId::proportional(12.0),
-        ui.visuals().text_color(),
-    );
+    let (font, color) = (egui::FontId::proportional(12.0), ui.visuals().text_color());
+    painter.text(place.min + vec2(4.0, 1.0), Align2::LEFT_TOP, text, font, color);
 }
 
 pub fn passes(ui: &mut Ui, scene: &OpenScene) {
@@ -64,11 +59,15 @@ pub fn passes(ui: &mut Ui, scene: &OpenScene) {
     table(ui, "passes", totals.into_iter().map(|(name, ms)| (name, format!("{ms:.2} ms"))));
 }
 
-pub fn table(ui: &mut Ui, id: &str, rows: impl IntoIterator<Item = (String, String)>) {
+pub fn table(
+    ui: &mut Ui,
+    id: &str,
+    rows: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+) {
     egui::Grid::new(id).spacing([16.0, 0.0]).min_row_height(15.0).show(ui, |ui| {
         for (name, value) in rows {
-            ui.label(name);
-            ui.strong(value);
+            ui.label(name.as_ref());
+            ui.strong(value.as_ref());
             ui.end_row();
         }
     });
@@ -80,9 +79,6 @@ pub fn progress(ui: &mut Ui, loader: &LoadJob) {
     }
     let bar = &loader.progress;
     let done = bar.length().map_or(0.0, |length| bar.position() as f32 / length.max(1) as f32);
-    ui.add(egui::ProgressBar::new(done).desired_width(WIDTH).text(format!(
-        "{}, {} s",
-        bar.message(),
-        bar.elapsed().as_secs()
-    )));
+    let text = format!("{}, {} s", bar.message(), bar.elapsed().as_secs());
+    ui.add(egui::ProgressBar::new(done).desired_width(WIDTH).text(text));
 }

@@ -173,11 +173,7 @@ impl Panel {
             .collapsible(false)
             .resizable(false);
         help.anchor(Align2::CENTER_CENTER, [0.0, 0.0]).show(&context, |ui| {
-            table(
-                ui,
-                "controls",
-                CONTROLS.iter().map(|&(control, effect)| (control.into(), effect.into())),
-            );
+            table(ui, "controls", CONTROLS.iter().copied());
             ui.label("Drop files on the window to open them.");
         });
         if let Some(loader) = loader {

@@ -63,12 +63,9 @@ impl Viewer {
                 self.panel.tell("nothing below to walk on: fly over the ground first".into())
             }
             Action::Record => {
-                self.recording = Some(Recording::new(
-                    Instant::now(),
-                    self.options.frame.fps,
-                    view.viewpoint,
-                    view.time,
-                ))
+                let fps = self.options.frame.fps;
+                self.recording =
+                    Some(Recording::new(Instant::now(), fps, view.viewpoint, view.time))
             }
             Action::Screenshot => {
                 let file = unused_name("png");

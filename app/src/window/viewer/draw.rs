@@ -73,12 +73,8 @@ impl Viewer {
         let context = self.egui.egui_ctx().clone();
         context.set_zoom_factor((self.scale_factor / self.window.scale_factor()) as f32);
         let output = context.run_ui(self.egui.take_egui_input(&self.window), |ui| {
-            self.panel.show(
-                ui,
-                self.scene.as_mut(),
-                self.loader.as_ref(),
-                self.recording.is_some(),
-            );
+            let is_recording = self.recording.is_some();
+            self.panel.show(ui, self.scene.as_mut(), self.loader.as_ref(), is_recording);
         });
         self.egui.handle_platform_output(&self.window, output.platform_output);
         self.painter.change_textures(output.textures_delta);

@@ -83,11 +83,9 @@ impl Viewer {
         profiler.attach()?;
         let gpu = swapchain.gpu();
         let is_software = gpu.info().is_software();
-        let resolution = DynamicResolution::new(options.target_fps.unwrap_or(if is_software {
-            SOFTWARE_TARGET_FPS
-        } else {
-            0.0
-        }));
+        let usual_fps = if is_software { SOFTWARE_TARGET_FPS } else { 0.0 };
+        let resolution = DynamicResolution::new(options.target_fps.unwrap_or(usual_fps));
+        let import = options.frame.import.get();
         let largest_texture = gpu.info().limits.max_image_dimension2_d as usize;
         let egui = egui_winit::State::new(
             egui::Context::default(),
@@ -99,12 +97,7 @@ impl Viewer {
         );
         Ok(Self {
             is_closed: false,
-            loader: Some(LoadJob::start(
-                gpu,
-                options.inputs.clone(),
-                options.frame.import.get(),
-                &settings,
-            )),
+            loader: Some(LoadJob::start(gpu, options.inputs.clone(), import, &settings)),
             // While an animation plays the view never rests, so a slow device would never sharpen it.
             panel: Panel::new(gpu, settings, resolution, options.frame.time, !is_software),
             input: Input::default(),
@@ -210,12 +203,8 @@ impl Viewer {
                 } else {
                     std::mem::take(&mut self.dropped)
                 };
-                self.loader = Some(LoadJob::start(
-                    self.swapchain.gpu(),
-                    inputs,
-                    self.options.frame.import.get(),
-                    &self.panel.settings,
-                ));
+                let (gpu, import) = (self.swapchain.gpu(), self.options.frame.import.get());
+                self.loader = Some(LoadJob::start(gpu, inputs, import, &self.panel.settings));
             }
         }
         #[cfg(feature = "shaderc")]

@@ -223,11 +223,8 @@ impl Sorter {
         let (waiting, blocks) = &mut self.leaves[leaf];
         waiting.push(triangle);
         if waiting.len() == BLOCK {
-            blocks.push(
-                self.file
-                    .write::<u8>(cast_slice(waiting))
-                    .context("cannot write a temporary file")?,
-            );
+            let block = self.file.write::<u8>(cast_slice(waiting));
+            blocks.push(block.context("cannot write a temporary file")?);
             waiting.clear();
         }
         Ok(())

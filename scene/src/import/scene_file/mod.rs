@@ -109,12 +109,8 @@ impl SceneBuilder<'_> {
             Entry::Ground(ground) => self.ground(ground)?,
             Entry::Model(model) => {
                 let color_by = model.color_by.unwrap_or(self.options.color_by);
-                self.file(
-                    &model.file,
-                    model.up,
-                    Options { color_by, ..self.options.clone() },
-                    None,
-                )?
+                let options = Options { color_by, ..self.options.clone() };
+                self.file(&model.file, model.up, options, None)?
             }
             Entry::Volume(volume) => self.volume(volume)?,
             Entry::Group(schema::Group { ground, model, volume, group, .. }) => {
