@@ -14,13 +14,14 @@ mod layouts;
 #[path = "glsl/build/reflect.rs"]
 mod reflect;
 #[path = "glsl/shader.rs"]
+#[expect(dead_code, reason = "the build only describes shaders")]
 mod shader;
 #[path = "glsl/build/sources.rs"]
 mod sources;
 
-use layouts::{Scope, folder};
+use layouts::{LayoutItems, folder};
 use reflect::Reflection;
-use shader::Shader;
+use shader::ShaderInfo;
 use sources::{Sources, is_layout};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -44,7 +45,7 @@ fn generate() -> Result<()> {
     let sources = Sources::read(Path::new("glsl"))?;
     let mut modules = BTreeMap::<&str, String>::new();
     for (file, text) in sources.0.iter().filter(|(file, _)| is_layout(file)) {
-        let rust = Scope::of(&sources, file)?.translate(text);
+        let rust = LayoutItems::of(&sources, file)?.translate(text);
         *modules.entry(folder(file)).or_default() +=
             &rust.map_err(|error| format!("glsl/{file}: {error}"))?;
     }
@@ -53,8 +54,8 @@ fn generate() -> Result<()> {
         let reflection = Reflection::new(&spirv)?;
         fs::write(out.join(output_name(name)), &spirv)?;
         let module = modules.entry(folder(name)).or_default();
-        *module += &constant(&reflection.shader(name.to_owned().leak(), spirv.leak())?);
-        module.extend(Scope::of(&sources, name)?.checks(name, &reflection));
+        *module += &constant(&reflection.info(name, spirv)?);
+        module.extend(LayoutItems::of(&sources, name)?.checks(name, &reflection));
     }
     let includes: Vec<_> = sources.0.iter().filter(|(file, _)| file.ends_with(".glsl")).collect();
     let mut rust = format!(
@@ -93,10 +94,8 @@ fn spirv(sources: &Sources, name: &str) -> Result<Vec<u8>> {
             let spirv = compile::compile(sources, name, false)?;
             fs::create_dir_all(format!("{COMMITTED}/{}", folder(name)))?;
             fs::write(format!("{COMMITTED}/{name}.spv"), &spirv)?;
-            fs::write(
-                format!("{COMMITTED}/{name}.fingerprint"),
-                sources.fingerprint(name, &spirv)? + "\n",
-            )?;
+            let fingerprint = sources.fingerprint(name, &spirv)?;
+            fs::write(format!("{COMMITTED}/{name}.fingerprint"), fingerprint + "\n")?;
             Ok(spirv)
         }),
         Ok("check") => {
@@ -110,35 +109,23 @@ fn output_name(shader: &str) -> String {
     shader.replace('/', "-") + ".spv"
 }
 
-fn constant(shader: &Shader) -> String {
-    let Shader {
-        name,
-        spirv,
-        bindings,
-        constants,
-        push_size,
-        shared_size,
-        workgroup_size,
-        workgroup_ids,
-    } = shader;
+fn constant(info: &ShaderInfo) -> String {
+    let ShaderInfo { name, bindings, constants, capabilities, inputs, outputs, .. } = info;
+    let ShaderInfo { push_size, shared_size, workgroup_size, workgroup_ids, .. } = info;
     let identifier = name[folder(name).len() + 1..].to_uppercase().replace(['.', '-'], "_");
+    let (bytes, file) = (info.spirv.len(), output_name(name));
     format!(
-        "/// `glsl/{name}`, {} bytes.
+        "/// `glsl/{name}`, {bytes} bytes.
         pub const {identifier}: crate::Shader = {{
             #[allow(unused_imports)]
             use crate::{{Binding, BindingKind::*}};
-            crate::Shader {{
-                name: {name:?},
-                spirv: include_bytes!({:?}),
-                bindings: &{bindings:?},
-                constants: &{constants:?},
-                push_size: {push_size},
-                shared_size: {shared_size},
-                workgroup_size: {workgroup_size:?},
-                workgroup_ids: {workgroup_ids:?},
-            }}
-        }};\n",
-        spirv.len(),
-        output_name(name),
+            crate::Shader(crate::ShaderInfo {{
+                name: {name:?}, spirv: include_bytes!({file:?}), capabilities: &{capabilities:?},
+                bindings: &{bindings:?}, constants: &{constants:?},
+                inputs: &{inputs:?}, outputs: &{outputs:?},
+                push_size: {push_size}, shared_size: {shared_size},
+                workgroup_size: {workgroup_size:?}, workgroup_ids: {workgroup_ids:?},
+            }})
+        }};\n"
     )
 }

@@ -20,7 +20,7 @@ mod shader;
 
 #[cfg(feature = "shaderc")]
 pub use reload::{Reloader, compile};
-pub use shader::{Binding, BindingKind, Shader};
+pub use shader::{Binding, BindingKind, Shader, ShaderInfo};
 
 /// Where this crate's GLSL was when it was built: an include path for a host's build script.
 pub const SOURCE_FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/glsl");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::Shader;
+use crate::shader::Shader;
 
 #[path = "build/compile.rs"]
 mod compile;
@@ -17,7 +17,8 @@ use sources::Sources;
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
 /// Compiles a host's own shader, which may include ours. `name` ends in `.comp`, `.vert` or
-/// `.frag`. The shader is leaked, and an error is the compiler's message.
+/// `.frag`. The shader is leaked, and an error is the compiler's message. Nothing checks what it
+/// indexes, which is why drawing and dispatching are `unsafe`.
 ///
 /// ```
 /// let source = "#version 460\n#include \"smoke/lookup.glsl\"\nlayout(location = 0) out vec4 color;
@@ -26,6 +27,9 @@ type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 /// assert!(shader.bindings.iter().any(|binding| binding.name == "smoke_knots"));
 /// ```
 pub fn compile(name: &str, source: &str) -> Result<Shader, String> {
+    if !sources::is_shader(name) {
+        return Err(format!("{name} does not end in .comp, .vert or .frag"));
+    }
     let includes = crate::INCLUDES.iter().copied().chain([(name, source)]);
     let sources = Sources(includes.map(|(name, text)| (name.into(), text.into())).collect());
     rebuild(&sources, name).map_err(|error| error.to_string())
@@ -85,7 +89,7 @@ fn rebuild(sources: &Sources, name: &str) -> Result<Shader> {
         return Err(format!("the host shares glsl/{name}: build the program again").into());
     }
     let spirv = compile::compile(sources, name, cfg!(feature = "debug-info"))?;
-    reflect::Reflection::new(&spirv)?.shader(name.to_owned().leak(), spirv.leak())
+    reflect::Reflection::new(&spirv)?.info(name, spirv).map(Shader)
 }
 
 #[cfg(test)]

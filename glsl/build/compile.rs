@@ -30,14 +30,9 @@ pub fn compile(sources: &Sources, name: &str, debug_info: bool) -> Result<Vec<u8
         let content = sources.0.get(file).ok_or("no such file under glsl/")?.clone();
         Ok(ResolvedInclude { resolved_name: format!("glsl/{file}"), content })
     });
-    let path = format!("glsl/{name}");
-    let compiled = shaderc::Compiler::new()?.compile_into_spirv(
-        &sources.0[name],
-        kind,
-        &path,
-        "main",
-        Some(&options),
-    )?;
+    let (compiler, path) = (shaderc::Compiler::new()?, format!("glsl/{name}"));
+    let compiled =
+        compiler.compile_into_spirv(&sources.0[name], kind, &path, "main", Some(&options))?;
 
     let mut module = rspirv::dr::load_words(compiled.as_binary())?;
     assign_slots(&mut module, kind == ShaderKind::Fragment);

@@ -10,9 +10,9 @@ use super::reflect::Reflection;
 use super::sources::{Sources, is_layout};
 
 /// The items of the layout files that one file can see, as (name, folder).
-pub struct Scope<'a>(Vec<(&'a str, &'a str)>);
+pub struct LayoutItems<'a>(Vec<(&'a str, &'a str)>);
 
-impl<'a> Scope<'a> {
+impl<'a> LayoutItems<'a> {
     pub fn of(sources: &'a Sources, file: &'a str) -> Result<Self> {
         let mut items = Vec::new();
         for layout in sources.closure(file)?.into_iter().filter(|name| is_layout(name)) {
@@ -49,11 +49,8 @@ impl<'a> Scope<'a> {
                 ["const", glsl_type, name, "=", ..] => {
                     let end = end(";")?;
                     let value = self.expression(&item[4..end], glsl_type.starts_with(['f', 'v']));
-                    writeln!(
-                        rust,
-                        "{docs}pub const {name}: {} = {value};",
-                        self.rust_type(glsl_type)?
-                    )?;
+                    let rust_type = self.rust_type(glsl_type)?;
+                    writeln!(rust, "{docs}pub const {name}: {rust_type} = {value};")?;
                     &item[end + 1..]
                 }
                 [";", after @ ..] => after,
@@ -74,13 +71,10 @@ impl<'a> Scope<'a> {
             for declarator in declarators.split(|token| *token == ",") {
                 let (field, lengths) = declarator.split_first().ok_or("a field has no name")?;
                 let mut rust_type = self.rust_type(glsl_type)?;
-                for length in
-                    lengths.split(|token| *token == "]").rev().filter(|length| !length.is_empty())
-                {
-                    rust_type = format!(
-                        "[{rust_type}; ({}) as usize]",
-                        self.expression(&length[1..], false)
-                    );
+                let lengths = lengths.split(|token| *token == "]").rev();
+                for length in lengths.filter(|length| !length.is_empty()) {
+                    let length = self.expression(&length[1..], false);
+                    rust_type = format!("[{rust_type}; ({length}) as usize]");
                 }
                 writeln!(fields, "{docs}pub r#{field}: {rust_type},")?;
             }
@@ -95,9 +89,8 @@ impl<'a> Scope<'a> {
 
     fn rust_type(&self, glsl: &str) -> Result<String> {
         let built_in = scalar(glsl).map(str::to_owned).or_else(|| composite(glsl));
-        Ok(built_in
-            .or_else(|| self.path(glsl))
-            .ok_or(format!("the type `{glsl}` has no Rust form"))?)
+        let rust = built_in.or_else(|| self.path(glsl));
+        Ok(rust.ok_or(format!("the type `{glsl}` has no Rust form"))?)
     }
 
     fn expression(&self, tokens: &[&str], is_float: bool) -> String {
@@ -153,13 +146,9 @@ impl<'a> Scope<'a> {
             {
                 check(&path, format!("size_of::<{path}>() == {}", reflection.size(id, None)));
                 for member in 0..definition.operands.len() as u32 {
-                    if let (Some(field), Some(offset)) =
-                        (reflection.name(id, Some(member)), offset(member))
-                    {
-                        check(
-                            &path,
-                            format!("std::mem::offset_of!({path}, r#{field}) == {offset}"),
-                        );
+                    let field = reflection.name(id, Some(member));
+                    if let Some((field, at)) = field.zip(offset(member)) {
+                        check(&path, format!("std::mem::offset_of!({path}, r#{field}) == {at}"));
                     }
                 }
             }

@@ -6,7 +6,7 @@ use rspirv::dr::{Instruction, Module, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, Dim, ExecutionMode, Op, StorageClass, Word};
 
 use super::Result;
-use crate::shader::{Binding, BindingKind, Shader};
+use crate::shader::{Binding, BindingKind, ShaderInfo};
 
 /// A parsed module, indexed by id.
 pub struct Reflection {
@@ -25,10 +25,11 @@ impl Reflection {
         Ok(Self { module, definitions })
     }
 
-    /// Leaks a few names, to give the same type as the constants that the build writes.
-    pub fn shader(&self, name: &'static str, spirv: &'static [u8]) -> Result<Shader> {
+    /// Leaks the code and a few names, to give the same type as the constants that the build writes.
+    pub fn info(&self, name: &str, spirv: Vec<u8>) -> Result<ShaderInfo> {
         let leak = |text: &str| &*text.to_owned().leak();
         let (mut bindings, mut constants) = (Vec::new(), Vec::new());
+        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         let (mut push_size, mut shared_size) = (0, 0);
         for global in &self.module.types_global_values {
             let Some(id) = global.result_id else { continue };
@@ -46,22 +47,27 @@ impl Reflection {
                 push_size = self.size(pointee, None);
             } else if class == StorageClass::Workgroup {
                 shared_size += self.size(pointee, None);
+            } else if let Some(location) = self.decoration(id, None, Decoration::Location) {
+                let list = if class == StorageClass::Input { &mut inputs } else { &mut outputs };
+                list.push((location, self.size(pointee, None)));
             } else if let Some(slot) = self.decoration(id, None, Decoration::Binding) {
                 let variable =
                     self.name(id, None).or(self.name(pointee, Some(0))).unwrap_or_default();
-                let unsupported = || {
-                    format!(
-                        "glsl/{name}: `{variable}` is an array of resources or a lone sampler, which the host cannot bind"
-                    )
-                };
-                let kind = self.kind(class, pointee).ok_or_else(unsupported)?;
+                let kind = self.kind(class, pointee).ok_or(format!(
+                    "glsl/{name}: `{variable}` is an array of resources or a lone sampler, which the host cannot bind"
+                ))?;
                 bindings.push(Binding { name: leak(variable), slot, kind });
             }
         }
         let (workgroup_size, workgroup_ids) = self.workgroup();
-        Ok(Shader {
-            name,
-            spirv,
+        let capability =
+            |it: &Instruction| leak(&format!("{:?}", it.operands[0].unwrap_capability()));
+        Ok(ShaderInfo {
+            name: leak(name),
+            spirv: spirv.leak(),
+            capabilities: Vec::leak(self.module.capabilities.iter().map(capability).collect()),
+            inputs: inputs.leak(),
+            outputs: outputs.leak(),
             bindings: bindings.leak(),
             constants: constants.leak(),
             push_size,
@@ -96,6 +102,11 @@ impl Reflection {
         let repeated = |stride: Option<u32>, count: u32| {
             count * stride.unwrap_or_else(|| self.size(operands[0].unwrap_id_ref(), None))
         };
+        let member_end = |(member, member_type): (u32, &Operand)| {
+            let value = |decoration| self.decoration(id, Some(member), decoration);
+            let size = self.size(member_type.unwrap_id_ref(), value(Decoration::MatrixStride));
+            value(Decoration::Offset).unwrap_or(0) + size
+        };
         match definition.class.opcode {
             Op::TypeInt | Op::TypeFloat => operands[0].unwrap_literal_bit32() / 8,
             Op::TypeVector => repeated(None, operands[1].unwrap_literal_bit32()),
@@ -104,20 +115,9 @@ impl Reflection {
                 self.decoration(id, None, Decoration::ArrayStride),
                 self.value(operands[1].unwrap_id_ref()),
             ),
-            Op::TypeStruct => (0..operands.len() as u32)
-                .map(|member| {
-                    self.decoration(id, Some(member), Decoration::Offset).unwrap_or(0)
-                        + self.member_size(id, member)
-                })
-                .max()
-                .unwrap_or(0),
+            Op::TypeStruct => (0..).zip(operands).map(member_end).max().unwrap_or(0),
             _ => 0,
         }
-    }
-
-    fn member_size(&self, id: Word, member: u32) -> u32 {
-        let member_type = self.definitions[&id].operands[member as usize].unwrap_id_ref();
-        self.size(member_type, self.decoration(id, Some(member), Decoration::MatrixStride))
     }
 
     /// An integer constant, or a specialisation constant's default.
@@ -153,17 +153,13 @@ impl Reflection {
     }
 
     fn workgroup(&self) -> ([u32; 3], [Option<u32>; 3]) {
-        let built_in =
-            [Operand::Decoration(Decoration::BuiltIn), Operand::BuiltIn(BuiltIn::WorkgroupSize)];
-        if let Some(annotation) =
-            self.module.annotations.iter().find(|it| it.operands.ends_with(&built_in))
-        {
+        let built_in = [Operand::BuiltIn(BuiltIn::WorkgroupSize)];
+        let mut annotations = self.module.annotations.iter();
+        if let Some(annotation) = annotations.find(|it| it.operands.ends_with(&built_in)) {
             let sides = &self.definitions[&annotation.operands[0].unwrap_id_ref()].operands;
             let ids = [0, 1, 2].map(|axis| sides[axis].unwrap_id_ref());
-            return (
-                ids.map(|id| self.value(id)),
-                ids.map(|id| self.decoration(id, None, Decoration::SpecId)),
-            );
+            let spec_ids = ids.map(|id| self.decoration(id, None, Decoration::SpecId));
+            return (ids.map(|id| self.value(id)), spec_ids);
         }
         let size =
             self.module.execution_modes.iter().find_map(|mode| match mode.operands.as_slice() {

@@ -71,7 +71,7 @@ pub fn is_layout(file: &str) -> bool {
     file.ends_with("layout.glsl")
 }
 
-fn is_shader(name: &str) -> bool {
+pub fn is_shader(name: &str) -> bool {
     [".comp", ".vert", ".frag"].iter().any(|ending| name.ends_with(ending))
 }
 

@@ -6,19 +6,22 @@ use std::sync::Arc;
 use ash::vk;
 use bytemuck::{NoUninit, Pod};
 
-use crate::lifetime::{Object, Upload};
-use crate::memory::Memory;
-use crate::{Error, Gpu, MemoryLocation, MemoryRequest, Result};
+use crate::error::{Error, Result};
+use crate::format::byte_size;
+use crate::gpu::{Gpu, Memory, MemoryLocation, MemoryRequest, Object, PendingUpload};
+
+/// Vulkan has no empty buffers, and fills whole words.
+const GRANULE: u64 = 16;
 
 /// A shared handle to device memory, fit for every use: storage, uniforms, texels, indices,
 /// indirect commands and copies.
 #[derive(Clone)]
 pub struct Buffer {
-    storage: Arc<Storage>,
-    _upload: Option<Arc<Upload>>,
+    bound: Arc<BoundBuffer>,
+    _upload: Option<Arc<PendingUpload>>,
 }
 
-struct Storage {
+struct BoundBuffer {
     object: Object<vk::Buffer>,
     memory: Memory,
     size: u64,
@@ -55,7 +58,7 @@ impl Buffer {
         if bytes.is_empty() {
             return Ok(buffer);
         }
-        if buffer.storage.memory.block().mapped.is_some() {
+        if buffer.bound.memory.block().mapped.is_some() {
             // SAFETY: nothing else knows the buffer yet.
             unsafe { buffer.write(0, bytes) };
             return Ok(buffer);
@@ -73,8 +76,9 @@ impl Buffer {
         record: impl FnOnce(&ash::Device, vk::CommandBuffer, vk::Buffer) + Send + 'static,
     ) -> Self {
         let held = self.clone();
-        let upload =
-            Upload::new(self.gpu(), move |device, commands| record(device, commands, held.raw()));
+        let upload = PendingUpload::new(self.gpu(), move |device, commands| {
+            record(device, commands, held.raw())
+        });
         Self { _upload: Some(Arc::new(upload)), ..self }
     }
 
@@ -84,7 +88,26 @@ impl Buffer {
         size: u64,
         location: MemoryLocation,
     ) -> Result<Self> {
-        Ok(Self { storage: Arc::new(Storage::new(gpu, name, size, location)?), _upload: None })
+        use vk::BufferUsageFlags as Usage;
+        if size > gpu.info().max_allocation {
+            return Err(Error::OutOfMemory { name: name.into(), bytes: size });
+        }
+        let blocks = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER;
+        let texels = Usage::UNIFORM_TEXEL_BUFFER | Usage::STORAGE_TEXEL_BUFFER;
+        let draws = Usage::INDEX_BUFFER | Usage::INDIRECT_BUFFER;
+        let info = vk::BufferCreateInfo::default()
+            .size(size.max(1).next_multiple_of(GRANULE))
+            .usage(blocks | texels | draws | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let device = gpu.device();
+        // SAFETY: the buffer is new, and its memory meets its requirements.
+        unsafe {
+            let object = Object::new(gpu, name, device.create_buffer(&info, None)?);
+            let requirements = device.get_buffer_memory_requirements(object.raw);
+            let request = MemoryRequest { name, requirements, location, is_buffer: true };
+            let memory = Memory::new(gpu, &request)?;
+            device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
+            Ok(Self { bound: Arc::new(BoundBuffer { object, memory, size }), _upload: None })
+        }
     }
 
     pub(crate) fn staging(gpu: &Gpu, bytes: &[u8]) -> Result<Self> {
@@ -97,18 +120,23 @@ impl Buffer {
 
     /// The buffer must be mapped, and nothing else may be using this range.
     pub(crate) unsafe fn write(&self, offset: u64, bytes: &[u8]) {
-        // SAFETY: the caller's promise.
-        unsafe { self.storage.write(offset, bytes) }
+        assert!(offset + bytes.len() as u64 <= self.size());
+        // SAFETY: the range is mapped and, as the caller promises, not in use.
+        unsafe { self.mapped().add(offset as usize).copy_from(bytes.as_ptr(), bytes.len()) };
+    }
+
+    fn mapped(&self) -> *mut u8 {
+        self.bound.memory.block().mapped.expect("the allocator maps what the host uses").as_ptr()
     }
 
     /// In bytes.
     pub fn size(&self) -> u64 {
-        self.storage.size
+        self.bound.size
     }
 
     /// The Vulkan handle.
     pub fn raw(&self) -> vk::Buffer {
-        self.storage.object.raw
+        self.bound.object.raw
     }
 
     /// A range of bytes. Panics if it is not within the buffer.
@@ -123,67 +151,12 @@ impl Buffer {
             Bound::Excluded(end) => *end,
             Bound::Unbounded => self.size(),
         };
-        assert!(
-            offset <= end && end <= self.size(),
-            "{offset}..{end} is not within {} bytes",
-            self.size()
-        );
+        assert!(offset <= end && end <= self.size(), "{offset}..{end} is not within {self:?}");
         BufferSlice { buffer: self, offset, size: end - offset }
     }
 
-    /// Its contents once all that was submitted has run. This submits and waits; within a frame,
-    /// use [`Recorder::read_buffer`](crate::Recorder::read_buffer).
-    pub fn read<T: Pod>(&self) -> Result<Vec<T>> {
-        Ok(bytemuck::pod_collect_to_vec(self.gpu().run(|rec| rec.read_buffer(self))??.finished()))
-    }
-
-    fn gpu(&self) -> &Gpu {
-        &self.storage.object.gpu
-    }
-}
-
-impl Storage {
-    /// Vulkan has no empty buffers, and fills whole words.
-    const GRANULE: u64 = 16;
-
-    fn new(gpu: &Gpu, name: &str, size: u64, location: MemoryLocation) -> Result<Self> {
-        use vk::BufferUsageFlags as Usage;
-        if size > gpu.info().max_allocation {
-            return Err(Error::OutOfMemory { name: name.into(), bytes: size });
-        }
-        let in_shaders = Usage::STORAGE_BUFFER
-            | Usage::UNIFORM_BUFFER
-            | Usage::UNIFORM_TEXEL_BUFFER
-            | Usage::STORAGE_TEXEL_BUFFER;
-        let in_commands = Usage::INDEX_BUFFER
-            | Usage::INDIRECT_BUFFER
-            | Usage::TRANSFER_SRC
-            | Usage::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default()
-            .size(size.max(1).next_multiple_of(Self::GRANULE))
-            .usage(in_shaders | in_commands);
-        let device = gpu.device();
-        // SAFETY: the buffer is new, and its memory meets its requirements.
-        unsafe {
-            let object = Object::new(gpu, name, device.create_buffer(&info, None)?);
-            let requirements = device.get_buffer_memory_requirements(object.raw);
-            let memory =
-                Memory::new(gpu, &MemoryRequest { name, requirements, location, is_buffer: true })?;
-            device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
-            Ok(Self { object, memory, size })
-        }
-    }
-
-    fn mapped(&self) -> *mut u8 {
-        self.memory.block().mapped.expect("the allocator maps what the host uses").as_ptr()
-    }
-
-    unsafe fn write(&self, offset: u64, bytes: &[u8]) {
-        assert!(offset + bytes.len() as u64 <= self.size);
-        // SAFETY: the range is mapped and, as the caller promises, not in use.
-        unsafe {
-            self.mapped().add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        };
+    pub(crate) fn gpu(&self) -> &Gpu {
+        &self.bound.object.gpu
     }
 }
 
@@ -201,6 +174,15 @@ pub struct BufferSlice<'a> {
     pub(crate) size: u64,
 }
 
+impl BufferSlice<'_> {
+    /// Its buffer, for a command. Panics unless that is of `gpu`, and the slice is so aligned.
+    pub(crate) fn raw_on(&self, gpu: &Gpu, alignment: u64) -> vk::Buffer {
+        gpu.check_owner(self.buffer.gpu(), self.buffer);
+        assert!(self.offset.is_multiple_of(alignment), "{self:?} must be aligned to {alignment}");
+        self.buffer.raw()
+    }
+}
+
 impl<'a> From<&'a Buffer> for BufferSlice<'a> {
     fn from(buffer: &'a Buffer) -> Self {
         buffer.slice(..)
@@ -214,22 +196,27 @@ pub struct TexelBuffer {
 }
 
 impl TexelBuffer {
-    /// Fails if `slice` holds more than `max_texel_buffer_elements`. Its start must be a multiple
-    /// of `min_texel_buffer_offset_alignment`.
+    /// Fails if `slice` holds more than `max_texel_buffer_elements`, or shaders cannot both read and
+    /// write the format. Panics unless it starts on a multiple of `min_texel_buffer_offset_alignment`.
     pub fn new<'a>(
         name: &str,
         slice: impl Into<BufferSlice<'a>>,
         format: vk::Format,
     ) -> Result<Self> {
-        let BufferSlice { buffer, offset, size } = slice.into();
-        let gpu = buffer.gpu();
-        let texel = crate::image::texel_size(format);
-        let texels = (size / texel).max(1);
-        if texels > gpu.info().limits.max_texel_buffer_elements.into() {
-            return Err(Error::Unsupported(format!("{texels} texels in {name}")));
+        use vk::FormatFeatureFlags as Feature;
+        let slice @ BufferSlice { buffer, offset, size } = slice.into();
+        let (gpu, texel) = (buffer.gpu(), byte_size(format, [1; 3]));
+        let (limits, features) =
+            (&gpu.info().limits, gpu.format_properties(format).buffer_features);
+        // An empty view is not allowed, and even an empty buffer has room for one texel.
+        let (offset, texels) = if size < texel { (0, 1) } else { (offset, size / texel) };
+        if texels > limits.max_texel_buffer_elements.into()
+            || !features.contains(Feature::UNIFORM_TEXEL_BUFFER | Feature::STORAGE_TEXEL_BUFFER)
+        {
+            return Err(Error::Unsupported(format!("{texels} texels of {format:?} in {name}")));
         }
         let info = vk::BufferViewCreateInfo::default()
-            .buffer(buffer.raw())
+            .buffer(slice.raw_on(gpu, limits.min_texel_buffer_offset_alignment))
             .format(format)
             .offset(offset)
             .range(texels * texel);
@@ -263,17 +250,10 @@ impl Readback {
         self.bytes().map(bytemuck::pod_collect_to_vec)
     }
 
-    pub(crate) fn finished(&self) -> &[u8] {
-        self.bytes().expect("the frame was waited for")
-    }
-
-    fn bytes(&self) -> Option<&[u8]> {
-        let (start, length) = (self.buffer.storage.mapped(), self.buffer.size() as usize);
+    pub(crate) fn bytes(&self) -> Option<&[u8]> {
+        let is_finished = self.buffer.gpu().0.is_finished(self.frame);
+        let (start, length) = (self.buffer.mapped(), self.buffer.size() as usize);
         // SAFETY: the buffer is mapped, and its only writer has finished.
-        self.buffer
-            .gpu()
-            .0
-            .is_finished(self.frame)
-            .then(|| unsafe { std::slice::from_raw_parts(start, length) })
+        is_finished.then(|| unsafe { std::slice::from_raw_parts(start, length) })
     }
 }

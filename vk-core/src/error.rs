@@ -5,8 +5,12 @@ use ash::vk;
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-const INSTALL_A_DRIVER: &str = "install your GPU's Vulkan driver or, with no GPU, Mesa's lavapipe \
-    (Debian and Ubuntu: apt-get install libvulkan1 mesa-vulkan-drivers)";
+const INSTALL_A_DRIVER: &str = if cfg!(target_os = "macos") {
+    "install the Vulkan SDK, or MoltenVK and the loader (brew install molten-vk vulkan-loader)"
+} else {
+    "install your GPU's Vulkan driver or, with no GPU, Mesa's lavapipe \
+     (Debian and Ubuntu: apt-get install libvulkan1 mesa-vulkan-drivers)"
+};
 
 /// A failure of the system or the device. Misuse of the API panics instead.
 #[derive(Debug, thiserror::Error)]

@@ -38,7 +38,7 @@ pub struct Features {
 
 /// The features of [`PROMOTED_EXTENSIONS`].
 #[derive(Default)]
-pub(crate) struct Promoted {
+pub(crate) struct PromotedFeatures {
     rendering: vk::PhysicalDeviceDynamicRenderingFeatures<'static>,
     barriers: vk::PhysicalDeviceSynchronization2Features<'static>,
     demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
@@ -85,7 +85,7 @@ impl Features {
     /// `device` belongs to `instance`, and both are of Vulkan 1.2 or later.
     pub unsafe fn supported(instance: &ash::Instance, device: vk::PhysicalDevice) -> Self {
         let mut all = Self::default();
-        let mut promoted = Promoted::default();
+        let mut promoted = PromotedFeatures::default();
         let query =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut all.v11).push_next(&mut all.v12);
         // SAFETY: the caller's promise.
@@ -137,7 +137,7 @@ impl Features {
     /// As [`Features::enable`], for a device of Vulkan 1.2 or later.
     pub(crate) fn enable_promoted<'a>(
         &'a mut self,
-        promoted: &'a mut Promoted,
+        promoted: &'a mut PromotedFeatures,
         info: vk::DeviceCreateInfo<'a>,
     ) -> vk::DeviceCreateInfo<'a> {
         promoted.rendering.dynamic_rendering = self.v13.dynamic_rendering;

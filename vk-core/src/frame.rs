@@ -3,18 +3,19 @@
 use ash::vk;
 
 use crate::binding::DESCRIPTOR_TYPES;
-use crate::lifetime::{Object, OpenFrame};
-use crate::{Buffer, BufferSlice, Gpu, MemoryLocation, Recorder, Result};
+use crate::buffer::{Buffer, BufferSlice};
+use crate::error::Result;
+use crate::gpu::{Gpu, MemoryLocation, Object, OpenFrame};
 
 const SETS_IN_A_POOL: u32 = 64;
 /// Of each kind, in one set: two stages of 32.
 const MOST_DESCRIPTORS: u32 = 64;
 const PASSES_IN_A_POOL: usize = 64;
-const STASH_BYTES: u64 = 64 << 10;
+const ARENA_BYTES: u64 = 64 << 10;
 /// The largest offset alignment that Vulkan lets a device ask for.
-const STASH_ALIGNMENT: u64 = 256;
+const ARENA_ALIGNMENT: u64 = 256;
 
-/// How long the device took over a [`Recorder::pass`].
+/// How long the device took over a [`Recorder::pass`](crate::Recorder::pass).
 #[derive(Clone, Debug, PartialEq)]
 pub struct PassTime {
     /// The pass's name. A frame may have several of one name.
@@ -27,16 +28,6 @@ pub struct PassTime {
     pub ms: f64,
 }
 
-/// Where a host's command buffer stands when it is lent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// Outside any rendering scope or render pass.
-    Outside,
-    /// Inside a dynamic rendering scope of the host's, with its viewport and scissor set. Only draws
-    /// can be recorded, with resources that were made before an earlier `Outside` recording.
-    Rendering,
-}
-
 /// The transient resources of one frame in flight. A host keeps one for each of its own.
 pub struct Frame {
     pub(crate) gpu: Gpu,
@@ -45,8 +36,8 @@ pub struct Frame {
     sets_used: u32,
     query_pools: Vec<Object<vk::QueryPool>>,
     passes: Vec<(String, u32)>,
-    stash: Option<Buffer>,
-    stash_used: u64,
+    arena: Option<Buffer>,
+    arena_used: u64,
 }
 
 impl Frame {
@@ -59,30 +50,9 @@ impl Frame {
             sets_used: 0,
             query_pools: Vec::new(),
             passes: Vec::new(),
-            stash: None,
-            stash_used: 0,
+            arena: None,
+            arena_used: 0,
         }
-    }
-
-    /// Records into a host's command buffer. It may be called many times in a frame.
-    ///
-    /// Outside a rendering scope, full barriers separate our commands from the host's on both sides.
-    /// The bound pipeline, descriptor set 0, push constants, index buffer, viewport and scissor are
-    /// left changed.
-    ///
-    /// # Safety
-    /// `commands` is being recorded, on this thread alone, for the queue family that the device was
-    /// adopted with, and stands as `scope` says. The host submits it once, in the order of these
-    /// calls, and drops this frame only after the device has finished it.
-    pub unsafe fn record<R>(
-        &mut self,
-        commands: vk::CommandBuffer,
-        scope: Scope,
-        record: impl FnOnce(&mut Recorder) -> R,
-    ) -> Result<R> {
-        let mut recorder = Recorder::new(self, commands, scope, true);
-        let result = record(&mut recorder);
-        recorder.finish().map(|()| result)
     }
 
     /// Readies the frame for reuse, and returns the times of its passes. Its readbacks become
@@ -93,10 +63,10 @@ impl Frame {
     pub unsafe fn finish(&mut self) -> Result<Vec<PassTime>> {
         let device = self.gpu.device();
         let mut ticks = vec![0_u64; 2 * self.passes.len()];
+        let pools = self.query_pools.iter().zip(ticks.chunks_mut(2 * PASSES_IN_A_POOL));
         // SAFETY: the caller's promise.
         unsafe {
-            for (pool, ticks) in self.query_pools.iter().zip(ticks.chunks_mut(2 * PASSES_IN_A_POOL))
-            {
+            for (pool, ticks) in pools {
                 match device.get_query_pool_results(
                     pool.raw,
                     0,
@@ -113,23 +83,19 @@ impl Frame {
                 device.reset_descriptor_pool(pool.raw, vk::DescriptorPoolResetFlags::empty())?;
             }
         }
-        (self.open, self.sets_used, self.stash_used) = (None, 0, 0);
+        (self.open, self.sets_used, self.arena_used) = (None, 0, 0);
         let period = f64::from(self.gpu.info().limits.timestamp_period) * 1e-6;
         let ms = |from: u64, to: u64| to.saturating_sub(from) as f64 * period;
-        let times = self.passes.drain(..).zip(ticks.chunks(2));
-        Ok(times
-            .map(|((name, depth), pair)| PassTime {
-                name,
-                depth,
-                start_ms: ms(ticks[0], pair[0]),
-                ms: ms(pair[0], pair[1]),
-            })
-            .collect())
+        let time = |((name, depth), pair): (_, &[u64])| {
+            let [start_ms, ms] = [ms(ticks[0], pair[0]), ms(pair[0], pair[1])];
+            PassTime { name, depth, start_ms, ms }
+        };
+        Ok(self.passes.drain(..).zip(ticks.chunks(2)).map(time).collect())
     }
 
-    /// Opens the frame if need be, and returns its serial number.
-    pub(crate) fn open(&mut self) -> u64 {
-        self.open.get_or_insert_with(|| OpenFrame::new(&self.gpu)).serial
+    /// Opens the frame if need be.
+    pub(crate) fn open(&mut self) -> &OpenFrame {
+        self.open.get_or_insert_with(|| OpenFrame::new(&self.gpu))
     }
 
     pub(crate) fn allocate_set(
@@ -139,16 +105,14 @@ impl Frame {
         let device = self.gpu.device();
         let pool = (self.sets_used / SETS_IN_A_POOL) as usize;
         if pool == self.set_pools.len() {
-            let sizes = DESCRIPTOR_TYPES.map(|(_, ty)| vk::DescriptorPoolSize {
-                ty,
-                descriptor_count: SETS_IN_A_POOL * MOST_DESCRIPTORS,
-            });
+            let descriptor_count = SETS_IN_A_POOL * MOST_DESCRIPTORS;
+            let sizes =
+                DESCRIPTOR_TYPES.map(|(_, ty)| vk::DescriptorPoolSize { ty, descriptor_count });
             let info =
                 vk::DescriptorPoolCreateInfo::default().max_sets(SETS_IN_A_POOL).pool_sizes(&sizes);
             // SAFETY: `info` is valid on any device.
-            self.set_pools.push(Object::new(&self.gpu, "farhaze/descriptors", unsafe {
-                device.create_descriptor_pool(&info, None)?
-            }));
+            let raw = unsafe { device.create_descriptor_pool(&info, None)? };
+            self.set_pools.push(Object::new(&self.gpu, "farhaze/descriptors", raw));
         }
         self.sets_used += 1;
         let layouts = [layout];
@@ -165,7 +129,7 @@ impl Frame {
         name: &str,
         depth: u32,
     ) -> Result<Option<(vk::QueryPool, u32)>> {
-        if !self.gpu.0.has_timestamps {
+        if !self.gpu.info().has_timestamps {
             return Ok(None);
         }
         let (pool, index) =
@@ -186,22 +150,19 @@ impl Frame {
     }
 
     /// Copies `bytes` to where the device can read them until this frame has finished.
-    pub(crate) fn stash(&mut self, bytes: &[u8]) -> Result<BufferSlice<'_>> {
+    pub(crate) fn upload(&mut self, bytes: &[u8]) -> Result<BufferSlice<'_>> {
         let size = bytes.len() as u64;
-        let capacity = self.stash.as_ref().map_or(0, Buffer::size);
-        if self.stash.is_none() || self.stash_used + size > capacity {
+        let capacity = self.arena.as_ref().map_or(0, Buffer::size);
+        if self.arena.is_none() || self.arena_used + size > capacity {
             // The old buffer lives on until the frame has finished.
-            let capacity = (2 * capacity).max(size).max(STASH_BYTES);
-            self.stash = Some(Buffer::located(
-                &self.gpu,
-                "farhaze/frame data",
-                capacity,
-                MemoryLocation::CpuToGpu,
-            )?);
-            self.stash_used = 0;
+            let capacity = (2 * capacity).max(size).max(ARENA_BYTES);
+            let location = MemoryLocation::CpuToGpu;
+            self.arena =
+                Some(Buffer::located(&self.gpu, "farhaze/frame data", capacity, location)?);
+            self.arena_used = 0;
         }
-        let (buffer, offset) = (self.stash.as_ref().expect("it was just made"), self.stash_used);
-        self.stash_used = (offset + size).next_multiple_of(STASH_ALIGNMENT);
+        let (buffer, offset) = (self.arena.as_ref().expect("it was just made"), self.arena_used);
+        self.arena_used = (offset + size).next_multiple_of(ARENA_ALIGNMENT);
         // SAFETY: the range was last used by a frame that has finished.
         unsafe { buffer.write(offset, bytes) };
         Ok(buffer.slice(offset..offset + size))

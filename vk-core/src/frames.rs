@@ -1,22 +1,25 @@
 //! Frames in flight, submitted to our own queue.
 
 use std::collections::VecDeque;
+use std::panic::resume_unwind;
 
 use ash::vk;
 
-use crate::lifetime::Object;
-use crate::recorder::full_barrier;
-use crate::{Frame, Gpu, PassTime, Recorder, Result, Scope};
+use crate::barrier::full_barrier;
+use crate::error::Result;
+use crate::frame::{Frame, PassTime};
+use crate::gpu::{Gpu, Object};
+use crate::recorder::{Recorder, Scope};
 
 /// Submits frames, and lets the host run a few ahead of the device. Dropping it waits for them.
 pub struct Frames {
     gpu: Gpu,
     /// The least recently submitted comes first.
-    slots: VecDeque<Slot>,
+    slots: VecDeque<FrameSlot>,
     times: Vec<PassTime>,
 }
 
-struct Slot {
+struct FrameSlot {
     frame: Frame,
     pool: Object<vk::CommandPool>,
     /// Waiting uploads, and then the frame itself.
@@ -28,11 +31,12 @@ struct Slot {
 impl Frames {
     /// At most `in_flight` frames are unfinished at once.
     pub fn new(gpu: &Gpu, in_flight: usize) -> Result<Self> {
-        let slots = (0..in_flight.max(1)).map(|_| Slot::new(gpu)).collect::<Result<_>>()?;
+        let slots = (0..in_flight.max(1)).map(|_| FrameSlot::new(gpu)).collect::<Result<_>>()?;
         Ok(Self { gpu: gpu.clone(), slots, times: Vec::new() })
     }
 
-    /// Waits for room, then records and submits a frame.
+    /// Waits for room, then records and submits a frame. What was recorded before an error or a
+    /// panic is submitted too, since whoever recorded it counts on it.
     pub fn submit<R>(&mut self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
         self.submit_between(&[], &[], record)
     }
@@ -48,7 +52,7 @@ impl Frames {
     }
 
     /// Finishes the `least` oldest frames, waiting if need be, and any others that are done.
-    pub(crate) fn collect(&mut self, least: usize) -> Result<()> {
+    fn collect(&mut self, least: usize) -> Result<()> {
         let device = self.gpu.device();
         for (age, slot) in self.slots.iter_mut().enumerate().filter(|(_, slot)| slot.is_in_flight) {
             let timeout = if age < least { u64::MAX } else { 0 };
@@ -72,15 +76,24 @@ impl Frames {
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> Result<R> {
         self.collect(1)?;
-        let slot = &mut self.slots[0];
-        let result = slot.submit(&self.gpu, wait, signal, record);
-        if result.is_ok() {
-            self.slots.rotate_left(1);
-        } else {
-            // SAFETY: nothing of this frame reached the device.
-            unsafe { slot.frame.finish()? };
+        let (slot, device) = (&mut self.slots[0], self.gpu.device());
+        let once = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+        let [uploads, commands] = slot.commands;
+        // SAFETY: the slot is not in flight.
+        unsafe {
+            device.reset_command_pool(slot.pool.raw, vk::CommandPoolResetFlags::empty())?;
+            device.reset_fences(&[slot.fence.raw])?;
+            device.begin_command_buffer(uploads, &once)?;
+            device.begin_command_buffer(commands, &once)?;
         }
-        result
+        let outcome = Recorder::lend(&mut slot.frame, commands, Scope::Outside, false, record);
+        if let Err(error) = slot.submit(&self.gpu, wait, signal) {
+            // SAFETY: nothing of this frame reached the device.
+            return unsafe { slot.frame.finish() }.and(Err(error));
+        }
+        self.slots.rotate_left(1);
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 
@@ -91,61 +104,34 @@ impl Drop for Frames {
     }
 }
 
-impl Slot {
+impl FrameSlot {
     fn new(gpu: &Gpu) -> Result<Self> {
         let device = gpu.device();
-        let pool = vk::CommandPoolCreateInfo::default()
+        let info = vk::CommandPoolCreateInfo::default()
             .flags(vk::CommandPoolCreateFlags::TRANSIENT)
             .queue_family_index(gpu.info().queue_family);
         // SAFETY: the device has this queue family.
-        let (pool, commands, fence) = unsafe {
+        unsafe {
             let pool =
-                Object::new(gpu, "farhaze/commands", device.create_command_pool(&pool, None)?);
-            let buffers = vk::CommandBufferAllocateInfo::default()
-                .command_pool(pool.raw)
-                .command_buffer_count(2);
-            let commands = device.allocate_command_buffers(&buffers)?;
-            (
-                pool,
-                commands,
-                Object::new(
-                    gpu,
-                    "farhaze/frame done",
-                    device.create_fence(&Default::default(), None)?,
-                ),
-            )
-        };
-        gpu.set_name(commands[0], "farhaze/uploads");
-        gpu.set_name(commands[1], "farhaze/frame");
-        Ok(Self {
-            frame: Frame::new(gpu),
-            pool,
-            commands: [commands[0], commands[1]],
-            fence,
-            is_in_flight: false,
-        })
+                Object::new(gpu, "farhaze/commands", device.create_command_pool(&info, None)?);
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.raw);
+            let buffers = device.allocate_command_buffers(&info.command_buffer_count(2))?;
+            gpu.set_name(buffers[0], "farhaze/uploads");
+            gpu.set_name(buffers[1], "farhaze/frame");
+            let fence = device.create_fence(&Default::default(), None)?;
+            let fence = Object::new(gpu, "farhaze/frame done", fence);
+            let commands = [buffers[0], buffers[1]];
+            Ok(Self { frame: Frame::new(gpu), pool, commands, fence, is_in_flight: false })
+        }
     }
 
-    fn submit<R>(
+    fn submit(
         &mut self,
         gpu: &Gpu,
         wait: &[vk::Semaphore],
         signal: &[vk::Semaphore],
-        record: impl FnOnce(&mut Recorder) -> R,
-    ) -> Result<R> {
+    ) -> Result<()> {
         let (device, [uploads, commands]) = (gpu.device(), self.commands);
-        let once = vk::CommandBufferBeginInfo::default()
-            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        // SAFETY: the slot is not in flight.
-        unsafe {
-            device.reset_command_pool(self.pool.raw, vk::CommandPoolResetFlags::empty())?;
-            device.reset_fences(&[self.fence.raw])?;
-            device.begin_command_buffer(commands, &once)?;
-        }
-        let mut recorder = Recorder::new(&mut self.frame, commands, Scope::Outside, false);
-        let result = record(&mut recorder);
-        recorder.finish()?;
-
         // Taking the uploads under the queue's lock puts them ahead of every thread's later frames.
         let queue = gpu.queue()?;
         let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; wait.len()];
@@ -157,7 +143,6 @@ impl Slot {
         // SAFETY: the open frame keeps all that the commands use alive, and the queue is locked.
         unsafe {
             device.end_command_buffer(commands)?;
-            device.begin_command_buffer(uploads, &once)?;
             if gpu.0.uploads.record(device, uploads) {
                 full_barrier(device, uploads);
             }
@@ -165,6 +150,6 @@ impl Slot {
             device.queue_submit(*queue, &[submit], self.fence.raw)?;
         }
         self.is_in_flight = true;
-        Ok(result)
+        Ok(())
     }
 }

@@ -1,14 +1,15 @@
 //! The Vulkan instance, and validation.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use ash::ext::{debug_utils, validation_features};
 use ash::khr::portability_enumeration;
 use ash::vk;
 
-use crate::lifetime::lock;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::lock;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -16,7 +17,7 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 pub(crate) type Messages = Arc<Mutex<Vec<String>>>;
 
 /// An instance of our own.
-pub(crate) struct Instance {
+pub(crate) struct OwnedInstance {
     pub entry: ash::Entry,
     pub raw: ash::Instance,
     pub has_debug_utils: bool,
@@ -24,11 +25,9 @@ pub(crate) struct Instance {
     messenger: Option<vk::DebugUtilsMessengerEXT>,
 }
 
-impl Instance {
+impl OwnedInstance {
     pub fn new(validation: bool, window_extensions: &[*const c_char]) -> Result<Self> {
-        // SAFETY: the system's Vulkan loader is trusted, and `Self` keeps it loaded.
-        let entry =
-            unsafe { ash::Entry::load() }.map_err(|error| Error::NoLoader(error.to_string()))?;
+        let entry = load()?;
         // SAFETY: the call has no preconditions.
         let available = unsafe { entry.enumerate_instance_extension_properties(None)? };
         let has_debug_utils = has_extension(&available, debug_utils::NAME);
@@ -78,9 +77,8 @@ impl Instance {
     }
 
     fn listen(&mut self) -> Result<()> {
-        use vk::{
-            DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
-        };
+        use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+        use vk::DebugUtilsMessageTypeFlagsEXT as Type;
         let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
             .message_severity(Severity::WARNING | Severity::ERROR)
             .message_type(Type::VALIDATION | Type::PERFORMANCE)
@@ -93,7 +91,7 @@ impl Instance {
     }
 }
 
-impl Drop for Instance {
+impl Drop for OwnedInstance {
     fn drop(&mut self) {
         // SAFETY: devices and surfaces hold the instance, so none is left.
         unsafe {
@@ -103,6 +101,21 @@ impl Drop for Instance {
             }
             self.raw.destroy_instance(None);
         }
+    }
+}
+
+/// On macOS the loader is seldom in the search path, but in the Vulkan SDK's or Homebrew's folder.
+fn load() -> Result<ash::Entry> {
+    let sdk = std::env::var_os("VULKAN_SDK").map(PathBuf::from).filter(|sdk| sdk.is_absolute());
+    let prefixes = sdk.into_iter().chain(["/opt/homebrew", "/usr/local"].map(PathBuf::from));
+    let paths = prefixes.map(|prefix| prefix.join("lib/libvulkan.1.dylib"));
+    // SAFETY: the system's Vulkan loader is trusted, and the entry keeps it loaded.
+    unsafe {
+        ash::Entry::load().or_else(|error| {
+            let mut paths = paths.filter(|_| cfg!(target_os = "macos"));
+            let found = paths.find_map(|path| ash::Entry::load_from(path).ok());
+            found.ok_or_else(|| Error::NoLoader(error.to_string()))
+        })
     }
 }
 

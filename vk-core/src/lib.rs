@@ -22,20 +22,23 @@
 //! A device of our own takes its commands through [`Frames`], [`Swapchain`] or [`Gpu::run`]. A
 //! host's device is adopted with [`Gpu::adopt`], and its command buffers with [`Frame::record`].
 //!
-//! Shaders are trusted: nothing here can stop one from reading outside a buffer.
+//! Misuse panics: a resource of another [`Gpu`], a range outside a buffer, a use that an image was
+//! not made for. What a shader indexes cannot be checked, so [`Recorder::dispatch`] and
+//! [`Recorder::draw`] are `unsafe`.
 
+mod barrier;
 mod binding;
 mod buffer;
 mod camera;
 mod error;
 mod features;
+mod format;
 mod frame;
 mod frames;
 mod gpu;
 mod image;
+mod immediate;
 mod instance;
-mod lifetime;
-mod memory;
 mod pipeline;
 mod recorder;
 mod sampler;
@@ -50,14 +53,19 @@ pub use camera::{Camera, Projection};
 pub use error::{Error, Result};
 pub use farhaze_glsl::Shader;
 pub use features::{Features, OptionalFeatures};
-pub use frame::{Frame, PassTime, Scope};
+pub use frame::{Frame, PassTime};
 pub use frames::Frames;
-pub use gpu::{Gpu, GpuOptions, HostDevice, Usage};
+pub use gpu::{Allocator, MemoryBlock, MemoryLocation, MemoryRequest};
+pub use gpu::{Gpu, GpuOptions, HostDevice, PipelineCache, Usage};
 pub use gpu_allocator;
 pub use image::{Image, ImageDesc, ImageKind, Region};
-pub use memory::{Allocator, MemoryBlock, MemoryLocation, MemoryRequest};
 pub use pipeline::{Blend, ComputePipeline, Constant, GraphicsDesc, GraphicsPipeline};
-pub use recorder::{Attachment, Clear, Draw, Recorder};
+pub use recorder::{Attachment, Clear, Draw, Recorder, Scope};
 pub use sampler::Sampler;
 pub use selection::{DeviceInfo, list_devices};
 pub use swapchain::Swapchain;
+
+/// No lock here guards a state that a panic can leave half changed.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -2,9 +2,6 @@
 
 use ash::vk;
 
-use crate::lifetime::lock;
-use crate::{Gpu, Result};
-
 /// How an image is filtered. The device keeps one Vulkan sampler for each value used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampler {
@@ -21,22 +18,16 @@ impl Sampler {
     /// Linear within the nearest level, clamped to the edge.
     pub const LINEAR: Self = Self { filter: vk::Filter::LINEAR, ..Self::NEAREST };
 
-    pub(crate) fn raw(self, gpu: &Gpu) -> Result<vk::Sampler> {
-        let mut samplers = lock(&gpu.0.samplers);
-        if let Some(sampler) = samplers.get(&self) {
-            return Ok(*sampler);
-        }
-        let info = vk::SamplerCreateInfo::default()
+    pub(crate) fn create_info(self) -> vk::SamplerCreateInfo<'static> {
+        let is_core =
+            (0..=1).contains(&self.filter.as_raw()) && (0..=3).contains(&self.wrap.as_raw());
+        assert!(is_core, "{self:?} needs an extension");
+        vk::SamplerCreateInfo::default()
             .mag_filter(self.filter)
             .min_filter(self.filter)
             .address_mode_u(self.wrap)
             .address_mode_v(self.wrap)
             .address_mode_w(self.wrap)
-            .max_lod(vk::LOD_CLAMP_NONE);
-        // SAFETY: `info` is within the device's limits.
-        let sampler = unsafe { gpu.device().create_sampler(&info, None)? };
-        gpu.set_name(sampler, &format!("{self:?}"));
-        samplers.insert(self, sampler);
-        Ok(sampler)
+            .max_lod(vk::LOD_CLAMP_NONE)
     }
 }

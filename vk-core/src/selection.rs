@@ -4,8 +4,9 @@ use std::ffi::CStr;
 
 use ash::vk;
 
-use crate::instance::{Instance, has_extension};
-use crate::{Error, Features, OptionalFeatures, Result};
+use crate::error::{Error, Result};
+use crate::features::{Features, OptionalFeatures};
+use crate::instance::{OwnedInstance, has_extension};
 
 /// A physical device.
 #[derive(Clone, Debug)]
@@ -30,6 +31,8 @@ pub struct DeviceInfo {
     pub problem: Option<String>,
     pub(crate) handle: vk::PhysicalDevice,
     pub(crate) queue_family: u32,
+    pub(crate) has_timestamps: bool,
+    pub(crate) subgroup_operations: vk::SubgroupFeatureFlags,
 }
 
 impl DeviceInfo {
@@ -55,11 +58,9 @@ impl DeviceInfo {
     ) -> Self {
         // SAFETY: the caller's promise.
         let (properties, memory, families) = unsafe {
-            (
-                instance.get_physical_device_properties(handle),
-                instance.get_physical_device_memory_properties(handle),
-                instance.get_physical_device_queue_family_properties(handle),
-            )
+            let properties = instance.get_physical_device_properties(handle);
+            let memory = instance.get_physical_device_memory_properties(handle);
+            (properties, memory, instance.get_physical_device_queue_family_properties(handle))
         };
         let is_recent = properties.api_version >= vk::API_VERSION_1_2;
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
@@ -90,39 +91,36 @@ impl DeviceInfo {
         let text = |name: std::result::Result<&CStr, _>| {
             name.unwrap_or_default().to_string_lossy().into_owned()
         };
+        let driver = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(text).join(" ");
         let heaps = memory.memory_heaps_as_slice().iter();
+        let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let has_timestamps = |family| families[family as usize].timestamp_valid_bits > 0;
         Self {
             name: text(properties.device_name_as_c_str()),
-            driver: format!(
-                "{} {}",
-                text(v12.driver_name_as_c_str()),
-                text(v12.driver_info_as_c_str())
-            ),
+            driver,
             kind: properties.device_type,
             version: [vk::api_version_major, vk::api_version_minor, vk::api_version_patch]
                 .map(|part| part(properties.api_version)),
-            memory: heaps
-                .filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL))
-                .map(|heap| heap.size)
-                .max()
-                .unwrap_or(0),
+            memory: local.map(|heap| heap.size).max().unwrap_or(0),
             limits: properties.limits,
             max_allocation: v11.max_memory_allocation_size,
             optional: features.optional(),
             problem,
             handle,
             queue_family: queue_family.unwrap_or(0),
+            has_timestamps: queue_family.is_some_and(has_timestamps),
+            subgroup_operations: v11.subgroup_supported_operations,
         }
     }
 }
 
 /// Every device, usable or not, in the order that [`GpuOptions::device`](crate::GpuOptions) counts.
 pub fn list_devices() -> Result<Vec<DeviceInfo>> {
-    describe(&Instance::new(false, &[])?, None)
+    describe(&OwnedInstance::new(false, &[])?, None)
 }
 
 pub(crate) fn describe(
-    instance: &Instance,
+    instance: &OwnedInstance,
     surface: Option<vk::SurfaceKHR>,
 ) -> Result<Vec<DeviceInfo>> {
     let surfaces = ash::khr::surface::Instance::new(&instance.entry, &instance.raw);
@@ -150,15 +148,12 @@ pub(crate) fn describe(
 
 /// `wanted` is an index, or part of a name.
 pub(crate) fn choose(mut devices: Vec<DeviceInfo>, wanted: Option<&str>) -> Result<DeviceInfo> {
-    let lines = devices.iter().enumerate().map(|(index, device)| match &device.problem {
+    let line = |(index, device): (usize, &DeviceInfo)| match &device.problem {
         Some(problem) => format!("{index} is {}, but {problem}", device.name),
         None => format!("{index} is {}", device.name),
-    });
-    let listing = if devices.is_empty() {
-        "none was found".into()
-    } else {
-        lines.collect::<Vec<_>>().join("; ")
     };
+    let lines: Vec<_> = devices.iter().enumerate().map(line).collect();
+    let listing = if lines.is_empty() { "none was found".into() } else { lines.join("; ") };
     let Some(wanted) = wanted else {
         return Ok(devices.swap_remove(DeviceInfo::best(&devices).ok_or(Error::NoDevice(listing))?));
     };

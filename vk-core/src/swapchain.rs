@@ -5,11 +5,21 @@ use std::sync::Arc;
 use ash::{khr, vk};
 use raw_window_handle::{HandleError, HasDisplayHandle, HasWindowHandle};
 
-use crate::instance::Instance;
-use crate::lifetime::Object;
-use crate::recorder::transition;
-use crate::{Error, Frames, Gpu, GpuOptions, Image, ImageDesc, PassTime, Recorder, Result};
+use crate::error::{Error, Result};
+use crate::frame::PassTime;
+use crate::frames::Frames;
+use crate::gpu::{Gpu, GpuOptions, Object};
+use crate::image::{Image, ImageDesc};
+use crate::instance::OwnedInstance;
+use crate::recorder::Recorder;
 
+/// In order of preference.
+const FORMATS: [vk::Format; 4] = [
+    vk::Format::B8G8R8A8_UNORM,
+    vk::Format::R8G8B8A8_UNORM,
+    vk::Format::A2B10G10R10_UNORM_PACK32,
+    vk::Format::A2R10G10B10_UNORM_PACK32,
+];
 const FRAMES_IN_FLIGHT: usize = 2;
 /// A hidden window may never be given an image, and its events must still be read.
 const ACQUIRE_TIMEOUT_NS: u64 = 100_000_000;
@@ -17,24 +27,24 @@ const ACQUIRE_TIMEOUT_NS: u64 = 100_000_000;
 /// A window's images, and a device that can draw to them.
 pub struct Swapchain {
     frames: Frames,
-    chain: Option<Chain>,
+    chain: Option<SwapImages>,
     /// Used in turn; one more than the frames that may still be waiting on theirs.
     acquired: Vec<Object<vk::Semaphore>>,
     is_shown: bool,
     format: vk::SurfaceFormatKHR,
     functions: khr::swapchain::Device,
-    surface: Surface,
+    surface: WindowSurface,
     gpu: Gpu,
 }
 
-struct Surface {
+struct WindowSurface {
     raw: vk::SurfaceKHR,
     functions: khr::surface::Instance,
-    _instance: Arc<Instance>,
+    _instance: Arc<OwnedInstance>,
     _window: Arc<dyn HasWindowHandle>,
 }
 
-struct Chain {
+struct SwapImages {
     raw: vk::SwapchainKHR,
     /// Each image has its own semaphore to present with: only getting the image back shows that the
     /// semaphore is free again.
@@ -52,16 +62,13 @@ impl Swapchain {
         let no_handle = |error: HandleError| Error::Unsupported(format!("this window: {error}"));
         let display = window.display_handle().map_err(no_handle)?.as_raw();
         let handle = window.window_handle().map_err(no_handle)?.as_raw();
-        let instance = Arc::new(Instance::new(
-            options.validation,
-            ash_window::enumerate_required_extensions(display)?,
-        )?);
-        let surface = Surface {
+        let extensions = ash_window::enumerate_required_extensions(display)?;
+        let instance = Arc::new(OwnedInstance::new(options.validation, extensions)?);
+        let (entry, vulkan) = (&instance.entry, &instance.raw);
+        let surface = WindowSurface {
             // SAFETY: the surface holds the window and the instance.
-            raw: unsafe {
-                ash_window::create_surface(&instance.entry, &instance.raw, display, handle, None)?
-            },
-            functions: khr::surface::Instance::new(&instance.entry, &instance.raw),
+            raw: unsafe { ash_window::create_surface(entry, vulkan, display, handle, None)? },
+            functions: khr::surface::Instance::new(entry, vulkan),
             _instance: instance.clone(),
             _window: window,
         };
@@ -70,27 +77,17 @@ impl Swapchain {
         let formats = unsafe {
             surface.functions.get_physical_device_surface_formats(gpu.info().handle, surface.raw)?
         };
-        let format = [
-            vk::Format::B8G8R8A8_UNORM,
-            vk::Format::R8G8B8A8_UNORM,
-            vk::Format::A2B10G10R10_UNORM_PACK32,
-            vk::Format::A2R10G10B10_UNORM_PACK32,
-        ]
-        .map(|format| vk::SurfaceFormatKHR {
-            format,
-            color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
-        })
-        .into_iter()
-        .find(|format| formats.contains(format))
-        .ok_or_else(|| Error::Unsupported("8-bit or 10-bit colour in this window".into()))?;
+        let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+        let wanted = FORMATS.map(|format| vk::SurfaceFormatKHR { format, color_space });
+        let format = wanted.into_iter().find(|format| formats.contains(format));
+        let no_format = || Error::Unsupported("8-bit or 10-bit colour in this window".into());
+        let acquired = (0..=FRAMES_IN_FLIGHT).map(|_| semaphore(&gpu, "window/acquired"));
         Ok(Self {
             frames: Frames::new(&gpu, FRAMES_IN_FLIGHT)?,
             chain: None,
-            acquired: (0..=FRAMES_IN_FLIGHT)
-                .map(|_| semaphore(&gpu, "window/acquired"))
-                .collect::<Result<_>>()?,
+            acquired: acquired.collect::<Result<_>>()?,
             is_shown: false,
-            format,
+            format: format.ok_or_else(no_format)?,
             functions: khr::swapchain::Device::new(&gpu.0.instance, gpu.device()),
             surface,
             gpu,
@@ -123,7 +120,7 @@ impl Swapchain {
     }
 
     /// Records a frame that fills an image of the window, and presents it. The image's size may
-    /// differ from `window_size` while the window is being resized.
+    /// differ from `window_size` while the window is being resized. No other frame can use it.
     ///
     /// `None` if no image can be had just now, as when the window is minimised.
     pub fn present<R>(
@@ -134,23 +131,14 @@ impl Swapchain {
         if window_size.contains(&0) {
             return Ok(None);
         }
-        if self
-            .chain
-            .as_ref()
-            .is_none_or(|chain| chain.is_stale || chain.window_size != window_size)
-        {
+        if self.chain.as_ref().is_none_or(|it| it.is_stale || it.window_size != window_size) {
             self.rebuild(window_size)?;
         }
         let Some(chain) = &mut self.chain else { return Ok(None) };
-        let acquired = self.acquired[0].raw;
+        let (acquired, no_fence) = (self.acquired[0].raw, vk::Fence::null());
         // SAFETY: the frame that last waited on this semaphore has finished.
         let index = match unsafe {
-            self.functions.acquire_next_image(
-                chain.raw,
-                ACQUIRE_TIMEOUT_NS,
-                acquired,
-                vk::Fence::null(),
-            )
+            self.functions.acquire_next_image(chain.raw, ACQUIRE_TIMEOUT_NS, acquired, no_fence)
         } {
             // A suboptimal image must still be presented, and presenting will say so again.
             Ok((index, _)) => index,
@@ -162,24 +150,18 @@ impl Swapchain {
             Err(other) => return Err(other.into()),
         };
         self.acquired.rotate_left(1);
+        // If recording fails, the image is never given back.
+        chain.is_stale = true;
 
         let (image, drawn) = &chain.images[index as usize];
         let drawn = [drawn.raw];
         let result = self.frames.submit_between(&[acquired], &drawn, |rec| {
-            // SAFETY: the image is ours until it is presented, and no scope is open.
-            let change = |rec: &mut Recorder, from, to| unsafe {
-                transition(
-                    self.gpu.device(),
-                    rec.raw(),
-                    image.raw(),
-                    image.subresources(),
-                    from,
-                    to,
-                );
-            };
-            change(rec, vk::ImageLayout::UNDEFINED, image.layout());
+            image.restrict_to(rec.open_frame());
+            // SAFETY: the image is ours until it is presented, and what it held is of no use.
+            unsafe { rec.transition(image, [vk::ImageLayout::UNDEFINED, image.layout()]) };
             let result = record(rec, image);
-            change(rec, image.layout(), vk::ImageLayout::PRESENT_SRC_KHR);
+            // SAFETY: commands leave it in its own layout, and none follows.
+            unsafe { rec.transition(image, [image.layout(), vk::ImageLayout::PRESENT_SRC_KHR]) };
             result
         })?;
         let (chains, indices) = ([chain.raw], [index]);
@@ -196,13 +178,10 @@ impl Swapchain {
 
     fn rebuild(&mut self, window_size: [u32; 2]) -> Result<()> {
         self.destroy_chain()?;
+        let (WindowSurface { raw, functions, .. }, device) =
+            (&self.surface, self.gpu.info().handle);
         // SAFETY: the device was chosen for this surface.
-        let limits = unsafe {
-            self.surface.functions.get_physical_device_surface_capabilities(
-                self.gpu.info().handle,
-                self.surface.raw,
-            )?
-        };
+        let limits = unsafe { functions.get_physical_device_surface_capabilities(device, *raw)? };
         let [width, height] = image_size(&limits, window_size);
         if width == 0 || height == 0 {
             return Ok(());
@@ -227,29 +206,29 @@ impl Swapchain {
             .present_mode(vk::PresentModeKHR::FIFO)
             .clipped(true);
         let desc = ImageDesc { usage, ..ImageDesc::flat(self.format.format, [width, height]) };
+        let layout = vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL;
         // SAFETY: `info` is within the surface's limits. The images are drawn to only in `present`,
         // which gives them this layout, and their frames finish before the chain is destroyed.
         unsafe {
             let raw = self.functions.create_swapchain(&info, None)?;
-            let chain =
-                self.chain.insert(Chain { raw, images: Vec::new(), window_size, is_stale: false });
+            let chain = self.chain.insert(SwapImages {
+                raw,
+                images: Vec::new(),
+                window_size,
+                is_stale: true,
+            });
             for image in self.functions.get_swapchain_images(raw)? {
-                let view = Image::adopt(
-                    &self.gpu,
-                    "window/image",
-                    image,
-                    desc,
-                    vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
-                )?;
+                let view = Image::adopt(&self.gpu, "window/image", image, desc, layout)?;
                 self.gpu.set_name(image, "window/image");
                 chain.images.push((view, semaphore(&self.gpu, "window/drawn")?));
             }
+            chain.is_stale = false;
         }
         Ok(())
     }
 
     fn destroy_chain(&mut self) -> Result<()> {
-        let Some(Chain { raw, images, .. }) = self.chain.take() else { return Ok(()) };
+        let Some(SwapImages { raw, images, .. }) = self.chain.take() else { return Ok(()) };
         // Fences do not cover presentation, which may still hold a semaphore.
         // SAFETY: the queue is locked.
         let idle = unsafe { self.gpu.device().queue_wait_idle(*self.gpu.queue()?) };
@@ -268,7 +247,7 @@ impl Drop for Swapchain {
     }
 }
 
-impl Drop for Surface {
+impl Drop for WindowSurface {
     fn drop(&mut self) {
         // SAFETY: its swapchain is gone.
         unsafe { self.functions.destroy_surface(self.raw, None) };

@@ -1,7 +1,7 @@
 //! Runs tests under validation.
 
-use crate::lifetime::lock;
-use crate::{Gpu, GpuOptions, Usage};
+use crate::gpu::{Gpu, GpuOptions, Usage};
+use crate::lock;
 
 /// Runs `test` on a new device, with validation and its synchronisation checks.
 ///
@@ -16,12 +16,8 @@ pub fn with_gpu(test: impl FnOnce(&Gpu) -> Result<(), Box<dyn std::error::Error>
     let left = gpu.usage();
     drop(gpu);
     // First, because these often explain a failure.
-    let messages = lock(&messages).clone();
-    assert!(
-        messages.is_empty(),
-        "validation reported:\n{}",
-        messages[..messages.len().min(5)].join("\n\n")
-    );
+    let messages: Vec<_> = lock(&messages).iter().take(5).cloned().collect();
+    assert!(messages.is_empty(), "validation reported:\n{}", messages.join("\n\n"));
     match outcome {
         Ok(result) => result.unwrap_or_else(|error| panic!("{error}")),
         Err(panic) => std::panic::resume_unwind(panic),

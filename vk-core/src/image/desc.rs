@@ -1,6 +1,6 @@
 //! The shapes and formats of images, and of parts of them.
 
-use ash::vk;
+use ash::vk::{self, ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
 
 /// What the third number of an image's size means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,18 +33,13 @@ pub struct ImageDesc {
 impl ImageDesc {
     /// A 2D image that can be sampled and copied.
     pub fn flat(format: vk::Format, [width, height]: [u32; 2]) -> Self {
-        use vk::ImageUsageFlags as Usage;
         let usage = Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         Self { kind: ImageKind::Flat, format, size: [width, height, 1], mips: 1, samples: 1, usage }
     }
 
     /// The same, with layers.
     pub fn array(format: vk::Format, size: [u32; 2], layers: u32) -> Self {
-        Self {
-            kind: ImageKind::Array,
-            size: [size[0], size[1], layers],
-            ..Self::flat(format, size)
-        }
+        Self { kind: ImageKind::Array, ..Self::volume(format, [size[0], size[1], layers]) }
     }
 
     /// The same, in three dimensions.
@@ -54,17 +49,12 @@ impl ImageDesc {
 
     /// Shaders may also load and store it.
     pub fn storage(self) -> Self {
-        Self { usage: self.usage | vk::ImageUsageFlags::STORAGE, ..self }
+        Self { usage: self.usage | Usage::STORAGE, ..self }
     }
 
     /// It may also be drawn to, as colour or depth according to its format.
     pub fn attachment(self) -> Self {
-        let usage = if self.is_depth() {
-            vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT
-        } else {
-            vk::ImageUsageFlags::COLOR_ATTACHMENT
-        };
-        Self { usage: self.usage | usage, ..self }
+        Self { usage: self.usage | self.attachment_usage(), ..self }
     }
 
     /// With this many mip levels.
@@ -75,6 +65,17 @@ impl ImageDesc {
     /// With this many samples a pixel.
     pub fn samples(self, samples: u32) -> Self {
         Self { samples, ..self }
+    }
+
+    /// Whether a `sampler2D` or its kin can read it, which needs floats and one sample a pixel.
+    pub fn is_sampled_as_floats(&self) -> bool {
+        // Vulkan marks integer formats by their names alone.
+        let is_float = self.is_depth() || !format!("{:?}", self.format).contains("INT");
+        is_float && self.samples == 1 && self.usage.contains(Usage::SAMPLED)
+    }
+
+    pub(crate) fn attachment_usage(&self) -> Usage {
+        if self.is_depth() { Usage::DEPTH_STENCIL_ATTACHMENT } else { Usage::COLOR_ATTACHMENT }
     }
 
     pub(crate) fn is_depth(&self) -> bool {
@@ -91,11 +92,41 @@ impl ImageDesc {
     }
 
     pub(super) fn extent(&self, [width, height, depth]: [u32; 3]) -> vk::Extent3D {
-        vk::Extent3D {
-            width,
-            height,
-            depth: if self.kind == ImageKind::Volume { depth } else { 1 },
+        let depth = if self.kind == ImageKind::Volume { depth } else { 1 };
+        vk::Extent3D { width, height, depth }
+    }
+
+    pub(super) fn subresources(
+        &self,
+        first_mip: u32,
+        first_layer: u32,
+    ) -> vk::ImageSubresourceRange {
+        vk::ImageSubresourceRange {
+            aspect_mask: if self.is_depth() { Aspect::DEPTH } else { Aspect::COLOR },
+            base_mip_level: first_mip,
+            level_count: self.mips,
+            base_array_layer: first_layer,
+            layer_count: self.layers(),
         }
+    }
+
+    pub(super) fn copy(
+        &self,
+        Region { mip, offset: [x, y, z], size }: Region,
+    ) -> vk::BufferImageCopy {
+        let (z, base_array_layer, layer_count) =
+            if self.kind == ImageKind::Volume { (z, 0, 1) } else { (0, z, size[2]) };
+        let aspect_mask = self.subresources(0, 0).aspect_mask;
+        let layers = vk::ImageSubresourceLayers {
+            aspect_mask,
+            mip_level: mip,
+            base_array_layer,
+            layer_count,
+        };
+        vk::BufferImageCopy::default()
+            .image_subresource(layers)
+            .image_offset(vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 })
+            .image_extent(self.extent(size))
     }
 }
 
@@ -108,65 +139,4 @@ pub struct Region {
     pub offset: [u32; 3],
     /// Texels along each axis.
     pub size: [u32; 3],
-}
-
-pub(super) fn subresources(
-    desc: &ImageDesc,
-    first_mip: u32,
-    first_layer: u32,
-) -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange {
-        aspect_mask: if desc.is_depth() {
-            vk::ImageAspectFlags::DEPTH
-        } else {
-            vk::ImageAspectFlags::COLOR
-        },
-        base_mip_level: first_mip,
-        level_count: desc.mips,
-        base_array_layer: first_layer,
-        layer_count: desc.layers(),
-    }
-}
-
-pub(super) fn copy_of(
-    desc: &ImageDesc,
-    Region { mip, offset: [x, y, z], size }: Region,
-) -> vk::BufferImageCopy {
-    let (z, first_layer, layers) =
-        if desc.kind == ImageKind::Volume { (z, 0, 1) } else { (0, z, size[2]) };
-    vk::BufferImageCopy::default()
-        .image_subresource(vk::ImageSubresourceLayers {
-            aspect_mask: subresources(desc, 0, 0).aspect_mask,
-            mip_level: mip,
-            base_array_layer: first_layer,
-            layer_count: layers,
-        })
-        .image_offset(vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 })
-        .image_extent(desc.extent(size))
-}
-
-pub(crate) fn byte_size(format: vk::Format, size: [u32; 3]) -> u64 {
-    size.into_iter().map(u64::from).product::<u64>() * texel_size(format)
-}
-
-/// Bytes in a texel of an uncompressed format. Vulkan numbers formats of one size consecutively.
-pub(crate) fn texel_size(format: vk::Format) -> u64 {
-    use vk::Format as F;
-    let families = [
-        (F::R8_UNORM..=F::R8_SRGB, 1),
-        (F::R8G8_UNORM..=F::R8G8_SRGB, 2),
-        (F::R8G8B8A8_UNORM..=F::A2B10G10R10_SINT_PACK32, 4),
-        (F::R16_UNORM..=F::R16_SFLOAT, 2),
-        (F::R16G16_UNORM..=F::R16G16_SFLOAT, 4),
-        (F::R16G16B16A16_UNORM..=F::R16G16B16A16_SFLOAT, 8),
-        (F::R32_UINT..=F::R32_SFLOAT, 4),
-        (F::R32G32_UINT..=F::R32G32_SFLOAT, 8),
-        (F::R32G32B32_UINT..=F::R32G32B32_SFLOAT, 12),
-        (F::R32G32B32A32_UINT..=F::R32G32B32A32_SFLOAT, 16),
-        (F::B10G11R11_UFLOAT_PACK32..=F::E5B9G9R9_UFLOAT_PACK32, 4),
-        (F::D16_UNORM..=F::D16_UNORM, 2),
-        (F::X8_D24_UNORM_PACK32..=F::D32_SFLOAT, 4),
-    ];
-    let family = families.into_iter().find(|(formats, _)| formats.contains(&format));
-    family.unwrap_or_else(|| panic!("{format:?} cannot be copied")).1
 }

@@ -1,9 +1,10 @@
 //! The fixed stages of a graphics pipeline.
 
-use ash::vk;
+use ash::vk::{self, FormatFeatureFlags as Feature};
+use farhaze_glsl::Shader;
 
 use super::Constant;
-use crate::{Gpu, Shader};
+use crate::gpu::Gpu;
 
 /// How a fragment's colour meets the target's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +24,7 @@ pub struct GraphicsDesc {
     pub fragment: Option<Shader>,
     /// Specialisation constants of either stage, by name.
     pub constants: Vec<(&'static str, Constant)>,
-    /// What the vertices make.
+    /// What the vertices make: points, or lists or strips of lines or triangles.
     pub topology: vk::PrimitiveTopology,
     /// The colour targets.
     pub colors: Vec<(vk::Format, Blend)>,
@@ -53,6 +54,29 @@ impl GraphicsDesc {
             cull: vk::CullModeFlags::NONE,
         }
     }
+
+    /// Whether `gpu` can do this with no feature beyond the required ones.
+    pub(super) fn is_supported(&self, gpu: &Gpu) -> bool {
+        let has =
+            |format, needs| gpu.format_properties(format).optimal_tiling_features.contains(needs);
+        let takes_color = |&(format, blend): &_| match blend {
+            Blend::Replace => has(format, Feature::COLOR_ATTACHMENT),
+            Blend::Over => has(format, Feature::COLOR_ATTACHMENT_BLEND),
+        };
+        let takes_depth = |(format, test): (_, vk::CompareOp)| {
+            has(format, Feature::DEPTH_STENCIL_ATTACHMENT) && (0..8).contains(&test.as_raw())
+        };
+        let limits = &gpu.info().limits;
+        let samples =
+            limits.framebuffer_color_sample_counts & limits.framebuffer_depth_sample_counts;
+        let topologies = vk::PrimitiveTopology::POINT_LIST..=vk::PrimitiveTopology::TRIANGLE_STRIP;
+        self.colors.len() <= limits.max_color_attachments as usize
+            && self.colors.iter().all(takes_color)
+            && self.depth.is_none_or(takes_depth)
+            && (self.samples.is_power_of_two() && samples.as_raw() & self.samples != 0)
+            && topologies.contains(&self.topology)
+            && vk::CullModeFlags::FRONT_AND_BACK.contains(self.cull)
+    }
 }
 
 pub(super) fn create_graphics(
@@ -60,7 +84,7 @@ pub(super) fn create_graphics(
     desc: &GraphicsDesc,
     stages: &[vk::PipelineShaderStageCreateInfo],
     layout: vk::PipelineLayout,
-) -> ash::prelude::VkResult<Vec<vk::Pipeline>> {
+) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
     let (formats, blends): (Vec<_>, Vec<_>) =
         desc.colors.iter().map(|(format, blend)| (*format, blend.state())).unzip();
     let (depth_format, depth_test) = desc.depth.unwrap_or_default();
@@ -94,9 +118,8 @@ pub(super) fn create_graphics(
         .dynamic_state(&dynamic)
         .layout(layout)
         .push_next(&mut targets);
-    // SAFETY: the layout comes from the shaders' own reflection.
+    // SAFETY: the caller has checked `desc`, and the layout comes from the shaders' reflection.
     unsafe { gpu.device().create_graphics_pipelines(gpu.0.pipeline_cache, &[info], None) }
-        .map_err(|error| error.1)
 }
 
 impl Blend {

@@ -1,20 +1,21 @@
 //! Pipelines, with layouts from their shaders' reflection.
 
+mod checks;
 mod graphics;
-mod limits;
 
 use std::collections::HashMap;
 use std::io::Cursor;
 use std::sync::{Arc, Mutex, Weak};
 
-use ash::vk;
-use farhaze_glsl::Binding;
+use ash::vk::{self, ShaderStageFlags as Stage};
+use farhaze_glsl::{Binding, Shader};
 
 use self::graphics::create_graphics;
 pub use self::graphics::{Blend, GraphicsDesc};
 use crate::binding::descriptor_type;
-use crate::lifetime::{Object, lock};
-use crate::{Gpu, Result, Shader};
+use crate::error::{Error, Result};
+use crate::gpu::{Gpu, Object};
+use crate::lock;
 
 /// The value of a specialisation constant: make one with `.into()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,74 +56,70 @@ pub struct GraphicsPipeline(pub(crate) Arc<Pipeline>);
 impl ComputePipeline {
     /// `constants` go by their names in GLSL. Those that the shader does not use are ignored.
     pub fn new(gpu: &Gpu, shader: &Shader, constants: &[(&'static str, Constant)]) -> Result<Self> {
-        Pipeline::new(gpu, Recipe::Compute(*shader, constants.to_vec())).map(Self)
+        Pipeline::new(gpu, PipelineDesc::Compute(*shader, constants.to_vec())).map(Self)
     }
 
     /// The fewest workgroups that hold this many invocations.
     pub fn groups(&self, invocations: [u32; 3]) -> [u32; 3] {
-        let size = self.0.built().workgroup_size;
+        let size = self.0.compiled().workgroup_size;
         [0, 1, 2].map(|axis| invocations[axis].div_ceil(size[axis]))
     }
 }
 
 impl GraphicsPipeline {
-    /// Compiles `desc`.
+    /// Compiles `desc`. Panics if a shader is of another stage, or reads what none has written.
     pub fn new(gpu: &Gpu, desc: GraphicsDesc) -> Result<Self> {
-        Pipeline::new(gpu, Recipe::Graphics(Box::new(desc))).map(Self)
+        if !desc.is_supported(gpu) {
+            return Err(Error::Unsupported(format!("drawing {} in this way", desc.vertex.name)));
+        }
+        Pipeline::new(gpu, PipelineDesc::Graphics(Box::new(desc))).map(Self)
     }
-}
-
-/// What it takes to swap shaders under the pipelines that use them.
-#[derive(Default)]
-pub(crate) struct Registry {
-    pipelines: Vec<Weak<Pipeline>>,
-    replacements: HashMap<&'static str, Shader>,
 }
 
 impl Gpu {
     /// Rebuilds the pipelines that use shaders of these names, and builds later ones with them too.
     /// On an error nothing changes.
-    pub fn replace_shaders(&self, shaders: &[Shader]) -> Result<()> {
-        let mut registry = lock(&self.0.pipelines);
-        let mut replacements = registry.replacements.clone();
+    ///
+    /// # Safety
+    /// Each shader is safe to run wherever the one that it replaces is.
+    pub unsafe fn replace_shaders(&self, shaders: &[Shader]) -> Result<()> {
+        let pipelines = lock(&self.0.pipelines);
+        let mut replacements = lock(&self.0.replacements).clone();
         replacements.extend(shaders.iter().map(|shader| (shader.name, *shader)));
         let mut rebuilt = Vec::new();
-        for pipeline in registry.pipelines.iter().filter_map(Weak::upgrade) {
-            let is_new = |(_, used): &(_, Shader)| shaders.iter().any(|new| new.name == used.name);
-            if pipeline.recipe.stages().iter().any(is_new) {
-                let (old, new) =
-                    (pipeline.built(), Built::new(self, &pipeline.recipe, &replacements)?);
-                let is_fed = |binding: &Binding| {
-                    old.bindings
-                        .iter()
-                        .any(|old| (old.name, old.kind) == (binding.name, binding.kind))
-                };
-                if new.push_size > old.push_size || !new.bindings.iter().all(is_fed) {
-                    return Err(crate::Error::NewInterface(new.name));
-                }
-                rebuilt.push((new, pipeline));
+        let alive = pipelines.iter().filter_map(|weak| weak.upgrade()?.downcast::<Pipeline>().ok());
+        let is_new = |(_, used): &(_, Shader)| shaders.iter().any(|new| new.name == used.name);
+        for pipeline in alive.filter(|pipeline| pipeline.desc.stages().iter().any(is_new)) {
+            let (old, new) =
+                (pipeline.compiled(), Compiled::new(self, &pipeline.desc, &replacements)?);
+            let is_fed = |new: &Binding| {
+                old.bindings.iter().any(|old| (old.name, old.kind) == (new.name, new.kind))
+            };
+            if new.push_size > old.push_size || !new.bindings.iter().all(is_fed) {
+                return Err(Error::NewInterface(new.name));
             }
+            rebuilt.push((new, pipeline));
         }
-        for (built, pipeline) in rebuilt {
-            *lock(&pipeline.built) = Arc::new(built);
+        for (compiled, pipeline) in rebuilt {
+            *lock(&pipeline.compiled) = Arc::new(compiled);
         }
-        registry.replacements = replacements;
+        *lock(&self.0.replacements) = replacements;
         Ok(())
     }
 }
 
-enum Recipe {
+enum PipelineDesc {
     Compute(Shader, Vec<(&'static str, Constant)>),
     Graphics(Box<GraphicsDesc>),
 }
 
-impl Recipe {
-    fn stages(&self) -> Vec<(vk::ShaderStageFlags, Shader)> {
+impl PipelineDesc {
+    fn stages(&self) -> Vec<(Stage, Shader)> {
         match self {
-            Self::Compute(shader, _) => vec![(vk::ShaderStageFlags::COMPUTE, *shader)],
+            Self::Compute(shader, _) => vec![(Stage::COMPUTE, *shader)],
             Self::Graphics(desc) => {
-                let fragment = desc.fragment.map(|shader| (vk::ShaderStageFlags::FRAGMENT, shader));
-                [(vk::ShaderStageFlags::VERTEX, desc.vertex)].into_iter().chain(fragment).collect()
+                let fragment = desc.fragment.map(|shader| (Stage::FRAGMENT, shader));
+                [(Stage::VERTEX, desc.vertex)].into_iter().chain(fragment).collect()
             }
         }
     }
@@ -149,132 +146,123 @@ impl Recipe {
 }
 
 pub(crate) struct Pipeline {
-    recipe: Recipe,
-    built: Mutex<Arc<Built>>,
+    desc: PipelineDesc,
+    compiled: Mutex<Arc<Compiled>>,
 }
 
 impl Pipeline {
-    fn new(gpu: &Gpu, recipe: Recipe) -> Result<Arc<Self>> {
-        let replacements = lock(&gpu.0.pipelines).replacements.clone();
-        let built = Mutex::new(Arc::new(Built::new(gpu, &recipe, &replacements)?));
-        let pipeline = Arc::new(Self { recipe, built });
-        let mut registry = lock(&gpu.0.pipelines);
-        registry.pipelines.retain(|pipeline| pipeline.strong_count() > 0);
-        registry.pipelines.push(Arc::downgrade(&pipeline));
+    fn new(gpu: &Gpu, desc: PipelineDesc) -> Result<Arc<Self>> {
+        let replacements = lock(&gpu.0.replacements).clone();
+        let compiled = Mutex::new(Arc::new(Compiled::new(gpu, &desc, &replacements)?));
+        let pipeline = Arc::new(Self { desc, compiled });
+        let mut pipelines = lock(&gpu.0.pipelines);
+        pipelines.retain(|pipeline| pipeline.strong_count() > 0);
+        pipelines.push(Arc::downgrade(&pipeline) as Weak<_>);
         Ok(pipeline)
     }
 
-    pub fn built(&self) -> Arc<Built> {
-        lock(&self.built).clone()
+    pub fn compiled(&self) -> Arc<Compiled> {
+        lock(&self.compiled).clone()
     }
 }
 
-pub(crate) struct Built {
+pub(crate) struct Compiled {
     pub name: String,
     pub pipeline: Object<vk::Pipeline>,
     pub layout: Object<vk::PipelineLayout>,
     pub set_layout: Object<vk::DescriptorSetLayout>,
     pub bindings: Vec<Binding>,
-    pub stages: vk::ShaderStageFlags,
+    pub stages: Stage,
     pub push_size: u32,
     workgroup_size: [u32; 3],
 }
 
-impl Built {
-    fn new(gpu: &Gpu, recipe: &Recipe, replacements: &HashMap<&str, Shader>) -> Result<Self> {
-        let mut shaders = recipe.stages();
-        for (_, shader) in &mut shaders {
+impl Compiled {
+    fn new(gpu: &Gpu, desc: &PipelineDesc, replacements: &HashMap<&str, Shader>) -> Result<Self> {
+        let mut shaders = desc.stages();
+        let (mut stages, mut written) = (Stage::empty(), &[][..]);
+        for (stage, shader) in &mut shaders {
             *shader = *replacements.get(shader.name).unwrap_or(shader);
-            limits::check(&gpu.info().limits, shader, recipe.workgroup_size(shader))?;
+            let name = shader.name;
+            assert_eq!(*stage, stage_of(shader), "the stage of {name}");
+            let is_fed = shader.inputs.iter().all(|input| written.contains(input));
+            assert!(is_fed, "no earlier stage writes the inputs of {name}");
+            checks::limits(&gpu.info().limits, shader, desc.workgroup_size(shader))?;
+            if gpu.0.owned.is_some() {
+                checks::capabilities(gpu.info(), shader)?;
+            }
+            (stages, written) = (stages | *stage, shader.outputs);
         }
         let name = shaders.iter().map(|(_, shader)| shader.name).collect::<Vec<_>>().join(" + ");
-        let stages =
-            shaders.iter().fold(vk::ShaderStageFlags::empty(), |all, (stage, _)| all | *stage);
         let push_size = shaders.iter().map(|(_, shader)| shader.push_size).max().unwrap_or(0);
-        let (set_layout, layout) = layouts(
-            gpu,
-            &name,
-            &shaders,
-            vk::PushConstantRange { stage_flags: stages, offset: 0, size: push_size },
-        )?;
+        let push = vk::PushConstantRange { stage_flags: stages, offset: 0, size: push_size };
+        let (set_layout, layout) = layouts(gpu, &name, &shaders, push)?;
 
-        let modules =
-            shaders.iter().map(|(_, shader)| Module::new(gpu, shader, recipe.constants(shader)));
-        let modules = modules.collect::<Result<Vec<_>>>()?;
-        let specialisations: Vec<_> = modules.iter().map(Module::specialisation).collect();
-        let stage_infos: Vec<_> = (0..shaders.len())
-            .map(|index| {
-                vk::PipelineShaderStageCreateInfo::default()
-                    .stage(shaders[index].0)
-                    .module(modules[index].object.raw)
-                    .name(c"main")
-                    .specialization_info(&specialisations[index])
-            })
-            .collect();
-        let created = match recipe {
-            Recipe::Graphics(desc) => create_graphics(gpu, desc, &stage_infos, layout.raw),
-            Recipe::Compute(..) => {
-                let info = vk::ComputePipelineCreateInfo::default()
-                    .stage(stage_infos[0])
-                    .layout(layout.raw);
-                // SAFETY: the layout comes from the shader's own reflection.
-                unsafe {
-                    gpu.device().create_compute_pipelines(gpu.0.pipeline_cache, &[info], None)
-                }
-                .map_err(|error| error.1)
-            }
+        let specialise =
+            |(_, shader): &_| SpecialisedModule::new(gpu, shader, desc.constants(shader));
+        let modules = shaders.iter().map(specialise).collect::<Result<Vec<_>>>()?;
+        let constants: Vec<_> = modules.iter().map(SpecialisedModule::constants).collect();
+        let stage_info = |index: usize| {
+            vk::PipelineShaderStageCreateInfo::default()
+                .stage(shaders[index].0)
+                .module(modules[index].object.raw)
+                .name(c"main")
+                .specialization_info(&constants[index])
         };
-        Ok(Self {
-            pipeline: Object::new(gpu, &name, created?[0]),
-            bindings: shaders.iter().flat_map(|(_, shader)| shader.bindings).copied().collect(),
-            workgroup_size: recipe.workgroup_size(&shaders[0].1),
-            name,
-            layout,
-            set_layout,
-            stages,
-            push_size,
-        })
+        let infos: Vec<_> = (0..shaders.len()).map(stage_info).collect();
+        let created = match desc {
+            PipelineDesc::Graphics(state) => create_graphics(gpu, state, &infos, layout.raw),
+            // SAFETY: the layout comes from the shader's own reflection.
+            PipelineDesc::Compute(..) => unsafe {
+                let info =
+                    vk::ComputePipelineCreateInfo::default().stage(infos[0]).layout(layout.raw);
+                gpu.device().create_compute_pipelines(gpu.0.pipeline_cache, &[info], None)
+            },
+        };
+        let pipeline = Object::new(gpu, &name, created.map_err(|error| error.1)?[0]);
+        let bindings = shaders.iter().flat_map(|(_, shader)| shader.bindings).copied().collect();
+        let workgroup_size = desc.workgroup_size(&shaders[0].1);
+        Ok(Self { name, pipeline, layout, set_layout, bindings, stages, push_size, workgroup_size })
     }
 }
 
-struct Module {
+fn stage_of(shader: &Shader) -> Stage {
+    match shader.name.rsplit('.').next() {
+        Some("vert") => Stage::VERTEX,
+        Some("frag") => Stage::FRAGMENT,
+        _ => Stage::COMPUTE,
+    }
+}
+
+struct SpecialisedModule {
     object: Object<vk::ShaderModule>,
     entries: Vec<vk::SpecializationMapEntry>,
     values: Vec<u32>,
 }
 
-impl Module {
+impl SpecialisedModule {
     fn new(gpu: &Gpu, shader: &Shader, constants: Vec<(u32, u32)>) -> Result<Self> {
-        let words =
-            ash::util::read_spv(&mut Cursor::new(shader.spirv)).expect("shaders hold SPIR-V");
-        // SAFETY: shaders are trusted.
-        let raw = unsafe {
-            gpu.device()
-                .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None)?
+        let words = ash::util::read_spv(&mut Cursor::new(shader.spirv)).expect("it is SPIR-V");
+        let info = vk::ShaderModuleCreateInfo::default().code(&words);
+        // SAFETY: a `Shader` holds valid SPIR-V, and the device has its capabilities.
+        let raw = unsafe { gpu.device().create_shader_module(&info, None)? };
+        let entry = |(index, (constant_id, value)): (u32, _)| {
+            (vk::SpecializationMapEntry { constant_id, offset: 4 * index, size: 4 }, value)
         };
-        let entry = |(index, (id, _)): (u32, &(u32, u32))| vk::SpecializationMapEntry {
-            constant_id: *id,
-            offset: 4 * index,
-            size: 4,
-        };
-        Ok(Self {
-            object: Object::new(gpu, shader.name, raw),
-            entries: (0..).zip(&constants).map(entry).collect(),
-            values: constants.iter().map(|(_, value)| *value).collect(),
-        })
+        let (entries, values) = (0..).zip(constants).map(entry).unzip();
+        Ok(Self { object: Object::new(gpu, shader.name, raw), entries, values })
     }
 
-    fn specialisation(&self) -> vk::SpecializationInfo<'_> {
-        vk::SpecializationInfo::default()
-            .map_entries(&self.entries)
-            .data(bytemuck::cast_slice(&self.values))
+    fn constants(&self) -> vk::SpecializationInfo<'_> {
+        let values = bytemuck::cast_slice(&self.values);
+        vk::SpecializationInfo::default().map_entries(&self.entries).data(values)
     }
 }
 
 fn layouts(
     gpu: &Gpu,
     name: &str,
-    shaders: &[(vk::ShaderStageFlags, Shader)],
+    shaders: &[(Stage, Shader)],
     push: vk::PushConstantRange,
 ) -> Result<(Object<vk::DescriptorSetLayout>, Object<vk::PipelineLayout>)> {
     let mut slots = Vec::new();
@@ -287,16 +275,13 @@ fn layouts(
                 .stage_flags(*stage)
         }));
     }
-    let pushes = if push.size > 0 { vec![push] } else { Vec::new() };
-    let set_info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&slots);
+    let (device, pushes) = (gpu.device(), Vec::from_iter((push.size > 0).then_some(push)));
+    let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&slots);
     // SAFETY: the build gives every binding of a pipeline a slot of its own.
     unsafe {
-        let set =
-            Object::new(gpu, name, gpu.device().create_descriptor_set_layout(&set_info, None)?);
-        let sets = [set.raw];
-        let info = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(&sets)
-            .push_constant_ranges(&pushes);
-        Ok((set, Object::new(gpu, name, gpu.device().create_pipeline_layout(&info, None)?)))
+        let set = Object::new(gpu, name, device.create_descriptor_set_layout(&info, None)?);
+        let (sets, info) = ([set.raw], vk::PipelineLayoutCreateInfo::default());
+        let info = info.set_layouts(&sets).push_constant_ranges(&pushes);
+        Ok((set, Object::new(gpu, name, device.create_pipeline_layout(&info, None)?)))
     }
 }

@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use ash::vk;
+use ash::vk::{self, AttachmentLoadOp as Load};
 use bytemuck::NoUninit;
 
-use super::Recorder;
-use crate::{Bindings, BufferSlice, GraphicsPipeline, Image, Scope};
+use super::{Recorder, Scope};
+use crate::binding::Bindings;
+use crate::buffer::BufferSlice;
+use crate::image::{Image, ImageKind};
+use crate::pipeline::GraphicsPipeline;
 
 /// A value to fill an image with, of its format's kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,17 +18,19 @@ pub enum Clear {
     Float([f32; 4]),
     /// For integer formats.
     Uint([u32; 4]),
-    /// For depth formats.
+    /// For depth formats: from 0 to 1.
     Depth(f32),
 }
 
 impl Clear {
-    pub(super) fn raw(self) -> vk::ClearValue {
+    pub(super) fn raw(self, image: &Image) -> vk::ClearValue {
         let uint32 = match self {
             Self::Float(color) => color.map(f32::to_bits),
             Self::Uint(color) => color,
             Self::Depth(depth) => [depth.to_bits(), 0, 0, 0],
         };
+        let is_depth = (0.0..=1.0).contains(&f32::from_bits(uint32[0]));
+        assert!(is_depth || !image.desc().is_depth(), "{image:?} cannot be cleared to {self:?}");
         vk::ClearValue { color: vk::ClearColorValue { uint32 } }
     }
 }
@@ -50,22 +55,13 @@ impl<'a> Attachment<'a> {
         Self { image, clear: Some(value) }
     }
 
-    fn raw(&self, size: [u32; 2]) -> vk::RenderingAttachmentInfo<'static> {
-        assert!(
-            (0..2).all(|axis| size[axis] <= self.image.size()[axis]),
-            "{:?} is smaller than {size:?}",
-            self.image
-        );
+    fn raw(&self) -> vk::RenderingAttachmentInfo<'static> {
         vk::RenderingAttachmentInfo::default()
             .image_view(self.image.raw_view())
             .image_layout(self.image.layout())
-            .load_op(if self.clear.is_some() {
-                vk::AttachmentLoadOp::CLEAR
-            } else {
-                vk::AttachmentLoadOp::LOAD
-            })
+            .load_op(if self.clear.is_some() { Load::CLEAR } else { Load::LOAD })
             .store_op(vk::AttachmentStoreOp::STORE)
-            .clear_value(self.clear.map(Clear::raw).unwrap_or_default())
+            .clear_value(self.clear.map(|clear| clear.raw(self.image)).unwrap_or_default())
     }
 }
 
@@ -106,8 +102,9 @@ impl Recorder<'_> {
         depth: Option<Attachment>,
         record: impl FnOnce(&mut Self) -> R,
     ) -> R {
-        let colors: Vec<_> = colors.iter().map(|color| color.raw(size)).collect();
-        let depth = depth.map(|depth| depth.raw(size));
+        self.check_attachments(size, colors, depth);
+        let colors: Vec<_> = colors.iter().map(Attachment::raw).collect();
+        let depth = depth.as_ref().map(Attachment::raw);
         let area = vk::Extent2D { width: size[0], height: size[1] };
         let info = vk::RenderingInfo::default()
             .render_area(area.into())
@@ -125,24 +122,59 @@ impl Recorder<'_> {
         self.scope = Scope::Rendering;
         self.scissor([0, 0], size);
         let result = record(self);
-        self.scope = Scope::Outside;
-        // SAFETY: this ends the scope begun above.
-        unsafe { self.device().cmd_end_rendering(self.commands) };
+        self.end_rendering();
         result
+    }
+
+    fn check_attachments(
+        &mut self,
+        size: [u32; 2],
+        colors: &[Attachment],
+        depth: Option<Attachment>,
+    ) {
+        let limits = &self.gpu.info().limits;
+        let most = [limits.max_framebuffer_width, limits.max_framebuffer_height];
+        let fits = |most: [u32; 2]| (0..2).all(|axis| (1..=most[axis]).contains(&size[axis]));
+        assert!(fits(most), "cannot draw {size:?} pixels");
+        assert!(colors.len() <= limits.max_color_attachments as usize, "too many attachments");
+        let images = colors.iter().chain(&depth).map(|attachment| attachment.image);
+        for (index, image) in images.clone().enumerate() {
+            let desc = image.desc();
+            image.check_use(self.open_frame(), desc.attachment_usage());
+            let agrees =
+                |other: &Image| other.desc().samples == desc.samples && !other.aliases(image);
+            let is_level = desc.mips == 1 && desc.kind != ImageKind::Volume && fits(image.size());
+            let is_in_place = desc.is_depth() == (index == colors.len());
+            let suits = is_level && is_in_place && images.clone().take(index).all(agrees);
+            assert!(suits, "{image:?} cannot be attachment {index} of {size:?} pixels");
+        }
+    }
+
+    /// Ends the scope of [`Recorder::render`], if it is open, as it still is after a panic.
+    pub(super) fn end_rendering(&mut self) {
+        if std::mem::replace(&mut self.scope, Scope::Outside) == Scope::Rendering {
+            // SAFETY: the scope is open, and ours.
+            unsafe { self.device().cmd_end_rendering(self.commands) };
+        }
     }
 
     /// Keeps the scope's later draws to a rectangle within it.
     pub fn scissor(&mut self, [x, y]: [u32; 2], [width, height]: [u32; 2]) {
-        let rectangle = vk::Rect2D {
-            offset: vk::Offset2D { x: x as i32, y: y as i32 },
-            extent: vk::Extent2D { width, height },
-        };
+        let fits = |start: u32, side| start.saturating_add(side) <= i32::MAX as u32;
+        assert!(fits(x, width) && fits(y, height), "the scissor is too large");
+        let offset = vk::Offset2D { x: x as i32, y: y as i32 };
+        let rectangle = vk::Rect2D { offset, extent: vk::Extent2D { width, height } };
         // SAFETY: the commands are recording.
         unsafe { self.device().cmd_set_scissor(self.commands, 0, &[rectangle]) };
     }
 
-    /// Draws within a rendering scope whose formats are the pipeline's.
-    pub fn draw<P: NoUninit>(
+    /// Draws within a rendering scope.
+    ///
+    /// # Safety
+    /// As for [`Recorder::dispatch`]. The scope has the pipeline's formats and samples, holds the
+    /// scissor, and began after the resources were made. No attachment is bound too. Indirect
+    /// commands stay within their indices, and are at most `max_draw_indirect_count`.
+    pub unsafe fn draw<P: NoUninit>(
         &mut self,
         pipeline: &GraphicsPipeline,
         bindings: &Bindings,
@@ -150,61 +182,38 @@ impl Recorder<'_> {
         draw: Draw,
     ) {
         assert_eq!(self.scope, Scope::Rendering, "a draw needs a rendering scope");
-        if !self.bind(
-            vk::PipelineBindPoint::GRAPHICS,
-            &pipeline.0,
-            bindings,
-            bytemuck::bytes_of(push),
-        ) {
+        if !self.bind(&pipeline.0, bindings, bytemuck::bytes_of(push)) {
             return;
         }
-        let (device, recording) = (self.device(), self.commands);
-        // SAFETY: the pipeline and all that it uses are bound, and every count comes from the size
-        // of its slice.
-        unsafe {
-            if let Draw::Indirect { indices: Some(indices), .. } = draw {
-                device.cmd_bind_index_buffer(
-                    recording,
-                    indices.buffer.raw(),
-                    indices.offset,
-                    vk::IndexType::UINT32,
-                );
+        let (gpu, device, cmd) = (self.gpu, self.device(), self.commands);
+        let (list, indices, count) = match draw {
+            Draw::Indirect { commands, indices, count } => (commands, indices, count),
+            Draw::Direct { vertices, instances } => {
+                let [count, copies] = [vertices.len(), instances.len()].map(|count| count as u32);
+                // SAFETY: the pipeline and all that it uses are bound.
+                return unsafe {
+                    device.cmd_draw(cmd, count, copies, vertices.start, instances.start)
+                };
             }
-            match draw {
-                Draw::Direct { vertices, instances } => {
-                    device.cmd_draw(
-                        recording,
-                        vertices.len() as u32,
-                        instances.len() as u32,
-                        vertices.start,
-                        instances.start,
-                    );
+        };
+        let can_count = |count: BufferSlice| gpu.info().optional.indirect_count && count.size >= 4;
+        assert!(count.is_none_or(can_count), "a count takes a word, and `indirect_count`");
+        let raw = |slice: BufferSlice| (slice.raw_on(gpu, 4), slice.offset);
+        let stride = if indices.is_some() { 20 } else { 16 };
+        let ((buffer, offset), most) = (raw(list), (list.size / u64::from(stride)) as u32);
+        // SAFETY: the pipeline and all that it uses are bound, and the commands are in their slice.
+        unsafe {
+            if let Some((indices, start)) = indices.map(raw) {
+                device.cmd_bind_index_buffer(cmd, indices, start, vk::IndexType::UINT32);
+            }
+            match (indices, count.map(raw)) {
+                (None, None) => device.cmd_draw_indirect(cmd, buffer, offset, most, stride),
+                (_, None) => device.cmd_draw_indexed_indirect(cmd, buffer, offset, most, stride),
+                (None, Some((count, at))) => {
+                    device.cmd_draw_indirect_count(cmd, buffer, offset, count, at, most, stride)
                 }
-                Draw::Indirect {
-                    commands: BufferSlice { buffer, offset, size },
-                    indices,
-                    count,
-                } => {
-                    assert!(
-                        count.is_none() || self.gpu().info().optional.indirect_count,
-                        "indirect count is not enabled"
-                    );
-                    let stride = if indices.is_some() { 20 } else { 16 };
-                    let (buffer, most) = (buffer.raw(), (size / u64::from(stride)) as u32);
-                    match (indices, count.map(|count| (count.buffer.raw(), count.offset))) {
-                        (None, None) => {
-                            device.cmd_draw_indirect(recording, buffer, offset, most, stride)
-                        }
-                        (Some(_), None) => device
-                            .cmd_draw_indexed_indirect(recording, buffer, offset, most, stride),
-                        (None, Some((count, at))) => device.cmd_draw_indirect_count(
-                            recording, buffer, offset, count, at, most, stride,
-                        ),
-                        (Some(_), Some((count, at))) => device.cmd_draw_indexed_indirect_count(
-                            recording, buffer, offset, count, at, most, stride,
-                        ),
-                    }
-                }
+                (_, Some((count, at))) => device
+                    .cmd_draw_indexed_indirect_count(cmd, buffer, offset, count, at, most, stride),
             }
         }
     }

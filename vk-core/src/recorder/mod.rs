@@ -1,21 +1,62 @@
 //! Records commands: passes, barriers and dispatches here, copies and draws beside.
 
+mod bind;
 mod draw;
 mod transfer;
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use ash::vk;
 use bytemuck::NoUninit;
 pub use draw::{Attachment, Clear, Draw};
 
-use crate::gpu::label;
-use crate::pipeline::Pipeline;
-use crate::{Bindings, BufferSlice, ComputePipeline, Error, Frame, Gpu, Result, Scope};
+use crate::barrier::{full_barrier, transition};
+use crate::binding::Bindings;
+use crate::buffer::BufferSlice;
+use crate::error::{Error, Result};
+use crate::frame::Frame;
+use crate::gpu::{Gpu, OpenFrame, label};
+use crate::image::Image;
+use crate::pipeline::ComputePipeline;
+
+/// Where a host's command buffer stands when it is lent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Outside any rendering scope or render pass.
+    Outside,
+    /// Inside a dynamic rendering scope of the host's, with its viewport and scissor set. Only draws
+    /// can be recorded, with resources that were made before an earlier `Outside` recording.
+    Rendering,
+}
+
+impl Frame {
+    /// Records into a host's command buffer. It may be called many times in a frame.
+    ///
+    /// Outside a rendering scope, full barriers separate our commands from the host's on both sides.
+    /// The bound pipeline, descriptor set 0, push constants, index buffer, viewport and scissor are
+    /// left changed.
+    ///
+    /// # Safety
+    /// `commands` is being recorded, on this thread alone, for the device and queue family that were
+    /// adopted, and stands as `scope` says. The host submits it once, ahead of all that is recorded
+    /// later, and drops this frame only after the device has finished it.
+    pub unsafe fn record<R>(
+        &mut self,
+        commands: vk::CommandBuffer,
+        scope: Scope,
+        record: impl FnOnce(&mut Recorder) -> R,
+    ) -> Result<R> {
+        Recorder::lend(self, commands, scope, true, record).unwrap_or_else(|it| resume_unwind(it))
+    }
+}
 
 /// Records one frame's commands, with a barrier between each and the next.
 ///
-/// A command that cannot be recorded is left out, and its error comes from the call that lent the
-/// recorder. Misuse, such as a missing binding or a dispatch within [`Recorder::render`], panics.
+/// A command that cannot be recorded is left out, with every later dispatch and draw, and its error
+/// comes from the call that lent the recorder. Misuse, such as a missing binding or a dispatch
+/// within [`Recorder::render`], panics.
 pub struct Recorder<'a> {
+    gpu: &'a Gpu,
     frame: &'a mut Frame,
     commands: vk::CommandBuffer,
     scope: Scope,
@@ -28,15 +69,16 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// `commands` must be recording, as `Frame::record` requires.
-    pub(crate) fn new(
-        frame: &'a mut Frame,
+    /// `commands` must be as `Frame::record` requires. They are fit to submit even after a panic.
+    pub(crate) fn lend<R>(
+        frame: &mut Frame,
         commands: vk::CommandBuffer,
         scope: Scope,
         records_uploads: bool,
-    ) -> Self {
-        frame.open();
-        Self {
+        record: impl FnOnce(&mut Recorder) -> R,
+    ) -> std::thread::Result<Result<R>> {
+        let mut rec = Recorder {
+            gpu: &frame.open().gpu.clone(),
             frame,
             commands,
             scope,
@@ -45,42 +87,43 @@ impl<'a> Recorder<'a> {
             is_together: false,
             pass_depth: 0,
             error: None,
+        };
+        let outcome = catch_unwind(AssertUnwindSafe(|| record(&mut rec)));
+        if scope == Scope::Outside {
+            rec.end_rendering();
+            rec.barrier();
         }
-    }
-
-    pub(crate) fn finish(mut self) -> Result<()> {
-        if self.scope == Scope::Outside {
-            self.barrier();
-        }
-        self.error.map_or(Ok(()), Err)
+        outcome.map(|result| rec.error.map_or(Ok(result), Err))
     }
 
     /// The device that it records for.
-    pub fn gpu(&self) -> &Gpu {
-        &self.frame.gpu
+    pub fn gpu(&self) -> &'a Gpu {
+        self.gpu
     }
 
-    /// The command buffer, for a command that brings its own barrier.
-    pub(crate) fn raw(&mut self) -> vk::CommandBuffer {
+    pub(crate) fn open_frame(&mut self) -> &OpenFrame {
+        self.frame.open()
+    }
+
+    /// The image must be in the first layout.
+    pub(crate) unsafe fn transition(&mut self, image: &Image, layouts: [vk::ImageLayout; 2]) {
+        self.end_rendering();
         self.needs_barrier = true;
-        self.commands
+        // SAFETY: no scope is open, and the caller promises the rest.
+        unsafe { transition(self.device(), self.commands, image.subresources(), layouts) };
     }
 
     /// Labels and times what `record` records. Names are like `smoke/merge`. Passes may nest.
     pub fn pass<R>(&mut self, name: &str, record: impl FnOnce(&mut Self) -> R) -> R {
-        let (gpu, commands) = (self.gpu().clone(), self.commands);
+        let (gpu, commands) = (self.gpu, self.commands);
         let timestamps = self.frame.allocate_timestamps(name, self.pass_depth);
         let timestamps = self.keep_error(timestamps).flatten();
         let timestamp = |offset| {
             if let Some((pool, first)) = timestamps {
+                let stages = vk::PipelineStageFlags2::ALL_COMMANDS;
                 // SAFETY: the query is reset, and written once.
                 unsafe {
-                    gpu.device().cmd_write_timestamp2(
-                        commands,
-                        vk::PipelineStageFlags2::ALL_COMMANDS,
-                        pool,
-                        first + offset,
-                    )
+                    gpu.device().cmd_write_timestamp2(commands, stages, pool, first + offset)
                 };
             }
         };
@@ -88,13 +131,10 @@ impl<'a> Recorder<'a> {
             self.barrier();
         }
         if let Some(labels) = &gpu.0.debug_utils {
+            let name = label(name);
+            let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
             // SAFETY: the commands are recording.
-            unsafe {
-                labels.cmd_begin_debug_utils_label(
-                    commands,
-                    &vk::DebugUtilsLabelEXT::default().label_name(&label(name)),
-                )
-            };
+            unsafe { labels.cmd_begin_debug_utils_label(commands, &label) };
         }
         timestamp(0);
         // Lavapipe takes a timestamp only when it next flushes, which a dispatch does not make it do.
@@ -111,8 +151,11 @@ impl<'a> Recorder<'a> {
         result
     }
 
-    /// Leaves out the barriers between commands that do not depend on each other.
-    pub fn together<R>(&mut self, record: impl FnOnce(&mut Self) -> R) -> R {
+    /// Leaves out the barriers between commands.
+    ///
+    /// # Safety
+    /// None of them writes what another reads or writes, unless a [`Recorder::barrier`] parts them.
+    pub unsafe fn together<R>(&mut self, record: impl FnOnce(&mut Self) -> R) -> R {
         if !self.is_together {
             self.barrier();
         }
@@ -135,7 +178,12 @@ impl<'a> Recorder<'a> {
 
     /// Runs workgroups; [`ComputePipeline::groups`] counts them. `push` is the shader's push
     /// constants, or `&()`.
-    pub fn dispatch<P: NoUninit>(
+    ///
+    /// # Safety
+    /// With these resources, their contents and these constants, the shader stays within every
+    /// buffer, image and array. Each image is of the kind, samples and format that it declares, and
+    /// can be filtered as its sampler asks.
+    pub unsafe fn dispatch<P: NoUninit>(
         &mut self,
         pipeline: &ComputePipeline,
         bindings: &Bindings,
@@ -144,30 +192,34 @@ impl<'a> Recorder<'a> {
     ) {
         let limit = self.gpu().info().limits.max_compute_work_group_count;
         if (0..3).any(|axis| groups[axis] > limit[axis]) {
-            let name = &pipeline.0.built().name;
-            self.error
-                .get_or_insert(Error::Unsupported(format!("{groups:?} workgroups of {name}")));
-        } else if !groups.contains(&0)
-            && self.bind_compute(pipeline, bindings, bytemuck::bytes_of(push))
-        {
+            let what = format!("{groups:?} workgroups of {}", pipeline.0.compiled().name);
+            self.error.get_or_insert(Error::Unsupported(what));
+        } else if !groups.contains(&0) && self.bind_compute(pipeline, bindings, push) {
             // SAFETY: the pipeline and all that it uses are bound.
             unsafe { self.device().cmd_dispatch(self.commands, groups[0], groups[1], groups[2]) };
         }
     }
 
     /// Runs at least one invocation for each pixel of `size`.
-    pub fn dispatch_pixels<P: NoUninit>(
+    ///
+    /// # Safety
+    /// As for [`Recorder::dispatch`].
+    pub unsafe fn dispatch_pixels<P: NoUninit>(
         &mut self,
         pipeline: &ComputePipeline,
         bindings: &Bindings,
         push: &P,
         size: [u32; 2],
     ) {
-        self.dispatch(pipeline, bindings, push, pipeline.groups([size[0], size[1], 1]));
+        // SAFETY: the caller's promise.
+        unsafe { self.dispatch(pipeline, bindings, push, pipeline.groups([size[0], size[1], 1])) };
     }
 
     /// Runs as many workgroups as the three words at the start of `groups` say.
-    pub fn dispatch_indirect<'b, P: NoUninit>(
+    ///
+    /// # Safety
+    /// As for [`Recorder::dispatch`], and the words are within `max_compute_work_group_count`.
+    pub unsafe fn dispatch_indirect<'b, P: NoUninit>(
         &mut self,
         pipeline: &ComputePipeline,
         bindings: &Bindings,
@@ -176,58 +228,21 @@ impl<'a> Recorder<'a> {
     ) {
         let groups = groups.into();
         assert!(groups.size >= 12, "an indirect dispatch takes three words");
-        if self.bind_compute(pipeline, bindings, bytemuck::bytes_of(push)) {
+        let buffer = groups.raw_on(self.gpu, 4);
+        if self.bind_compute(pipeline, bindings, push) {
             // SAFETY: the pipeline and all that it uses are bound, and the words are in the buffer.
-            unsafe {
-                self.device().cmd_dispatch_indirect(
-                    self.commands,
-                    groups.buffer.raw(),
-                    groups.offset,
-                )
-            };
+            unsafe { self.device().cmd_dispatch_indirect(self.commands, buffer, groups.offset) };
         }
     }
 
     fn bind_compute(
         &mut self,
         pipeline: &ComputePipeline,
-        bindings: &Bindings,
-        push: &[u8],
+        given: &Bindings,
+        push: &impl NoUninit,
     ) -> bool {
         self.begin_command();
-        self.bind(vk::PipelineBindPoint::COMPUTE, &pipeline.0, bindings, push)
-    }
-
-    /// Says whether it succeeded.
-    fn bind(
-        &mut self,
-        point: vk::PipelineBindPoint,
-        pipeline: &Pipeline,
-        bindings: &Bindings,
-        push: &[u8],
-    ) -> bool {
-        let built = pipeline.built();
-        // A shader that reads no push constant has none, whatever it declares.
-        let Some(push) = push.get(..built.push_size as usize) else {
-            panic!(
-                "{} takes {} bytes of push constants, not {}",
-                built.name,
-                built.push_size,
-                push.len()
-            );
-        };
-        let set = self.frame.descriptor_set(&built, bindings);
-        let Some(set) = self.keep_error(set) else { return false };
-        let (device, layout) = (self.device(), built.layout.raw);
-        // SAFETY: the set and the push constants match the pipeline's layout.
-        unsafe {
-            device.cmd_bind_pipeline(self.commands, point, built.pipeline.raw);
-            device.cmd_bind_descriptor_sets(self.commands, point, layout, 0, &[set], &[]);
-            if !push.is_empty() {
-                device.cmd_push_constants(self.commands, layout, built.stages, 0, push);
-            }
-        }
-        true
+        self.bind(&pipeline.0, given, bytemuck::bytes_of(push))
     }
 
     /// Comes before every command that is not a draw.
@@ -248,54 +263,7 @@ impl<'a> Recorder<'a> {
         result.map_err(|error| _ = self.error.get_or_insert(error)).ok()
     }
 
-    fn device(&self) -> &ash::Device {
-        self.frame.gpu.device()
+    fn device(&self) -> &'a ash::Device {
+        self.gpu.device()
     }
-}
-
-const READS_AND_WRITES: vk::AccessFlags2 = vk::AccessFlags2::from_raw(
-    vk::AccessFlags2::MEMORY_READ.as_raw() | vk::AccessFlags2::MEMORY_WRITE.as_raw(),
-);
-
-/// `commands` must be recording, outside a rendering scope.
-pub(crate) unsafe fn full_barrier(device: &ash::Device, commands: vk::CommandBuffer) {
-    let barriers = [vk::MemoryBarrier2::default()
-        .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-        .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
-        .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS | vk::PipelineStageFlags2::HOST)
-        .dst_access_mask(READS_AND_WRITES)];
-    // SAFETY: the caller's promise.
-    unsafe {
-        device.cmd_pipeline_barrier2(
-            commands,
-            &vk::DependencyInfo::default().memory_barriers(&barriers),
-        )
-    };
-}
-
-/// As [`full_barrier`], and the image must be in the layout `from`.
-pub(crate) unsafe fn transition(
-    device: &ash::Device,
-    commands: vk::CommandBuffer,
-    image: vk::Image,
-    range: vk::ImageSubresourceRange,
-    from: vk::ImageLayout,
-    to: vk::ImageLayout,
-) {
-    let barriers = [vk::ImageMemoryBarrier2::default()
-        .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-        .src_access_mask(vk::AccessFlags2::MEMORY_WRITE)
-        .dst_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-        .dst_access_mask(READS_AND_WRITES)
-        .old_layout(from)
-        .new_layout(to)
-        .image(image)
-        .subresource_range(range)];
-    // SAFETY: the caller's promise.
-    unsafe {
-        device.cmd_pipeline_barrier2(
-            commands,
-            &vk::DependencyInfo::default().image_memory_barriers(&barriers),
-        )
-    };
 }

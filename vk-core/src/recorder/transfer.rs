@@ -1,11 +1,15 @@
 //! Clears, uploads, copies and readbacks.
 
-use ash::vk;
+use ash::vk::{self, ImageUsageFlags as Usage};
 use bytemuck::NoUninit;
 
-use super::{Clear, Recorder, transition};
-use crate::image::byte_size;
-use crate::{Buffer, BufferSlice, Image, MemoryLocation, Readback, Region, Result};
+use super::{Clear, Recorder};
+use crate::barrier::transition;
+use crate::buffer::{Buffer, BufferSlice, Readback};
+use crate::error::Result;
+use crate::format::{byte_size, texel_size};
+use crate::gpu::MemoryLocation;
+use crate::image::{Image, Region};
 
 const SOURCE: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
 const TARGET: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
@@ -13,14 +17,13 @@ const TARGET: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
 impl Recorder<'_> {
     /// Sets every word of a slice, which must start and end on a word.
     pub fn fill_buffer<'b>(&mut self, slice: impl Into<BufferSlice<'b>>, word: u32) {
-        let BufferSlice { buffer, offset, size } = slice.into();
-        assert!(offset % 4 == 0 && size % 4 == 0, "only whole words can be filled");
+        let slice @ BufferSlice { offset, size, .. } = slice.into();
+        let buffer = slice.raw_on(self.gpu, 4);
+        assert!(size % 4 == 0, "only whole words can be filled");
         if size > 0 {
             self.begin_command();
             // SAFETY: the range is aligned, and within the buffer.
-            unsafe {
-                self.device().cmd_fill_buffer(self.commands, buffer.raw(), offset, size, word)
-            };
+            unsafe { self.device().cmd_fill_buffer(self.commands, buffer, offset, size, word) };
         }
     }
 
@@ -39,20 +42,14 @@ impl Recorder<'_> {
         to: impl Into<BufferSlice<'b>>,
     ) {
         let (from, to) = (from.into(), to.into());
-        assert!(from.size <= to.size, "{} bytes do not fit in {}", from.size, to.size);
-        if from.size > 0 {
+        let ([source, target], size) = ([from, to].map(|it| it.raw_on(self.gpu, 1)), from.size);
+        assert!(size <= to.size, "{size} bytes do not fit in {}", to.size);
+        assert!(source != target || from.offset.abs_diff(to.offset) >= size, "the slices overlap");
+        if size > 0 {
             self.begin_command();
-            let copy =
-                vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size: from.size };
-            // SAFETY: both ranges are within their buffers.
-            unsafe {
-                self.device().cmd_copy_buffer(
-                    self.commands,
-                    from.buffer.raw(),
-                    to.buffer.raw(),
-                    &[copy],
-                )
-            };
+            let copy = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
+            // SAFETY: both ranges are within their buffers, and apart.
+            unsafe { self.device().cmd_copy_buffer(self.commands, source, target, &[copy]) };
         }
     }
 
@@ -66,19 +63,19 @@ impl Recorder<'_> {
 
     /// Sets every texel of every level and layer of a view.
     pub fn clear_image(&mut self, image: &Image, value: Clear) {
-        let (ranges, value) = ([image.subresources()], value.raw());
+        let ((raw, range), value) = (image.subresources(), value.raw(image));
         // SAFETY: the range is the view's own, and every variant of the union is plain numbers.
-        self.transfer(&[(image, TARGET)], |device, commands| unsafe {
+        self.transfer(&[(image, TARGET)], |device, cmd| unsafe {
             if image.desc().is_depth() {
                 device.cmd_clear_depth_stencil_image(
-                    commands,
-                    image.raw(),
+                    cmd,
+                    raw,
                     TARGET,
                     &value.depth_stencil,
-                    &ranges,
+                    &[range],
                 );
             } else {
-                device.cmd_clear_color_image(commands, image.raw(), TARGET, &value.color, &ranges);
+                device.cmd_clear_color_image(cmd, raw, TARGET, &value.color, &[range]);
             }
         });
     }
@@ -91,18 +88,19 @@ impl Recorder<'_> {
         }
     }
 
-    /// As [`Recorder::write_image`], from texels that are on the device.
+    /// As [`Recorder::write_image`], from texels on the device that start on a word and a texel.
     pub fn copy_buffer_to_image<'b>(
         &mut self,
         from: impl Into<BufferSlice<'b>>,
         image: &Image,
         regions: &[Region],
     ) {
-        let from = from.into();
+        let (from, format) = (from.into(), image.desc().format);
+        let buffer = from.raw_on(self.gpu, byte_size(format, [1; 3]).max(4));
         let mut end = from.offset;
         let copy = |region: &Region| {
             let start = end;
-            end += byte_size(image.desc().format, region.size);
+            end += byte_size(format, region.size);
             image.copy(*region).buffer_offset(start)
         };
         let copies: Vec<_> = regions.iter().map(copy).collect();
@@ -110,13 +108,7 @@ impl Recorder<'_> {
         if !copies.is_empty() {
             // SAFETY: each region is within the image, and its texels within the buffer.
             self.transfer(&[(image, TARGET)], |device, commands| unsafe {
-                device.cmd_copy_buffer_to_image(
-                    commands,
-                    from.buffer.raw(),
-                    image.raw(),
-                    TARGET,
-                    &copies,
-                );
+                device.cmd_copy_buffer_to_image(commands, buffer, image.raw(), TARGET, &copies);
             });
         }
     }
@@ -124,13 +116,11 @@ impl Recorder<'_> {
     /// Copies between regions of one size, in formats of one texel size.
     pub fn copy_image(&mut self, from: &Image, from_region: Region, to: &Image, to_region: Region) {
         assert_eq!(from_region.size, to_region.size);
-        if from.raw() == to.raw() {
-            // An image cannot be in both transfer layouts at once.
-            let between = Buffer::new(
-                self.gpu(),
-                "farhaze/copy",
-                byte_size(from.desc().format, from_region.size),
-            );
+        let layout = |image: &Image| (image.desc().format, image.desc().kind);
+        // An image cannot be in both transfer layouts at once, and unlike ones may not copy directly.
+        if from.raw() == to.raw() || layout(from) != layout(to) {
+            let bytes = byte_size(from.desc().format, from_region.size);
+            let between = Buffer::new(self.gpu, "farhaze/copy", bytes);
             if let Some(between) = self.keep_error(between) {
                 self.copy_image_to_buffer(from, from_region, &between);
                 self.barrier();
@@ -174,11 +164,16 @@ impl Recorder<'_> {
         images: &[(&Image, vk::ImageLayout)],
         record: impl FnOnce(&ash::Device, vk::CommandBuffer),
     ) {
+        for &(image, layout) in images {
+            let usage = if layout == SOURCE { Usage::TRANSFER_SRC } else { Usage::TRANSFER_DST };
+            image.check_use(self.open_frame(), usage);
+            assert!(texel_size(image.desc().format).is_some(), "{image:?} has no plain texels");
+        }
         self.begin_command();
         let (device, commands) = (self.device(), self.commands);
         // SAFETY: no scope is open, and between commands an image is in its own layout.
         let change = |image: &Image, from, to| unsafe {
-            transition(device, commands, image.raw(), image.subresources(), from, to);
+            transition(device, commands, image.subresources(), [from, to]);
         };
         images.iter().for_each(|(image, layout)| change(image, image.layout(), *layout));
         record(device, commands);
@@ -188,6 +183,6 @@ impl Recorder<'_> {
     fn readback(&mut self, size: u64) -> Result<Readback> {
         let buffer =
             Buffer::located(self.gpu(), "farhaze/readback", size, MemoryLocation::GpuToCpu)?;
-        Ok(Readback { buffer, frame: self.frame.open() })
+        Ok(Readback { buffer, frame: self.open_frame().serial })
     }
 }

@@ -1,24 +1,29 @@
 //! The device: our own, or a host's.
 
-use std::collections::HashMap;
+mod lifetime;
+mod memory;
+
+use std::any::Any;
+use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::{CStr, CString};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use ash::ext::debug_utils;
 use ash::khr::{portability_subset, swapchain};
 use ash::vk;
-use gpu_allocator::AllocationSizes;
-use gpu_allocator::vulkan::AllocatorCreateDesc;
+use farhaze_glsl::Shader;
 
-use crate::features::{PROMOTED_EXTENSIONS, Promoted};
-use crate::instance::{Instance, has_extension};
-use crate::lifetime::{Graveyard, Uploads, lock};
-use crate::pipeline::Registry;
-use crate::selection::{choose, describe};
-use crate::{
-    Allocator, DeviceInfo, Error, Features, Frames, OptionalFeatures, Recorder, Result, Sampler,
-};
+use self::lifetime::{DeletionQueue, UploadQueue};
+pub(crate) use self::lifetime::{Object, OpenFrame, PendingUpload};
+pub(crate) use self::memory::Memory;
+pub use self::memory::{Allocator, MemoryBlock, MemoryLocation, MemoryRequest};
+use crate::error::{Error, Result};
+use crate::features::{Features, OptionalFeatures, PROMOTED_EXTENSIONS, PromotedFeatures};
+use crate::instance::{OwnedInstance, has_extension};
+use crate::lock;
+use crate::sampler::Sampler;
+use crate::selection::{DeviceInfo, choose, describe};
 
 /// How to make a device of our own.
 #[derive(Clone, Debug, Default)]
@@ -28,8 +33,21 @@ pub struct GpuOptions {
     /// Runs the validation layer, with its synchronisation checks. A software device's memory then
     /// behaves as a GPU's: it starts as garbage, and takes its contents through staging buffers.
     pub validation: bool,
-    /// What [`Gpu::pipeline_cache`] returned in an earlier run.
-    pub pipeline_cache: Vec<u8>,
+    /// The pipelines of an earlier run.
+    pub pipeline_cache: PipelineCache,
+}
+
+/// Compiled pipelines; by default, none.
+#[derive(Clone, Debug, Default)]
+pub struct PipelineCache(Vec<u8>);
+
+impl PipelineCache {
+    /// # Safety
+    /// `bytes` are what [`Gpu::pipeline_cache`] returned, on any device. A driver ignores another's
+    /// cache, but checks no more than the header of its own.
+    pub unsafe fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self(bytes)
+    }
 }
 
 /// A device that a host made with at least [`Features::required`].
@@ -64,22 +82,23 @@ pub struct Usage {
 
 /// A shared handle to a device, which lives as long as anything made on it.
 #[derive(Clone)]
-pub struct Gpu(pub(crate) Arc<Context>);
+pub struct Gpu(pub(crate) Arc<DeviceState>);
 
-pub(crate) struct Context {
+pub(crate) struct DeviceState {
     pub instance: ash::Instance,
     pub device: ash::Device,
     pub info: DeviceInfo,
-    pub has_timestamps: bool,
     pub imitates_a_gpu: bool,
     pub debug_utils: Option<debug_utils::Device>,
     pub queue: Option<Mutex<vk::Queue>>,
     pub allocator: Arc<dyn Allocator>,
     pub pipeline_cache: vk::PipelineCache,
-    pub pipelines: Mutex<Registry>,
-    pub samplers: Mutex<HashMap<Sampler, vk::Sampler>>,
-    pub graveyard: Mutex<Graveyard>,
-    pub uploads: Uploads,
+    /// Those that may be alive, and the shaders that stand in for others of their names.
+    pub pipelines: Mutex<Vec<Weak<dyn Any + Send + Sync>>>,
+    pub replacements: Mutex<HashMap<&'static str, Shader>>,
+    samplers: Mutex<HashMap<Sampler, vk::Sampler>>,
+    pub deletions: Mutex<DeletionQueue>,
+    pub uploads: UploadQueue,
     pub objects: AtomicU64,
     pub bytes: AtomicU64,
     /// Last, so that the allocator is dropped before the device.
@@ -88,40 +107,39 @@ pub(crate) struct Context {
 
 pub(crate) struct OwnedDevice {
     device: ash::Device,
-    pub instance: Arc<Instance>,
+    pub instance: Arc<OwnedInstance>,
 }
 
 impl Gpu {
     /// Chooses a device and opens it, with no window.
     pub fn new(options: &GpuOptions) -> Result<Self> {
-        Self::open(Arc::new(Instance::new(options.validation, &[])?), options, None)
+        Self::open(Arc::new(OwnedInstance::new(options.validation, &[])?), options, None)
     }
 
     /// Works on a host's device, and destroys nothing of the host's.
     ///
     /// # Safety
     /// `host` is truthful, and its handles outlive this `Gpu` and all that is made on it. Nothing
-    /// else uses `host.queue` during a call that submits.
+    /// else uses `host.queue` during a call that submits. The device has every feature that the
+    /// host's own shaders need.
     pub unsafe fn adopt(host: HostDevice) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe { Self::assemble(host, None, &GpuOptions::default()) }
     }
 
     pub(crate) fn open(
-        instance: Arc<Instance>,
+        instance: Arc<OwnedInstance>,
         options: &GpuOptions,
         surface: Option<vk::SurfaceKHR>,
     ) -> Result<Self> {
         let info = choose(describe(&instance, surface)?, options.device.as_deref())?;
         // SAFETY: the physical device belongs to the instance.
         let available = unsafe { instance.raw.enumerate_device_extension_properties(info.handle)? };
-        let extensions = [
-            surface.map(|_| swapchain::NAME.as_ptr()),
-            // A driver that offers this extension requires it.
-            has_extension(&available, portability_subset::NAME)
-                .then_some(portability_subset::NAME.as_ptr()),
-        ];
-        let mut extensions: Vec<_> = extensions.into_iter().flatten().collect();
+        let mut extensions = Vec::from_iter(surface.map(|_| swapchain::NAME.as_ptr()));
+        // A driver that offers this extension requires it. We use nothing that it makes optional.
+        if has_extension(&available, portability_subset::NAME) {
+            extensions.push(portability_subset::NAME.as_ptr());
+        }
         let is_old = info.version < [1, 3, 0];
         if is_old {
             extensions.extend(PROMOTED_EXTENSIONS.map(CStr::as_ptr));
@@ -138,7 +156,7 @@ impl Gpu {
         // SAFETY: the device was chosen for these features and this queue, and `owned` keeps it and
         // its instance alive.
         unsafe {
-            let mut promoted = Promoted::default();
+            let mut promoted = PromotedFeatures::default();
             let create = features.enable_promoted(&mut promoted, create);
             let mut device = instance.raw.create_device(info.handle, &create, None)?;
             if is_old {
@@ -165,45 +183,29 @@ impl Gpu {
     ) -> Result<Self> {
         let HostDevice { instance, physical_device, device, queue_family, .. } = host;
         // SAFETY: the handles are valid, as `adopt` requires.
-        let (info, families) = unsafe {
-            (
-                DeviceInfo::query(&instance, physical_device, |family| family == queue_family),
-                instance.get_physical_device_queue_family_properties(physical_device),
-            )
-        };
+        let info =
+            unsafe { DeviceInfo::query(&instance, physical_device, |it| it == queue_family) };
         if let Some(reason) = info.problem {
             return Err(Error::WrongDevice { wanted: info.name, reason });
         }
         let allocator = match host.allocator {
             Some(allocator) => allocator,
-            None => {
-                let allocator = gpu_allocator::vulkan::Allocator::new(&AllocatorCreateDesc {
-                    instance: instance.clone(),
-                    device: device.clone(),
-                    physical_device,
-                    debug_settings: Default::default(),
-                    buffer_device_address: false,
-                    allocation_sizes: AllocationSizes::new(64 << 20, 32 << 20),
-                });
-                Arc::new(Mutex::new(
-                    allocator.map_err(|error| Error::Unsupported(error.to_string()))?,
-                ))
-            }
+            None => memory::own_allocator(&instance, &device, physical_device)?,
         };
-        let cache = vk::PipelineCacheCreateInfo::default().initial_data(&options.pipeline_cache);
-        let gpu = Self(Arc::new(Context {
-            // SAFETY: drivers check a cache's header, and ignore one that is not theirs.
+        let cache = vk::PipelineCacheCreateInfo::default().initial_data(&options.pipeline_cache.0);
+        let gpu = Self(Arc::new(DeviceState {
+            // SAFETY: the data is empty, or as `PipelineCache::from_bytes` requires.
             pipeline_cache: unsafe { device.create_pipeline_cache(&cache, None)? },
             imitates_a_gpu: options.validation && info.is_software(),
             info: DeviceInfo { optional: host.optional, ..info },
-            has_timestamps: families[queue_family as usize].timestamp_valid_bits > 0,
             debug_utils: host.debug_utils.then(|| debug_utils::Device::new(&instance, &device)),
             queue: host.queue.map(Mutex::new),
             allocator,
             pipelines: Mutex::default(),
+            replacements: Mutex::default(),
             samplers: Mutex::default(),
-            graveyard: Mutex::default(),
-            uploads: Uploads::default(),
+            deletions: Mutex::default(),
+            uploads: UploadQueue::default(),
             objects: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
             instance,
@@ -224,23 +226,13 @@ impl Gpu {
         &self.0.device
     }
 
-    /// Records, submits and waits. For loading, tools and tests, never for a host's frame.
-    pub fn run<R>(&self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
-        let mut frames = Frames::new(self, 1)?;
-        let result = frames.submit(record)?;
-        frames.wait()?;
-        Ok(result)
-    }
-
     /// The objects and memory in use.
     pub fn usage(&self) -> Usage {
-        Usage {
-            objects: self.0.objects.load(Ordering::Relaxed),
-            bytes: self.0.bytes.load(Ordering::Relaxed),
-        }
+        let count = |counter: &AtomicU64| counter.load(Ordering::Relaxed);
+        Usage { objects: count(&self.0.objects), bytes: count(&self.0.bytes) }
     }
 
-    /// The compiled pipelines, to pass in [`GpuOptions`] next time.
+    /// The compiled pipelines, for a [`PipelineCache`] next time.
     pub fn pipeline_cache(&self) -> Result<Vec<u8>> {
         // SAFETY: the cache belongs to the device, and synchronises itself.
         Ok(unsafe { self.device().get_pipeline_cache_data(self.0.pipeline_cache)? })
@@ -248,11 +240,30 @@ impl Gpu {
 
     /// The first hundred things that validation has reported. They are logged too.
     pub fn validation_messages(&self) -> Vec<String> {
-        self.0
-            .owned
-            .as_ref()
-            .map(|owned| lock(&owned.instance.messages).clone())
-            .unwrap_or_default()
+        self.0.owned.iter().flat_map(|owned| lock(&owned.instance.messages).clone()).collect()
+    }
+
+    /// Panics unless `what` was made on this very `Gpu`, which alone knows when it may be destroyed.
+    pub(crate) fn check_owner(&self, owner: &Gpu, what: impl std::fmt::Debug) {
+        assert!(Arc::ptr_eq(&self.0, &owner.0), "{what:?} belongs to another Gpu");
+    }
+
+    pub(crate) fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
+        assert!((1..=184).contains(&format.as_raw()), "{format:?} is not a format of Vulkan 1.0");
+        // SAFETY: the physical device belongs to the instance, and knows the format.
+        unsafe { self.0.instance.get_physical_device_format_properties(self.info().handle, format) }
+    }
+
+    pub(crate) fn sampler(&self, sampler: Sampler) -> Result<vk::Sampler> {
+        Ok(match lock(&self.0.samplers).entry(sampler) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => {
+                // SAFETY: every device supports such a sampler.
+                let raw = unsafe { self.device().create_sampler(&sampler.create_info(), None)? };
+                self.set_name(raw, &format!("{sampler:?}"));
+                *new.insert(raw)
+            }
+        })
     }
 
     pub(crate) fn queue(&self) -> Result<std::sync::MutexGuard<'_, vk::Queue>> {
@@ -294,13 +305,11 @@ impl std::fmt::Debug for Gpu {
     }
 }
 
-impl Drop for Context {
+impl Drop for DeviceState {
     fn drop(&mut self) {
-        // SAFETY: frames hold the context, so all have finished.
+        // SAFETY: frames hold this state, so all have finished.
         unsafe {
-            lock(&self.samplers)
-                .values()
-                .for_each(|sampler| self.device.destroy_sampler(*sampler, None));
+            lock(&self.samplers).values().for_each(|raw| self.device.destroy_sampler(*raw, None));
             self.device.destroy_pipeline_cache(self.pipeline_cache, None);
         }
     }
@@ -308,7 +317,7 @@ impl Drop for Context {
 
 impl Drop for OwnedDevice {
     fn drop(&mut self) {
-        // SAFETY: every object holds the context that holds this, so none is left.
+        // SAFETY: every object holds the state that holds this, so none is left.
         unsafe { self.device.destroy_device(None) };
     }
 }

@@ -2,15 +2,18 @@
 
 use std::any::Any;
 use std::ptr::NonNull;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 use ash::vk;
 pub use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme, AllocatorCreateDesc,
+};
 
-use crate::lifetime::lock;
-use crate::{Error, Gpu, Result};
+use super::Gpu;
+use crate::error::{Error, Result};
+use crate::lock;
 
 /// What a buffer or image needs.
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +87,22 @@ unsafe impl Allocator for Mutex<gpu_allocator::vulkan::Allocator> {
     }
 }
 
+pub(super) fn own_allocator(
+    instance: &ash::Instance,
+    device: &ash::Device,
+    physical_device: vk::PhysicalDevice,
+) -> Result<Arc<dyn Allocator>> {
+    let allocator = gpu_allocator::vulkan::Allocator::new(&AllocatorCreateDesc {
+        instance: instance.clone(),
+        device: device.clone(),
+        physical_device,
+        debug_settings: Default::default(),
+        buffer_device_address: false,
+        allocation_sizes: gpu_allocator::AllocationSizes::new(64 << 20, 32 << 20),
+    });
+    Ok(Arc::new(Mutex::new(allocator.map_err(|error| Error::Unsupported(error.to_string()))?)))
+}
+
 /// A block that is retired when it is dropped.
 pub(crate) struct Memory {
     gpu: Gpu,
@@ -94,9 +113,10 @@ pub(crate) struct Memory {
 impl Memory {
     pub fn new(gpu: &Gpu, request: &MemoryRequest) -> Result<Self> {
         let bytes = request.requirements.size;
-        let block = gpu.0.allocator.allocate(request);
-        let mut block =
-            block.ok_or_else(|| Error::OutOfMemory { name: request.name.into(), bytes })?;
+        let block = (bytes <= gpu.info().max_allocation).then(|| gpu.0.allocator.allocate(request));
+        let mut block = block
+            .flatten()
+            .ok_or_else(|| Error::OutOfMemory { name: request.name.into(), bytes })?;
         if gpu.0.imitates_a_gpu {
             imitate_a_gpu(&mut block, request);
         }
@@ -121,9 +141,9 @@ fn imitate_a_gpu(block: &mut MemoryBlock, request: &MemoryRequest) {
 impl Drop for Memory {
     fn drop(&mut self) {
         if let (Some(block), bytes) = (self.block.take(), self.bytes) {
-            self.gpu.0.retire(move |context| {
-                context.allocator.free(block);
-                context.bytes.fetch_sub(bytes, Ordering::Relaxed);
+            self.gpu.0.retire(move |state| {
+                state.allocator.free(block);
+                state.bytes.fetch_sub(bytes, Ordering::Relaxed);
             });
         }
     }

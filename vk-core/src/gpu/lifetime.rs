@@ -2,73 +2,68 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use ash::vk;
 
-use crate::Gpu;
-use crate::gpu::Context;
+use super::{DeviceState, Gpu};
+use crate::lock;
 
-/// No lock here guards a state that a panic can leave half changed.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-type Destructor = Box<dyn FnOnce(&Context) + Send>;
+type Destructor = Box<dyn FnOnce(&DeviceState) + Send>;
 
 /// Frames that the device may not have finished, and the dropped objects that wait for them.
 #[derive(Default)]
-pub(crate) struct Graveyard {
+pub(crate) struct DeletionQueue {
     next_frame: u64,
     open_frames: BTreeSet<u64>,
     /// Each with the first frame that cannot have used it.
     waiting: VecDeque<(u64, Destructor)>,
 }
 
-impl Context {
+impl DeviceState {
     /// Runs `destructor` once every frame begun so far has finished.
-    pub fn retire(&self, destructor: impl FnOnce(&Context) + Send + 'static) {
-        let mut graveyard = lock(&self.graveyard);
-        let next_frame = graveyard.next_frame;
-        graveyard.waiting.push_back((next_frame, Box::new(destructor)));
-        self.bury(graveyard);
+    pub fn retire(&self, destructor: impl FnOnce(&DeviceState) + Send + 'static) {
+        let mut deletions = lock(&self.deletions);
+        let next_frame = deletions.next_frame;
+        deletions.waiting.push_back((next_frame, Box::new(destructor)));
+        self.destroy_unused(deletions);
     }
 
     pub fn is_finished(&self, frame: u64) -> bool {
-        !lock(&self.graveyard).open_frames.contains(&frame)
+        !lock(&self.deletions).open_frames.contains(&frame)
     }
 
-    fn bury(&self, mut graveyard: MutexGuard<Graveyard>) {
-        let oldest = graveyard.open_frames.first().copied().unwrap_or(u64::MAX);
-        let count = graveyard.waiting.partition_point(|(frame, _)| *frame <= oldest);
-        let due: Vec<_> = graveyard.waiting.drain(..count).collect();
+    fn destroy_unused(&self, mut deletions: MutexGuard<DeletionQueue>) {
+        let oldest = deletions.open_frames.first().copied().unwrap_or(u64::MAX);
+        let count = deletions.waiting.partition_point(|(frame, _)| *frame <= oldest);
+        let due: Vec<_> = deletions.waiting.drain(..count).collect();
         // A destructor may retire more.
-        drop(graveyard);
+        drop(deletions);
         due.into_iter().for_each(|(_, destructor)| destructor(self));
     }
 }
 
 /// While it lives, nothing that is dropped is destroyed.
 pub(crate) struct OpenFrame {
-    gpu: Gpu,
+    pub gpu: Gpu,
     pub serial: u64,
 }
 
 impl OpenFrame {
     pub fn new(gpu: &Gpu) -> Self {
-        let mut graveyard = lock(&gpu.0.graveyard);
-        let serial = graveyard.next_frame;
-        graveyard.next_frame += 1;
-        graveyard.open_frames.insert(serial);
+        let mut deletions = lock(&gpu.0.deletions);
+        let serial = deletions.next_frame;
+        deletions.next_frame += 1;
+        deletions.open_frames.insert(serial);
         Self { gpu: gpu.clone(), serial }
     }
 }
 
 impl Drop for OpenFrame {
     fn drop(&mut self) {
-        let mut graveyard = lock(&self.gpu.0.graveyard);
-        graveyard.open_frames.remove(&self.serial);
-        self.gpu.0.bury(graveyard);
+        let mut deletions = lock(&self.gpu.0.deletions);
+        deletions.open_frames.remove(&self.serial);
+        self.gpu.0.destroy_unused(deletions);
     }
 }
 
@@ -123,10 +118,10 @@ impl<H: Destroy> Object<H> {
 impl<H: Destroy> Drop for Object<H> {
     fn drop(&mut self) {
         let raw = self.raw;
-        self.gpu.0.retire(move |context| {
+        self.gpu.0.retire(move |state| {
             // SAFETY: every frame that could have used the handle has finished.
-            unsafe { raw.destroy(&context.device) };
-            context.objects.fetch_sub(1, Ordering::Relaxed);
+            unsafe { raw.destroy(&state.device) };
+            state.objects.fetch_sub(1, Ordering::Relaxed);
         });
     }
 }
@@ -135,12 +130,12 @@ type Initialiser = Box<dyn FnOnce(&ash::Device, vk::CommandBuffer) + Send>;
 
 /// Commands that give new resources their layouts and contents.
 #[derive(Default)]
-pub(crate) struct Uploads {
+pub(crate) struct UploadQueue {
     next_id: AtomicU64,
     waiting: Mutex<BTreeMap<u64, Initialiser>>,
 }
 
-impl Uploads {
+impl UploadQueue {
     /// Records those that wait into the commands of an open frame, and says if there were any.
     pub fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) -> bool {
         let waiting = std::mem::take(&mut *lock(&self.waiting));
@@ -152,12 +147,12 @@ impl Uploads {
 
 /// A waiting upload, which holds its resource. Dropping this cancels it, once the frames that may
 /// have used the resource have finished.
-pub(crate) struct Upload {
+pub(crate) struct PendingUpload {
     gpu: Gpu,
     id: u64,
 }
 
-impl Upload {
+impl PendingUpload {
     pub fn new(
         gpu: &Gpu,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer) + Send + 'static,
@@ -168,12 +163,12 @@ impl Upload {
     }
 }
 
-impl Drop for Upload {
+impl Drop for PendingUpload {
     fn drop(&mut self) {
         let id = self.id;
-        self.gpu.0.retire(move |context| {
+        self.gpu.0.retire(move |state| {
             // It owns buffers, which must not be dropped under the lock.
-            let _cancelled = lock(&context.uploads.waiting).remove(&id);
+            let _cancelled = lock(&state.uploads.waiting).remove(&id);
         });
     }
 }
