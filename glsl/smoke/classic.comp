@@ -1,9 +1,9 @@
-// The post's linear merge. It walks the knots of the curve and of the integrated volume in depth
+// The original linear merge. It walks the knots of the curve and of the integrated volume in depth
 // order, holds only the current and previous one of each, and notes each threshold that their sum
 // crosses.
 #version 460
 
-#include "smoke/merge.glsl"
+#include "smoke/threshold_merge.glsl"
 
 // Knots are a depth and an optical depth. Past its last, a curve stays level.
 vec2 old_knot(uint index, float level) {
@@ -13,8 +13,8 @@ vec2 old_knot(uint index, float level) {
 }
 
 vec2 new_knot(uint index) {
-    float optical_depth = texelFetch(integral, ivec3(curve, min(index, turn.slices)), 0).r;
-    return vec2(index <= turn.slices ? slice_depth(float(index)) : FAR_AWAY, optical_depth);
+    float optical_depth = texelFetch(integral, ivec3(curve, min(index, slicing.slices)), 0).r;
+    return vec2(index <= slicing.slices ? slice_depth(float(index)) : FAR_AWAY, optical_depth);
 }
 
 float between(vec2 previous, vec2 current, float depth) {
@@ -47,5 +47,5 @@ void main() {
             new_current = new_knot(++new_slice);
         }
     } while (reached < THRESHOLDS && min(old_current.x, new_current.x) < FAR_AWAY);
-    finish_merge(reached);
+    write_merged(reached);
 }

@@ -1,4 +1,4 @@
-// Turns the post's finished curves into knots, so that surfaces read every mode alike.
+// Turns the original merges' finished curves into knots, so that surfaces read every mode alike.
 #version 460
 
 #include "smoke/output.glsl"
@@ -7,7 +7,7 @@
 void main() {
     if (!begin_curve()) return;
     float entry = threshold_depth(curve, 0u);
-    Point point = Point(entry, 0.0, 1.0, vec3(0.0));
+    CurvePoint point = CurvePoint(entry, 0.0, 1.0, vec3(0.0));
     vec3 source = vec3(0.0);
     uint i = 1u;
     do {

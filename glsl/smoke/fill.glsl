@@ -10,7 +10,7 @@ layout(local_size_x = BRICK_SIDE, local_size_y = BRICK_SIDE) in;
 // The volume has bricks of colour and heat.
 layout(constant_id = 1) const bool TINTED = false;
 
-layout(push_constant, scalar) uniform FillBlock { Fill fill; };
+layout(push_constant, scalar) uniform FillBlock { FillParams fill; };
 layout(scalar) readonly buffer Jobs { BrickJob jobs[]; };
 layout(r16f) uniform writeonly image3D densities;
 layout(rgba16f) uniform writeonly image3D tints;

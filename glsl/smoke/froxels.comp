@@ -7,9 +7,9 @@
 
 void main() {
     if (!begin_curve()) return;
-    float near = max(pane.near, pane.far / 4096.0), limit = farthest_surface();
-    float octaves = log2(pane.far / near) / float(pane.format.knot_count);
-    Point point = Point(pane.near, 0.0, 1.0, vec3(0.0));
+    float near = max(params.near, params.far / 4096.0), limit = farthest_surface();
+    float octaves = log2(params.far / near) / float(params.format.knot_count);
+    CurvePoint point = CurvePoint(params.near, 0.0, 1.0, vec3(0.0));
     float exit = 0.0;
     uint slice = 0u;
     do {
@@ -21,11 +21,11 @@ void main() {
             fill_slab(slab);
         }
         exit = max(exit, smoke_range(slab).y);
-        Point points[4] = integrate(point, slab);
-        for (uint i = 0u; i < 4u; i++) write_knot(slice + i, pack_point(points[i], pane.near));
+        CurvePoint points[4] = integrate(point, slab);
+        for (uint i = 0u; i < 4u; i++) write_knot(slice + i, pack_point(points[i], params.near));
         slice += 4u;
-    } while (slice < pane.format.knot_count);
+    } while (slice < params.format.knot_count);
 
     point.depth = exit;
-    write_summary(pane.near, point, 0u);
+    write_summary(params.near, point, 0u);
 }

@@ -26,9 +26,9 @@ const float SUN_THINNING = 0.25;
 const uint SUN_CASCADES = 4u;
 /// Nodes along one side of the block of a light grid that one workgroup lights.
 const uint LIGHT_BLOCK = 4u;
-/// Thresholds of the post's merges.
+/// Thresholds of the original merges.
 const uint THRESHOLDS = 32u;
-/// The most slices into which the post's merges integrate one volume.
+/// The most slices into which the original merges integrate one volume.
 const uint INTEGRAL_SLICES = 32u;
 /// Depths at which a probe compares a curve with the exact one.
 const uint PROBE_SAMPLES = 512u;
@@ -44,7 +44,7 @@ const float PLUME_REACH = 1.3;
 const float PLUME_PERIOD = 512.0;
 
 /// A tile that holds smoke: one texel of the tables.
-struct Tile {
+struct CurveTile {
     /// Its column, and its row in the upper 16 bits.
     uint position;
     /// The texel of its first entry.
@@ -56,8 +56,8 @@ struct Tile {
 };
 
 /// A volume in a tile's list, which is sorted by `near`: one texel of the tables.
-struct Entry {
-    /// The texel of its `Record`.
+struct VolumeEntry {
+    /// The texel of its `VolumeRecord`.
     uint record;
     /// Bits 0-7 and 8-15: the columns and rows that it covers. Above them: how many entries back
     /// the last one with a greater `far` is.
@@ -69,7 +69,7 @@ struct Entry {
 };
 
 /// How finely one view samples a volume.
-struct Pace {
+struct VolumeSampling {
     /// The step in depth at the finest level.
     float step;
     /// The depth in which a ray crosses one voxel.
@@ -80,9 +80,9 @@ struct Pace {
     uint last_level;
 };
 
-/// A placed volume as one view sees it. Its `Level`s follow it in the tables.
-struct Record {
-    Pace pace;
+/// A placed volume as one view sees it. Its `VolumeLevel`s follow it in the tables.
+struct VolumeRecord {
+    VolumeSampling sampling;
     /// Rows of the map from positions relative to the eye to voxels, whose corners are integers.
     vec4 voxel_from_world[3];
     /// The bounds, in voxels.
@@ -105,11 +105,11 @@ struct Record {
     float emission;
 };
 
-/// Texels of a `Record`.
+/// Texels of a `VolumeRecord`.
 const uint RECORD_TEXELS = 10u;
 
 /// One mip level of a volume: one texel of the tables.
-struct Level {
+struct VolumeLevel {
     /// Its voxels, and one for the border of zeros before them.
     vec3 limit;
     uint first_page;
@@ -150,19 +150,19 @@ struct DepthDecoding {
 };
 
 /// The surfaces at which curves become an image.
-struct Resolve {
+struct ResolveParams {
     CameraRays camera;
     DepthDecoding depth;
     float far;
 };
 
 /// The rays of one camera, or of one cascade from the sun.
-struct Pane {
+struct MergeParams {
     Lighting lighting;
     CurveFormat format;
     CameraRays camera;
     DepthDecoding depth;
-    /// The texel of its first `Tile`.
+    /// The texel of its first `CurveTile`.
     uint first_tile;
     uint tile_count;
     /// Where its first tile's knots go.
@@ -198,13 +198,13 @@ struct Lookup {
 };
 
 /// A run of texels in the tables.
-struct Run {
+struct TableRange {
     uint first;
     uint count;
 };
 
-/// One volume's turn in the post's merges.
-struct Turn {
+/// How the original merges slice one volume.
+struct VolumeSlicing {
     /// The curves that it covers.
     uvec2 corner;
     uvec2 size;
@@ -227,18 +227,18 @@ struct BrickJob {
 };
 
 /// A volume that the device fills.
-struct Fill {
+struct FillParams {
     /// Its voxels at the finest level.
     uvec3 size;
-    Run jobs;
+    TableRange jobs;
     uint seed;
     float time;
 };
 
 /// One pixel's curve, to compare with the exact one.
-struct Probe {
+struct ProbeParams {
     vec2 pixel;
-    /// The texel of its `Tile`.
+    /// The texel of its `CurveTile`.
     uint tile;
     /// Its samples are evenly spaced in the logarithm of depth between these.
     float near;

@@ -10,20 +10,20 @@
 layout(local_size_x = LIGHT_BLOCK, local_size_y = LIGHT_BLOCK, local_size_z = LIGHT_BLOCK) in;
 
 // Each texel of the run holds a block's corner and its volume's record.
-layout(push_constant, scalar) uniform Blocks { Run blocks; };
+layout(push_constant, scalar) uniform Blocks { TableRange blocks; };
 layout(rg16f) uniform writeonly image3D light_grids;
 
-float density_at(Level level, vec3 at) {
-    Cell cell = find_cell(level, at + 0.5);
-    return filter_brick(densities, density_texel, load_page(cell.page), cell).r;
+float density_at(VolumeLevel level, vec3 at) {
+    BrickCoord coord = find_brick(level, at + 0.5);
+    return filter_brick(densities, density_texel, load_page(coord.page), coord).r;
 }
 
 // Estimates the optical depth along each axis, both ways, from one sample of a coarse level.
-float openness(uint record, Record volume, vec3 voxel, mat3 world_from_voxel) {
+float openness(uint record, VolumeRecord volume, vec3 voxel, mat3 world_from_voxel) {
     vec3 size = volume.high - volume.low;
     float stride = (size.x + size.y + size.z) / 24.0;
     uint level_index = level_of(stride * 0.5, volume.level_count - 1u);
-    Level level = load_level(record, level_index);
+    VolumeLevel level = load_level(record, level_index);
     float shrink = 1.0 / voxel_width(level_index), open = 0.0;
     for (int axis = 0; axis < 3; axis++) {
         float through = 3.0 * stride * length(world_from_voxel[axis]) * volume.extinction;
@@ -40,7 +40,7 @@ void main() {
     measure_atlases();
     uvec4 block = table_words(blocks.first + index);
     ivec3 texel = ivec3(block.xyz + gl_LocalInvocationID);
-    Record volume = load_record(block.w);
+    VolumeRecord volume = load_record(block.w);
 
     vec4 rows[3] = volume.voxel_from_world;
     mat3 world_from_voxel = inverse(transpose(mat3(rows[0].xyz, rows[1].xyz, rows[2].xyz)));

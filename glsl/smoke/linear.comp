@@ -15,7 +15,7 @@ uint knot_count = 0u;
 
 float entry = FAR_AWAY, exit = 0.0;
 float tolerance;
-Point anchor, previous;
+CurvePoint anchor, previous;
 // The slopes that a line from the anchor may have: light against opacity, then optical depth
 // against depth.
 vec4 least_slope, most_slope;
@@ -29,35 +29,35 @@ uvec2 fitted_knot(uint knot) {
     return uvec2(fitted[index].x, COLORLESS ? 0u : fitted[index].y);
 }
 
-void anchor_at(Point point) {
+void anchor_at(CurvePoint point) {
     anchor = point;
     least_slope = vec4(-1e18);
     most_slope = vec4(1e18);
 }
 
 void restart_fit() {
-    previous = Point(entry, 0.0, 1.0, vec3(0.0));
+    previous = CurvePoint(entry, 0.0, 1.0, vec3(0.0));
     anchor_at(previous);
 }
 
-void emit(Point point) {
+void emit(CurvePoint point) {
     uvec2 knot = pack_point(point, entry);
     uint index = fitted_index(knot_count++);
     fitted[index].x = knot.x;
     if (!COLORLESS) fitted[index].y = knot.y;
 }
 
-vec4 rise_to(Point point) {
+vec4 rise_to(CurvePoint point) {
     return vec4(point.light - anchor.light, point.optical_depth - anchor.optical_depth);
 }
 
-vec2 run_to(Point point) {
-    float distance = max((point.depth - anchor.depth) * pane.format.depth_scale, 1e-9);
+vec2 run_to(CurvePoint point) {
+    float distance = max((point.depth - anchor.depth) * params.format.depth_scale, 1e-9);
     // Flames give light and absorb nothing, so depth counts a little too.
     return vec2(anchor.transmittance - point.transmittance + 1e-8 * distance, distance);
 }
 
-void fit(Point point) {
+void fit(CurvePoint point) {
     point.depth = max(point.depth, entry);
     vec4 rise = rise_to(point), run = run_to(point).xxxy;
     bvec4 outside = notEqual(rise, min(max(rise, least_slope * run), most_slope * run));
@@ -65,7 +65,7 @@ void fit(Point point) {
         emit(previous);
         anchor_at(previous);
     }
-    float brightness = max(pane.lighting.brightness, point.light.r);
+    float brightness = max(params.lighting.brightness, point.light.r);
     vec4 slack = tolerance * vec4(vec3(2.0 * brightness), 1.0 / (point.transmittance + tolerance));
     vec4 per_run = (1.0 / run_to(point)).xxxy;
     least_slope = max(least_slope, (rise_to(point) - slack) * per_run);
@@ -75,7 +75,7 @@ void fit(Point point) {
 
 // In place: a knot is never written ahead of the one being read.
 void refit() {
-    Point latest = previous;
+    CurvePoint latest = previous;
     uint old_count = knot_count;
     tolerance *= 2.0;
     knot_count = 0u;
@@ -83,8 +83,8 @@ void refit() {
     for (uint i = 0u; i <= old_count; i++) {
         uvec2 knot = fitted_knot(i);
         float optical_depth = smoke_knot_optical_depth(knot);
-        Point point = Point(
-            entry + smoke_knot_distance(knot) / pane.format.depth_scale, optical_depth,
+        CurvePoint point = CurvePoint(
+            entry + smoke_knot_distance(knot) / params.format.depth_scale, optical_depth,
             exp(-optical_depth), smoke_unpack_light(knot.y));
         if (i == old_count) point = latest;
         fit(point);
@@ -92,13 +92,13 @@ void refit() {
 }
 
 // Fits the curve through a slab. `point` moves to its end.
-void fit_slab(inout Point point, Slab slab) {
+void fit_slab(inout CurvePoint point, Slab slab) {
     vec2 range = smoke_range(slab);
     exit = max(exit, range.y);
     if (entry == FAR_AWAY) entry = anchor.depth = previous.depth = range.x;
 
-    Point before = point;
-    Point points[4] = integrate(point, slab);
+    CurvePoint before = point;
+    CurvePoint points[4] = integrate(point, slab);
     // The far side of a gap takes the place of the first step, where smoke only sets in.
     if (slab.start > before.depth) {
         points[0] = before;
@@ -124,9 +124,9 @@ void make_room() {
 
 void main() {
     if (!begin_curve()) return;
-    tolerance = pane.tolerance;
+    tolerance = params.tolerance;
     restart_fit();
-    Point point = previous;
+    CurvePoint point = previous;
     begin_sweep(0.0, farthest_surface());
     do {
         do {

@@ -6,7 +6,7 @@
 
 void main() {
     if (!begin_curve()) return;
-    Point point = Point(0.0, 0.0, 1.0, vec3(0.0));
+    CurvePoint point = CurvePoint(0.0, 0.0, 1.0, vec3(0.0));
     float entry = FAR_AWAY, exit = 0.0;
     begin_sweep(0.0, farthest_surface());
     do {

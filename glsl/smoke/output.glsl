@@ -21,40 +21,40 @@ bool begin_curve() {
     // Eight consecutive invocations make a block of 4 by 2, whose rays agree more than a row's.
     uint i = gl_LocalInvocationIndex;
     uvec2 lane = uvec2((i & 3u) | (i >> 1 & 4u), (i >> 2 & 1u) | (i >> 3 & 6u));
-    enter_tile(pane.first_tile + min(index, pane.tile_count - 1u), lane);
+    enter_tile(params.first_tile + min(index, params.tile_count - 1u), lane);
     curve = uvec2(tile.position & 0xffffu, tile.position >> 16) * TILE_SIDE + lane;
-    slot = pane.first_slot + index;
+    slot = params.first_slot + index;
     aim_at_curve(curve);
-    return index < pane.tile_count;
+    return index < params.tile_count;
 }
 
 // The farthest surface among the pixels that read this curve.
 float farthest_surface() {
-    if (!OCCLUDED) return pane.far;
-    int spacing = int(pane.spacing), side = 2 * spacing - spacing % 2;
-    ivec2 corner = ivec2(curve - pane.margin) * spacing - spacing / 2, offset = ivec2(0);
+    if (!OCCLUDED) return params.far;
+    int spacing = int(params.spacing), side = 2 * spacing - spacing % 2;
+    ivec2 corner = ivec2(curve - params.margin) * spacing - spacing / 2, offset = ivec2(0);
     float farthest = 0.0;
     do {
-        ivec2 pixel = clamp(corner + offset, ivec2(0), ivec2(pane.camera.size) - 1);
-        farthest = max(farthest, surface_depth(pane.depth, pixel));
+        ivec2 pixel = clamp(corner + offset, ivec2(0), ivec2(params.camera.size) - 1);
+        farthest = max(farthest, surface_depth(params.depth, pixel));
         offset = offset.x + 1 < side ? ivec2(offset.x + 1, offset.y) : ivec2(0, offset.y + 1);
     } while (offset.y < side);
-    return min(farthest, pane.far);
+    return min(farthest, params.far);
 }
 
-uvec2 pack_point(Point point, float entry) {
-    float distance = (point.depth - entry) * pane.format.depth_scale;
+uvec2 pack_point(CurvePoint point, float entry) {
+    float distance = (point.depth - entry) * params.format.depth_scale;
     return smoke_pack_knot(distance, point.optical_depth, point.light);
 }
 
 void write_knot(uint index, uvec2 knot) {
-    imageStore(knots, smoke_knot_texel(pane.format, slot, curve, index), uvec4(knot, 0u, 0u));
+    imageStore(knots, smoke_knot_texel(params.format, slot, curve, index), uvec4(knot, 0u, 0u));
 }
 
 // `last` is the curve where its smoke ends. A curve that met none keeps its cleared span.
-void write_summary(float entry, Point last, uint spare_knots) {
+void write_summary(float entry, CurvePoint last, uint spare_knots) {
     if (last.depth <= entry) return;
-    ivec2 texel = ivec2(curve.x + pane.first_column, curve.y);
+    ivec2 texel = ivec2(curve.x + params.first_column, curve.y);
     uint exit = min((pack_point(last, entry).x >> 20) + 1u, 4094u);
     uint entry_and_spare = floatBitsToUint(entry) & ~SMOKE_SPARE_MASK | spare_knots;
     imageStore(spans, texel, uvec4(entry_and_spare, exit << 20 | slot, 0u, 0u));

@@ -21,10 +21,10 @@ vec4 hash(uvec4 x) {
 float noise(vec3 at) {
     vec3 corner = floor(at), part = at - corner;
     part = part * part * (3.0 - 2.0 * part);
-    uvec3 cell = uvec3(ivec3(corner));
-    uvec4 square = cell.x + (cell.z << 10) + uvec4(0u, 1u, 1024u, 1025u) + fill.seed * 0x632be5abu;
+    uvec3 coord = uvec3(ivec3(corner));
+    uvec4 square = coord.x + (coord.z << 10) + uvec4(0u, 1u, 1024u, 1025u) + fill.seed * 0x632be5abu;
     vec4 column = mix(
-        hash(square + ((cell.y & 255u) << 20)), hash(square + ((cell.y + 1u & 255u) << 20)), part.y);
+        hash(square + ((coord.y & 255u) << 20)), hash(square + ((coord.y + 1u & 255u) << 20)), part.y);
     vec2 row = mix(column.xy, column.zw, part.z);
     return mix(row.x, row.y, part.x);
 }

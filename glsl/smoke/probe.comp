@@ -1,5 +1,5 @@
 // Compares one pixel's curve with the exact one: a march of the pixel's own ray through the finest
-// level in steps of an eighth of the usual. Each invocation takes one stretch of depth.
+// level in steps of an eighth of the usual. Each invocation takes one interval of depth.
 #version 460
 
 #include "smoke/lookup.glsl"
@@ -7,8 +7,8 @@
 
 layout(local_size_x = 64) in;
 
-layout(push_constant, scalar) uniform ProbeBlock { Probe probe; };
-// The stretch's end, the curve's transmittance there, its exact optical depth, and a knot's depth.
+layout(push_constant, scalar) uniform ProbeBlock { ProbeParams probe; };
+// The interval's end, the curve's transmittance there, its exact optical depth, and a knot's depth.
 layout(scalar) writeonly buffer Samples { vec4 samples[]; };
 
 float sample_depth(uint index) {
@@ -28,7 +28,7 @@ float knot_depth(uvec2 curve, uint index) {
 
 void main() {
     uint index = gl_GlobalInvocationID.x;
-    uvec2 curve = uvec2(probe.pixel) / pane.spacing + pane.margin;
+    uvec2 curve = uvec2(probe.pixel) / params.spacing + params.margin;
     enter_tile(probe.tile, curve % TILE_SIDE);
     aim_ray(probe.pixel);
     ray_spacing = 0.0;

@@ -11,7 +11,7 @@ layout(local_size_x = 8, local_size_y = 8) in;
 // Writes the share of sunlight that reaches the surface instead.
 layout(constant_id = 2) const bool LIT = false;
 
-layout(push_constant, scalar) uniform ResolveBlock { Resolve resolve; };
+layout(push_constant, scalar) uniform ResolveBlock { ResolveParams resolve; };
 layout(rgba32f) uniform writeonly image2D target;
 
 void main() {

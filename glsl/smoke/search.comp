@@ -1,15 +1,15 @@
-// The post's earlier merge: a binary search for each threshold over two filtered textures. The
-// post's listing has its comparison reversed.
+// The earlier original merge: a binary search for each threshold over two filtered textures. Its
+// published listing has its comparison reversed.
 #version 460
 
-#include "smoke/merge.glsl"
+#include "smoke/threshold_merge.glsl"
 
-// The post needed 15 to 20.
+// Its inventor needed 15 to 20.
 const uint ITERATIONS = 15u;
 
 void main() {
     if (!begin_merge()) return;
-    float exit = slice_depth(float(turn.slices)), total = added;
+    float exit = slice_depth(float(slicing.slices)), total = added;
     for (uint i = 1u; i < THRESHOLDS && is_reached(threshold_depth(curve, i)); i++) {
         exit = max(exit, threshold_depth(curve, i));
         total += THRESHOLD_STEP;
@@ -34,5 +34,5 @@ void main() {
         } while (++iteration < ITERATIONS);
         new_depths[new_index(i)] = 0.5 * (low + high);
     } while (++i < reached);
-    finish_merge(reached);
+    write_merged(reached);
 }

@@ -2,7 +2,7 @@
 #ifndef SMOKE_SLAB
 #define SMOKE_SLAB
 
-#include "smoke/course.glsl"
+#include "smoke/voxel_ray.glsl"
 #include "smoke/knot.glsl"
 
 // Some volume in view has a grid of colour or heat.
@@ -15,7 +15,7 @@ layout(constant_id = 5) const bool COLORLESS = false;
 // Some volume in view lies within a cone, and so leaves most of its box empty.
 layout(constant_id = 6) const bool TAPERED = false;
 
-layout(scalar) uniform PaneBlock { Pane pane; };
+layout(scalar) uniform MergeBlock { MergeParams params; };
 // For each placed volume: the sun's reach, and how open its surroundings are.
 uniform sampler3D light_grids;
 uniform sampler2D shadow_map;
@@ -35,7 +35,7 @@ struct Slab {
 };
 
 // A point of a curve.
-struct Point {
+struct CurvePoint {
     float depth;
     float optical_depth;
     float transmittance;
@@ -44,32 +44,32 @@ struct Point {
 
 Ray ray;
 // Length for a unit of depth.
-float ray_stretch;
+float length_per_depth;
 // Pixels between rays, for choosing mip levels.
 float ray_spacing;
 float sun_cosine;
 vec3 light_texel;
 
 void aim_ray(vec2 pixel) {
-    ray = camera_ray(pane.camera, pixel);
-    ray_stretch = length(ray.direction);
-    ray_spacing = float(pane.spacing);
-    sun_cosine = dot(ray.direction, pane.lighting.to_sun) / ray_stretch;
+    ray = camera_ray(params.camera, pixel);
+    length_per_depth = length(ray.direction);
+    ray_spacing = float(params.spacing);
+    sun_cosine = dot(ray.direction, params.lighting.to_sun) / length_per_depth;
     light_texel = 1.0 / vec3(textureSize(light_grids, 0));
     measure_atlases();
 }
 
 void aim_at_curve(uvec2 curve) {
-    aim_ray((vec2(curve) + 0.5 - float(pane.margin)) * float(pane.spacing));
+    aim_ray((vec2(curve) + 0.5 - float(params.margin)) * float(params.spacing));
 }
 
-uint level_at(Pace pace, float depth) {
-    float voxels = pixel_width(pane.camera, depth) * ray_spacing * pace.voxels_per_unit;
-    return level_of(voxels, pace.last_level);
+uint level_at(VolumeSampling sampling, float depth) {
+    float voxels = pixel_width(params.camera, depth) * ray_spacing * sampling.voxels_per_unit;
+    return level_of(voxels, sampling.last_level);
 }
 
-float step_at(Pace pace, uint level) {
-    return level == 0u ? pace.step : max(pace.step, pace.voxel_depth * voxel_width(level));
+float step_at(VolumeSampling sampling, uint level) {
+    return level == 0u ? sampling.step : max(sampling.step, sampling.voxel_depth * voxel_width(level));
 }
 
 float geometry_shadow(vec3 at) {
@@ -81,8 +81,8 @@ float geometry_shadow(vec3 at) {
 Slab empty_slab(float start, vec4 ends) {
     vec4 middles = 0.5 * (vec4(start, ends.xyz) + ends), sunlit = vec4(1.0);
     if (SHADOWED) {
-        vec3 origin = transform(pane.lighting.shadow_from_world, vec4(ray.origin, 1.0));
-        vec3 direction = transform(pane.lighting.shadow_from_world, vec4(ray.direction, 0.0));
+        vec3 origin = transform(params.lighting.shadow_from_world, vec4(ray.origin, 1.0));
+        vec3 direction = transform(params.lighting.shadow_from_world, vec4(ray.direction, 0.0));
         for (int i = 0; i < 4; i++) sunlit[i] = geometry_shadow(origin + middles[i] * direction);
     }
     return Slab(start, ends, middles, sunlit, vec4(0.0), vec4(0.0), vec4(0.0), vec4(0.0));
@@ -93,7 +93,7 @@ Slab even_slab(float start, float end) {
 }
 
 vec4 step_lengths(Slab slab) {
-    return (slab.ends - vec4(slab.start, slab.ends.xyz)) * ray_stretch;
+    return (slab.ends - vec4(slab.start, slab.ends.xyz)) * length_per_depth;
 }
 
 // Henyey and Greenstein's.
@@ -111,17 +111,17 @@ struct Illumination {
 
 // Light that scatters many times is treated as in Wrenninge, Kulla and Lundqvist's "Oz": it sees
 // less extinction and no direction. Here it also needs smoke around it to scatter from.
-Illumination illumination(Record volume, vec3 voxel) {
+Illumination illumination(VolumeRecord volume, vec3 voxel) {
     vec3 at = (voxel * volume.light_scale + volume.light_offset) * light_texel;
     vec2 grid = textureLod(light_grids, at, 0.0).rg;
     float reach = grid.r, open = grid.g;
-    vec3 bounced = (1.0 - open) * pane.lighting.multiple_scattering * min(volume.color, 1.0);
+    vec3 bounced = (1.0 - open) * params.lighting.multiple_scattering * min(volume.color, 1.0);
     float transmittance = (reach * reach) * (reach * reach);
     float direct = phase(volume.anisotropy) * transmittance;
     // Most of it comes from near the lit side, which keeps the shading of billows.
     float scattered = ISOTROPIC * (0.8 * reach + 3.2 * transmittance);
     return Illumination(
-        pane.lighting.sun * (direct + scattered * bounced), pane.lighting.sky * (open + 0.6 * bounced));
+        params.lighting.sun * (direct + scattered * bounced), params.lighting.sky * (open + 0.6 * bounced));
 }
 
 // Follows a black body from dull red to pale yellow.
@@ -131,94 +131,94 @@ vec3 flame(float heat) {
 }
 
 // Where a ray next needs a volume, and how finely.
-struct Need {
+struct NextSample {
     float depth;
     float step;
 };
 
-const Need NO_NEED = Need(FAR_AWAY, FAR_AWAY);
+const NextSample NO_SAMPLE = NextSample(FAR_AWAY, FAR_AWAY);
 
-// What a volume needs from `reached` on, if it holds nothing for `gap` along the course.
-Need need_after(Record volume, Course course, float gap, float reached, uint level) {
-    vec2 box = cross_box(course, volume.low, volume.high);
-    vec2 cone = TAPERED ? cross_cone(course, volume.cone) : box;
-    float next = course.depth + max(max(box.x, cone.x), gap);
-    if (max(next, reached) >= course.depth + min(box.y, cone.y)) return NO_NEED;
-    float step = step_at(volume.pace, level);
-    return Need(max(floor(next / step) * step, reached), step);
+// What a volume needs from `reached` on, if it holds nothing for `gap` along the ray.
+NextSample sample_after(VolumeRecord volume, VoxelRay voxel_ray, float gap, float reached, uint level) {
+    vec2 box = cross_box(voxel_ray, volume.low, volume.high);
+    vec2 cone = TAPERED ? cross_cone(voxel_ray, volume.cone) : box;
+    float next = voxel_ray.depth + max(max(box.x, cone.x), gap);
+    if (max(next, reached) >= voxel_ray.depth + min(box.y, cone.y)) return NO_SAMPLE;
+    float step = step_at(volume.sampling, level);
+    return NextSample(max(floor(next / step) * step, reached), step);
 }
 
 // What a volume needs of a ray that is at its nearest depth. Finding where the ray really enters
 // pays only if many rays miss it.
-Need first_need(uint record, float depth) {
-    Record volume = load_record(record);
-    uint level = level_at(volume.pace, depth);
-    if (!TAPERED) return Need(depth, step_at(volume.pace, level));
-    return need_after(volume, course_from(ray, volume, depth), 0.0, depth, level);
+NextSample first_sample(uint record, float depth) {
+    VolumeRecord volume = load_record(record);
+    uint level = level_at(volume.sampling, depth);
+    if (!TAPERED) return NextSample(depth, step_at(volume.sampling, level));
+    return sample_after(volume, to_voxel_ray(ray, volume, depth), 0.0, depth, level);
 }
 
 // Light grids are coarser than steps, so two steps share a sample: amid the smoke that they show.
-void add_sources(inout Slab slab, Record volume, Course course, vec4 extinction, vec4 tints_found[4]) {
+void add_sources(inout Slab slab, VolumeRecord volume, VoxelRay voxel_ray, vec4 extinction, vec4 tints_found[4]) {
     vec2 seconds = extinction.yw / (1.0 + extinction.xz * step_lengths(slab).xz);
     vec2 lit_depths = mix(slab.middles.xz, slab.middles.yw, seconds / (extinction.xz + seconds + 1e-30));
     Illumination light;
     for (int i = 0; i < 4; i++) {
-        if (LIT && i % 2 == 0) light = illumination(volume, voxel_at(course, lit_depths[i / 2]));
+        if (LIT && i % 2 == 0) light = illumination(volume, voxel_at(voxel_ray, lit_depths[i / 2]));
         vec3 source = tints_found[i].rgb * volume.color * volume.extinction;
         if (LIT) source *= light.sun * slab.sunlit[i] + light.sky;
-        if (LIT && TINTED) source += flame(tints_found[i].a) * (volume.emission * pane.lighting.glow);
+        if (LIT && TINTED) source += flame(tints_found[i].a) * (volume.emission * params.lighting.glow);
         slab.red[i] += source.r;
         slab.green[i] += source.g;
         slab.blue[i] += source.b;
     }
 }
 
-Need add_volume(inout Slab slab, uint record) {
-    Record volume = load_record(record);
-    uint level_index = level_at(volume.pace, slab.start);
-    Level level = load_level(record, level_index);
-    Course course = course_from(ray, volume, slab.middles.w);
+NextSample add_volume(inout Slab slab, uint record) {
+    VolumeRecord volume = load_record(record);
+    uint level_index = level_at(volume.sampling, slab.start);
+    VolumeLevel level = load_level(record, level_index);
+    VoxelRay voxel_ray = to_voxel_ray(ray, volume, slab.middles.w);
     float width = voxel_width(level_index), shrink = 1.0 / width;
 
-    Cell cell;
+    BrickCoord coord;
     uint page;
     vec4 extinction, tints_found[4];
     for (int i = 0; i < 4; i++) {
-        cell = find_cell(level, voxel_at(course, slab.middles[i]) * shrink + 0.5);
-        page = load_page(cell.page);
-        float density = filter_brick(densities, density_texel, page, cell).r;
+        coord = find_brick(level, voxel_at(voxel_ray, slab.middles[i]) * shrink + 0.5);
+        page = load_page(coord.page);
+        float density = filter_brick(densities, density_texel, page, coord).r;
         extinction[i] = density * volume.extinction;
         tints_found[i] = vec4(vec3(density), 0.0);
         if (TINTED && volume.tint_pages != 0u) {
-            tints_found[i] = filter_brick(tints, tint_texel, load_page(cell.page + volume.tint_pages), cell);
+            tints_found[i] = filter_brick(tints, tint_texel, load_page(coord.page + volume.tint_pages), coord);
         }
     }
     slab.extinction += extinction;
-    if (!COLORLESS) add_sources(slab, volume, course, extinction, tints_found);
+    if (!COLORLESS) add_sources(slab, volume, voxel_ray, extinction, tints_found);
 
     // The last sample's page tells how many bricks around it are empty.
     float clearance = page_clearance(page), stride = float(BRICK_STRIDE) * width;
-    vec3 low = (cell.brick + 1.0 - clearance) * stride - 0.5 * width;
-    float gap = clearance > 0.0 ? cross_box(course, low, low + (2.0 * clearance - 1.0) * stride).y : 0.0;
-    return need_after(volume, course, gap, slab.ends.w, level_index);
+    vec3 low = (coord.brick + 1.0 - clearance) * stride - 0.5 * width;
+    float gap = clearance > 0.0 ? cross_box(voxel_ray, low, low + (2.0 * clearance - 1.0) * stride).y : 0.0;
+    return sample_after(volume, voxel_ray, gap, slab.ends.w, level_index);
 }
 
 // Aerial perspective: the air dims what the smoke sends, and adds its own light.
 void add_haze(inout Slab slab) {
     if (!LIT) return;
-    float clear = exp(-pane.lighting.haze_extinction * ray_stretch * slab.ends.y);
-    slab.red = mix(slab.extinction * pane.lighting.haze.r, slab.red, clear);
-    slab.green = mix(slab.extinction * pane.lighting.haze.g, slab.green, clear);
-    slab.blue = mix(slab.extinction * pane.lighting.haze.b, slab.blue, clear);
+    float clear = exp(-params.lighting.haze_extinction * length_per_depth * slab.ends.y);
+    slab.red = mix(slab.extinction * params.lighting.haze.r, slab.red, clear);
+    slab.green = mix(slab.extinction * params.lighting.haze.g, slab.green, clear);
+    slab.blue = mix(slab.extinction * params.lighting.haze.b, slab.blue, clear);
 }
 
 // The curve at the end of each step. `point` moves to the last.
-Point[4] integrate(inout Point point, Slab slab) {
+CurvePoint[4] integrate(inout CurvePoint point, Slab slab) {
     vec4 lengths = step_lengths(slab);
     vec4 optical_depths = min(slab.extinction * lengths, 1e20);
     vec4 through = exp(-optical_depths);
     vec4 weights = lengths * smoke_mean_transmittance(optical_depths, through);
-    Point points[4];
+    CurvePoint points[4];
     for (int i = 0; i < 4; i++) {
         point.depth = slab.ends[i];
         vec3 source = vec3(slab.red[i], slab.green[i], slab.blue[i]);

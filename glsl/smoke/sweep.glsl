@@ -21,26 +21,26 @@
 
 #include "smoke/slab.glsl"
 
-Tile tile;
+CurveTile tile;
 // This ray's column and row in the tile, as in an entry's cover.
 uint lane_bits;
 // The first entry not yet admitted, and its index.
-Entry waiting_entry;
+VolumeEntry waiting_entry;
 uint waiting;
 // Of the last 32 entries admitted, the latest in bit 0: those that hold nothing more for this ray,
-// and those that hold nothing before the alarm. Older ones are always sampled.
+// and those that hold nothing before `wake_up`. Older ones are always sampled.
 uint spent = 0u, asleep = 0u;
 // What the volumes that are awake need next, and what those that sleep do.
-Need awake = NO_NEED, alarm = NO_NEED;
+NextSample awake = NO_SAMPLE, wake_up = NO_SAMPLE;
 // The depth that has been swept, and the next slab.
 float swept = 0.0, slab_start, slab_end;
 float ray_limit;
 // Multiplies the step.
-float haste = 1.0;
+float step_scale = 1.0;
 
-Entry load_entry(uint index) {
+VolumeEntry load_entry(uint index) {
     uvec4 words = table_words(index);
-    return Entry(words.x, words.y, uintBitsToFloat(words.z), uintBitsToFloat(words.w));
+    return VolumeEntry(words.x, words.y, uintBitsToFloat(words.z), uintBitsToFloat(words.w));
 }
 
 void wait_for(uint index) {
@@ -51,7 +51,7 @@ void wait_for(uint index) {
 
 void enter_tile(uint index, uvec2 lane) {
     uvec4 words = table_words(index);
-    tile = Tile(words.x, words.y, words.z, uintBitsToFloat(words.w));
+    tile = CurveTile(words.x, words.y, words.z, uintBitsToFloat(words.w));
     lane_bits = 1u << lane.x | 256u << lane.y;
     wait_for(tile.first);
 }
@@ -61,40 +61,40 @@ uint entry_bit(uint index) {
     return age < 32u ? 1u << age : 0u;
 }
 
-bool covers_ray(Entry entry) {
+bool covers_ray(VolumeEntry entry) {
     return (entry.cover_and_link & lane_bits) == lane_bits;
 }
 
-Need sooner(Need a, Need b) {
-    return Need(min(a.depth, b.depth), min(a.step, b.step));
+NextSample sooner(NextSample a, NextSample b) {
+    return NextSample(min(a.depth, b.depth), min(a.step, b.step));
 }
 
-void put_to_sleep(uint bit, Need need) {
+void put_to_sleep(uint bit, NextSample next) {
     asleep |= bit;
-    if (need.depth == FAR_AWAY) spent |= bit;
-    alarm = sooner(alarm, need);
+    if (next.depth == FAR_AWAY) spent |= bit;
+    wake_up = sooner(wake_up, next);
 }
 
 void admit_entry() {
     spent <<= 1;
     asleep <<= 1;
-    Need need = first_need(waiting_entry.record, max(waiting_entry.near, swept));
-    put_to_sleep(1u, covers_ray(waiting_entry) ? need : NO_NEED);
+    NextSample next = first_sample(waiting_entry.record, max(waiting_entry.near, swept));
+    put_to_sleep(1u, covers_ray(waiting_entry) ? next : NO_SAMPLE);
     wait_for(waiting + 1u);
 }
 
 float four_steps_after(float start, float step) {
     // The second bound keeps a step from vanishing in the rounding of a great depth.
-    step = max(step * tile.coarsening * haste, start * 4e-6);
+    step = max(step * tile.coarsening * step_scale, start * 4e-6);
     return (round(start / step) + 4.0) * step;
 }
 
 void plan_slab() {
-    Need first = sooner(awake, alarm);
+    NextSample first = sooner(awake, wake_up);
     slab_start = first.depth;
     slab_end = four_steps_after(slab_start, first.step);
     // A finer volume that wakes later only cuts the slab short.
-    if (alarm.depth >= slab_end) slab_end = min(four_steps_after(slab_start, awake.step), alarm.depth);
+    if (wake_up.depth >= slab_end) slab_end = min(four_steps_after(slab_start, awake.step), wake_up.depth);
     slab_end = min(slab_end, ray_limit);
 }
 
@@ -135,7 +135,7 @@ void admit_volumes() {
 
 // Moves to the next volume before `cursor` that the ray may be in after `depth`, if there is one.
 bool previous_volume(inout uint cursor, float depth, inout uint record) {
-    Entry entry;
+    VolumeEntry entry;
     bool pass;
     do {
         // Past the run of sleeping entries just before it.
@@ -154,19 +154,19 @@ bool previous_volume(inout uint cursor, float depth, inout uint record) {
 
 // Sums the admitted volumes into the slab.
 void fill_slab(inout Slab slab) {
-    if (alarm.depth < slab.ends.w) {
+    if (wake_up.depth < slab.ends.w) {
         asleep = spent;
-        alarm = NO_NEED;
+        wake_up = NO_SAMPLE;
     }
-    awake = NO_NEED;
+    awake = NO_SAMPLE;
     swept = slab.ends.w;
     uint cursor = waiting, record = 0u;
     if (previous_volume(cursor, slab.start, record)) {
         do {
-            Need need = add_volume(slab, record);
+            NextSample next = add_volume(slab, record);
             // A gap shorter than a slab is not worth the waking.
-            if (need.depth > swept + 4.0 * need.step || need.depth == FAR_AWAY) put_to_sleep(entry_bit(cursor), need);
-            else awake = sooner(awake, need);
+            if (next.depth > swept + 4.0 * next.step || next.depth == FAR_AWAY) put_to_sleep(entry_bit(cursor), next);
+            else awake = sooner(awake, next);
         } while (previous_volume(cursor, slab.start, record));
     }
     add_haze(slab);
@@ -177,7 +177,7 @@ void fill_slab(inout Slab slab) {
 // A step's error grows with its square, and the eye sees it through the smoke in front. So steps
 // lengthen as the transmittance falls, in halves, so that neighbouring rays still sample alike.
 Slab take_slab(float transmittance) {
-    haste = min(floor(2.0 * inversesqrt(clamp(transmittance, 1e-3, 1.0)) + 1e-3) / 2.0, 4.0);
+    step_scale = min(floor(2.0 * inversesqrt(clamp(transmittance, 1e-3, 1.0)) + 1e-3) / 2.0, 4.0);
     Slab slab = even_slab(slab_start, slab_end);
     fill_slab(slab);
     plan_slab();

@@ -9,7 +9,7 @@ const float THRESHOLD_STEP = 5.6 / float(THRESHOLDS - 1u);
 
 // FAR_AWAY for a threshold that is never reached.
 uniform sampler3D threshold_depths;
-// The post has no colour. This is scattered light before absorption, which adds as density does.
+// The originals have no colour. This is scattered light before absorption, which adds as density does.
 uniform sampler3D threshold_sources;
 
 float threshold_depth(uvec2 curve, uint threshold) {

@@ -26,25 +26,25 @@ vec4 table_floats(uint index) {
     return uintBitsToFloat(table_words(index));
 }
 
-Pace load_pace(uint record) {
+VolumeSampling load_sampling(uint record) {
     uvec4 words = table_words(record);
     vec3 floats = uintBitsToFloat(words.xyz);
-    return Pace(floats.x, floats.y, floats.z, words.w);
+    return VolumeSampling(floats.x, floats.y, floats.z, words.w);
 }
 
-Record load_record(uint index) {
+VolumeRecord load_record(uint index) {
     vec4 rows[3] = {table_floats(index + 1u), table_floats(index + 2u), table_floats(index + 3u)};
     vec4 low = table_floats(index + 4u);
     uvec4 high = table_words(index + 5u), color = table_words(index + 7u);
     vec4 scale = table_floats(index + 8u), offset = table_floats(index + 9u);
-    return Record(
-        load_pace(index), rows, low.xyz, low.w, uintBitsToFloat(high.xyz), high.w,
+    return VolumeRecord(
+        load_sampling(index), rows, low.xyz, low.w, uintBitsToFloat(high.xyz), high.w,
         table_floats(index + 6u), uintBitsToFloat(color.xyz), color.w, scale.xyz, scale.w, offset.xyz, offset.w);
 }
 
-Level load_level(uint record, uint level) {
+VolumeLevel load_level(uint record, uint level) {
     uvec4 words = table_words(record + RECORD_TEXELS + level);
-    return Level(uintBitsToFloat(words.xyz), words.w);
+    return VolumeLevel(uintBitsToFloat(words.xyz), words.w);
 }
 
 vec3 transform(vec4 rows[3], vec4 vector) {
@@ -61,7 +61,7 @@ float voxel_width(uint level) {
 }
 
 // A position in one level of a volume.
-struct Cell {
+struct BrickCoord {
     vec3 brick;
     // Texels past the centre of the brick's first.
     vec3 inside;
@@ -69,21 +69,21 @@ struct Cell {
 };
 
 // `at` counts the level's voxels, from the centre of the border's.
-Cell find_cell(Level level, vec3 at) {
+BrickCoord find_brick(VolumeLevel level, vec3 at) {
     const float per_voxel = 1.0 / float(BRICK_STRIDE);
     at = clamp(at, vec3(0.0), level.limit);
     if (ROUND_WEIGHTS) at = round(at * 256.0) / 256.0;
     vec3 brick = floor(at * per_voxel), bricks = floor(level.limit * per_voxel) + 1.0;
     uint index = uint(int(brick.x + bricks.x * (brick.y + bricks.y * brick.z)));
-    return Cell(brick, at - brick * float(BRICK_STRIDE), level.first_page + index);
+    return BrickCoord(brick, at - brick * float(BRICK_STRIDE), level.first_page + index);
 }
 
 uint load_page(uint index) {
     return texelFetch(pages, table_texel(index), 0).x;
 }
 
-vec4 filter_brick(sampler3D atlas, vec3 atlas_texel, uint page, Cell cell) {
-    return textureLod(atlas, (vec3(brick_corner(page)) + cell.inside + 0.5) * atlas_texel, 0.0);
+vec4 filter_brick(sampler3D atlas, vec3 atlas_texel, uint page, BrickCoord coord) {
+    return textureLod(atlas, (vec3(brick_corner(page)) + coord.inside + 0.5) * atlas_texel, 0.0);
 }
 
 // Set once by `measure_atlases`: asking for an image's size at each sample is dear in software.

@@ -1,6 +1,6 @@
 //! What can go wrong.
 
-use crate::MOST_PLACEMENTS;
+use crate::placement::MOST_PLACEMENTS;
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -18,12 +18,18 @@ pub enum Error {
     /// More than [`MOST_PLACEMENTS`] were placed, or that many of their parts lie along one ray.
     #[error("{0} volumes at once: the limit is {MOST_PLACEMENTS}")]
     TooManyVolumes(usize),
-    /// A placement names a volume that was removed.
+    /// A placement names a volume that was removed, or one of another [`Smoke`](crate::Smoke).
     #[error("no such volume")]
     UnknownVolume,
     /// A volume that the device fills was given a size that it cannot have.
     #[error("a volume that the device fills must have 1 to 1,024 voxels a side, not {0:?}")]
     WrongSize([u32; 3]),
+    /// The host's image for the role named is not as its documentation asks.
+    #[error("the image for the {0} has the wrong size, kind, format or usage")]
+    WrongImage(&'static str),
+    /// A view's curves were read, but it has recorded no shot, or its last one failed.
+    #[error("the view holds no curves")]
+    NotRecorded,
     /// The device failed.
     #[error(transparent)]
     Device(#[from] farhaze_vk_core::Error),

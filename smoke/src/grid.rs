@@ -29,11 +29,8 @@ impl<T: Copy + Default + PartialEq> Grid<T> {
         for key in cells([0; 3], size.map(|side| (side - 1).div_euclid(BLOCK_SIDE))) {
             let block = std::array::from_fn(|i| {
                 let voxel = voxel_in(key, i);
-                if (0..3).all(|axis| voxel[axis] < size[axis]) {
-                    value(voxel)
-                } else {
-                    T::default()
-                }
+                let is_inside = (0..3).all(|axis| voxel[axis] < size[axis]);
+                if is_inside { value(voxel) } else { T::default() }
             });
             if block.iter().any(|value| *value != T::default()) {
                 blocks.insert(key, Box::new(block));

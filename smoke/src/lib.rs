@@ -34,6 +34,8 @@
 mod error;
 mod grid;
 mod pipelines;
+mod placement;
+mod resizable;
 mod shot;
 mod store;
 mod view;
@@ -41,10 +43,9 @@ mod volume;
 
 pub use error::{Error, Result};
 pub use grid::{BLOCK_SIDE, Block, Grid, VolumeData};
-pub use shot::{
-    Depth, Light, MOST_PLACEMENTS, Merge, Occluders, Placement, Quality, ShadowMap, Shot,
-};
-pub use store::{Smoke, VolumeId};
+pub use placement::{MOST_PLACEMENTS, Placement, VolumeId};
+pub use shot::{Depth, Light, Merge, Occluders, Quality, ShadowMap, Shot};
+pub use store::Smoke;
 pub use view::{CurvePlot, CurveSample, PendingPlot, View};
 pub use volume::Volume;
 

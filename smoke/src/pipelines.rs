@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use farhaze_vk_core::{ComputePipeline, Gpu, Shader};
 use rustc_hash::FxHashMap;
 
-use crate::Result;
+use crate::error::Result;
 
 /// The specialisation constants. What is off costs nothing, even on drivers that never skip a branch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -33,12 +33,11 @@ impl Pipelines {
             ("COLORLESS", variant.colorless.into()),
             ("TAPERED", variant.tapered.into()),
         ];
-        Ok(match self.0.entry((shader.name, variant)) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => {
-                new.insert(ComputePipeline::new(gpu, shader, &constants)?).clone()
-            }
-        })
+        let pipeline = match self.0.entry((shader.name, variant)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(ComputePipeline::new(gpu, shader, &constants)?),
+        };
+        Ok(pipeline.clone())
     }
 }
 

@@ -1,20 +1,18 @@
 //! What a host says about one picture.
 
 use farhaze_glsl::smoke::DepthDecoding;
-use farhaze_vk_core::{Camera, Image, Projection};
+use farhaze_vk_core::{Camera, Gpu, Image, ImageKind, Projection};
 use nalgebra::{Matrix3x4, Vector3};
 
-use crate::VolumeId;
-
-/// The most volumes in one [`Shot`].
-pub const MOST_PLACEMENTS: usize = 8192;
+use crate::error::{Error, Result};
+use crate::placement::Placement;
 
 /// One picture of some smoke.
 #[derive(Clone, Copy, Debug)]
 pub struct Shot<'a> {
     /// Smoke is integrated from its eye, whatever the host's near plane.
     pub camera: Camera,
-    /// In pixels.
+    /// In pixels. With none, or with a camera that is not finite, no smoke is seen.
     pub size: [u32; 2],
     /// In any order.
     pub placements: &'a [Placement],
@@ -48,6 +46,38 @@ impl<'a> Shot<'a> {
         }
     }
 
+    /// Whether it has pixels, and a ray through each.
+    pub(crate) fn has_rays(&self) -> bool {
+        let rays = self.camera.rays(self.size);
+        let lens = [rays.pixel_at_eye + rays.pixel_growth, rays.center[0], rays.center[1]];
+        let is_finite =
+            self.camera.eye.coords.sum().is_finite() && lens.iter().all(|x| x.is_finite());
+        let is_rotation = self.camera.world_from_view.matrix().is_orthogonal(1e-3);
+        is_finite && is_rotation && lens[0] != 0.0 && !self.size.contains(&0)
+    }
+
+    /// Refuses a size, or an image of the host's, that would take a shader out of bounds.
+    pub(crate) fn check(&self, gpu: &Gpu) -> Result<()> {
+        if self.size.iter().any(|side| *side > gpu.info().limits.max_image_dimension2_d) {
+            let what = format!("smoke in a picture of {:?} pixels", self.size);
+            return Err(farhaze_vk_core::Error::Unsupported(what).into());
+        }
+        let check = |role, image: Option<&Image>, size| {
+            let suits = |it: &Image| covers(it, size) && it.desc().is_sampled_as_floats();
+            image.is_none_or(suits).then_some(()).ok_or(Error::WrongImage(role))
+        };
+        check("occluders", self.depth_image(), self.size)?;
+        check("shadow map", self.shadow_image(), [1, 1])
+    }
+
+    pub(crate) fn depth_image(&self) -> Option<&'a Image> {
+        Some(self.occluders?.image)
+    }
+
+    pub(crate) fn shadow_image(&self) -> Option<&'a Image> {
+        Some(self.light?.shadow?.image)
+    }
+
     pub(crate) fn depth_decoding(&self) -> DepthDecoding {
         let Some(Depth::Buffer { near, far, reversed }) = self.occluders.map(|o| o.depth) else {
             return DepthDecoding { scale: [1.0, 0.0], offset: [0.0, 1.0], cleared: -1.0 };
@@ -63,41 +93,15 @@ impl<'a> Shot<'a> {
     }
 }
 
-/// One copy of a volume. Copies share its voxels.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Placement {
-    /// The voxels.
-    pub volume: VolumeId,
-    /// Any invertible map. Scaling leaves the extinction per world unit as it is.
-    pub world_from_local: Matrix3x4<f64>,
-    /// Multiplies the extinction.
-    pub density: f32,
-    /// Multiplies the scattering colour.
-    pub color: [f32; 3],
-    /// Henyey-Greenstein asymmetry: positive scatters forwards. Held within 0.95 of zero.
-    pub anisotropy: f32,
-    /// Multiplies the glow of its heat.
-    pub emission: f32,
-}
-
-impl Placement {
-    /// The volume as it is, scattering alike in all directions.
-    pub fn new(volume: VolumeId) -> Self {
-        Self {
-            volume,
-            world_from_local: Matrix3x4::identity(),
-            density: 1.0,
-            color: [1.0; 3],
-            anisotropy: 0.0,
-            emission: 1.0,
-        }
-    }
+/// Whether an image is 2D, and at least this large.
+pub(crate) fn covers(image: &Image, size: [u32; 2]) -> bool {
+    image.desc().kind == ImageKind::Flat && (0..2).all(|axis| size[axis] <= image.size()[axis])
 }
 
 /// The host's opaque surfaces.
 #[derive(Clone, Copy, Debug)]
 pub struct Occluders<'a> {
-    /// A float or depth image of the shot's size, with one sample a pixel.
+    /// A float or depth image of at least the shot's size, with one sample a pixel.
     pub image: &'a Image,
     /// What it holds.
     pub depth: Depth,

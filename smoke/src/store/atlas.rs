@@ -2,10 +2,10 @@
 
 use bytemuck::NoUninit;
 use farhaze_glsl::smoke::BRICK_SIDE;
-use farhaze_vk_core::{Gpu, ImageDesc, Recorder, Region, vk};
+use farhaze_vk_core::{Gpu, Recorder, Region, vk};
 
-use super::growing::Growing;
-use crate::Result;
+use crate::error::Result;
+use crate::resizable::Resizable;
 
 /// Bricks along x and y.
 const ROW: u32 = 64;
@@ -15,8 +15,8 @@ const MOST_LAYERS: u32 = 256;
 const UPLOAD_BRICKS: usize = 4096;
 
 /// Slot 0 stays zero: empty pages point to it.
-pub(super) struct Atlas {
-    pub texels: Growing,
+pub(super) struct BrickAtlas {
+    pub texels: Resizable,
     used: u32,
     free: Vec<u32>,
 }
@@ -32,18 +32,9 @@ pub(super) fn page(slot: u32) -> u32 {
     x | y << 8 | z << 16
 }
 
-fn describe(format: vk::Format, slots: u32) -> ImageDesc {
-    let bricks = [slots.min(ROW), slots.div_ceil(ROW).min(ROW), slots.div_ceil(ROW * ROW)];
-    ImageDesc::volume(format, bricks.map(|count| count * BRICK_SIDE)).storage()
-}
-
-impl Atlas {
-    pub fn new(gpu: &Gpu, name: &'static str, format: vk::Format) -> Result<Self> {
-        Ok(Self {
-            texels: Growing::new(gpu, name, describe(format, 1))?,
-            used: 1,
-            free: Vec::new(),
-        })
+impl BrickAtlas {
+    pub fn new(gpu: &Gpu, name: &str, format: vk::Format) -> Result<Self> {
+        Ok(Self { texels: Resizable::volume(gpu, name, format)?, used: 1, free: Vec::new() })
     }
 
     pub fn allocate(&mut self, count: usize) -> Vec<u32> {
@@ -67,17 +58,18 @@ impl Atlas {
 
     /// Makes the image hold every slot allocated so far.
     pub fn reserve(&mut self, rec: &mut Recorder) -> Result<()> {
-        let &ImageDesc { format, size, .. } = self.texels.image.desc();
-        let capacity = size.iter().map(|side| side / BRICK_SIDE).product::<u32>();
+        let capacity: u32 =
+            self.texels.image.desc().size.iter().map(|side| side / BRICK_SIDE).product();
         let layers = rec.gpu().info().limits.max_image_dimension3_d / BRICK_SIDE;
         let most = layers.min(MOST_LAYERS) * ROW * ROW;
         if self.used > most {
             let what = format!("{} bricks of smoke: its limit is {most}", self.used);
             return Err(farhaze_vk_core::Error::Unsupported(what).into());
         }
-        let slots =
-            if self.used <= capacity { capacity } else { self.used.max(capacity + capacity / 4) };
-        self.texels.grow(rec, describe(format, slots.min(most)))
+        let spare = if self.used <= capacity { 0 } else { capacity / 4 };
+        let slots = self.used.max(capacity + spare).min(most);
+        let bricks = [slots.min(ROW), slots.div_ceil(ROW).min(ROW), slots.div_ceil(ROW * ROW)];
+        self.texels.grow(rec, bricks.map(|count| count * BRICK_SIDE))
     }
 
     /// Bricks that lie side by side go as one region: drivers, and validation far more, pay for each.

@@ -1,42 +1,41 @@
 //! The voxels on the device.
 
 mod atlas;
-mod filled;
-mod growing;
+mod device_fill;
 mod pages;
+
+use std::hash::{BuildHasher, RandomState};
 
 use farhaze_glsl::smoke::TABLE_ROW;
 use farhaze_vk_core::{ComputePipeline, Gpu, Recorder, Resource, Sampler, Shader, vk};
 use nalgebra::Point3;
 use rustc_hash::FxHashMap;
 
+use crate::error::{Error, Result};
 use crate::grid::affine;
 use crate::pipelines::{Pipelines, Variant};
-use crate::volume::{Bricks, Shape, corners};
-use crate::{Error, Placement, Result, Volume};
-use atlas::Atlas;
-use filled::Filled;
-use pages::{Pages, page_table};
-
-/// Names a volume in the [`Smoke`] that it came from, and means nothing to another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct VolumeId(u64);
+use crate::placement::{Placement, VolumeId};
+use crate::volume::{Bricks, Volume, VolumeLayout, corners};
+use atlas::BrickAtlas;
+use device_fill::DeviceFill;
+use pages::{PageTables, page_table};
 
 /// What every [`View`](crate::View) shares: the volumes' voxels, in sparse atlases, and the pipelines.
 pub struct Smoke {
     gpu: Gpu,
     pipelines: Pipelines,
-    densities: Atlas,
-    tints: Atlas,
-    pages: Pages,
-    volumes: FxHashMap<VolumeId, Stored>,
-    waiting: Vec<Upload>,
-    /// Counts changes, so that views know when their light is stale.
+    densities: BrickAtlas,
+    tints: BrickAtlas,
+    pages: PageTables,
+    volumes: FxHashMap<VolumeId, StoredVolume>,
+    waiting: Vec<VolumeUpload>,
+    /// Counts changes, so that views know when their light is stale, and numbers the volumes. It
+    /// starts at random, so that no two stores agree.
     revision: u64,
 }
 
-pub(crate) struct Stored {
-    pub shape: Shape,
+pub(crate) struct StoredVolume {
+    pub layout: VolumeLayout,
     /// For each part, for each level, the index of its first page.
     pub first_pages: Vec<Vec<u32>>,
     /// How far the pages of colour and heat lie after those of density: 0 if there are none.
@@ -44,20 +43,10 @@ pub(crate) struct Stored {
     first_row: u32,
     density_slots: Vec<u32>,
     tint_slots: Vec<u32>,
-    filled: Option<Filled>,
+    fill: Option<DeviceFill>,
 }
 
-impl Stored {
-    pub fn is_plume(&self) -> bool {
-        self.filled.as_ref().is_some_and(Filled::is_plume)
-    }
-
-    pub fn is_blank(&self) -> bool {
-        self.filled.as_ref().is_some_and(Filled::is_blank)
-    }
-}
-
-struct Upload {
+struct VolumeUpload {
     volume: VolumeId,
     pages: Vec<u32>,
     bricks: Vec<Vec<Bricks>>,
@@ -69,18 +58,18 @@ impl Smoke {
         Ok(Self {
             gpu: gpu.clone(),
             pipelines: Pipelines::default(),
-            densities: Atlas::new(gpu, "smoke/densities", vk::Format::R16_SFLOAT)?,
-            tints: Atlas::new(gpu, "smoke/tints", vk::Format::R16G16B16A16_SFLOAT)?,
-            pages: Pages::new(gpu)?,
+            densities: BrickAtlas::new(gpu, "smoke/densities", vk::Format::R16_SFLOAT)?,
+            tints: BrickAtlas::new(gpu, "smoke/tints", vk::Format::R16G16B16A16_SFLOAT)?,
+            pages: PageTables::new(gpu)?,
             volumes: FxHashMap::default(),
             waiting: Vec::new(),
-            revision: 0,
+            revision: RandomState::new().hash_one(()) >> 1,
         })
     }
 
     /// Takes a volume. Its voxels reach the device with the next commands that this crate records.
     pub fn add(&mut self, volume: Volume) -> VolumeId {
-        self.insert(volume.shape, volume.bricks)
+        self.insert(volume.layout, volume.bricks)
     }
 
     /// Frees a volume's bricks for others. Frames in flight still see it.
@@ -106,11 +95,8 @@ impl Smoke {
                 let stored = &self.volumes[&upload.volume];
                 self.pages.upload(rec, stored.first_row, &upload.pages);
                 let levels = || upload.bricks.iter().flatten();
-                self.densities.upload(
-                    rec,
-                    &stored.density_slots,
-                    levels().flat_map(|l| &l.densities),
-                );
+                let densities = levels().flat_map(|level| &level.densities);
+                self.densities.upload(rec, &stored.density_slots, densities);
                 self.tints.upload(rec, &stored.tint_slots, levels().flat_map(|l| &l.tints));
             }
             Ok(())
@@ -119,17 +105,15 @@ impl Smoke {
 
     /// The device memory of the atlases and page tables. Views have their own besides.
     pub fn resident_bytes(&self) -> u64 {
-        [&self.densities.texels, &self.tints.texels, &self.pages.texels]
-            .iter()
-            .map(|t| t.image.bytes())
-            .sum()
+        let all = [&self.densities.texels, &self.tints.texels, &self.pages.texels];
+        all.iter().map(|texels| texels.image.bytes()).sum()
     }
 
     /// The least and greatest corner of a box around some placements, if they hold anything.
     pub fn bounds(&self, placements: &[Placement]) -> Option<[Point3<f64>; 2]> {
         let parts = placements.iter().filter_map(|p| Some((p, self.get(p.volume).ok()?)));
         let points = parts.flat_map(|(placement, stored)| {
-            stored.shape.parts.iter().flat_map(|part| {
+            stored.layout.parts.iter().flat_map(|part| {
                 let [low, high] = part.bounds(0);
                 corners(&(affine(&placement.world_from_local) * part.local_from_voxel), low, high)
             })
@@ -137,14 +121,14 @@ impl Smoke {
         points.map(|point| [point; 2]).reduce(|a, b| [a[0].inf(&b[0]), a[1].sup(&b[1])])
     }
 
-    fn insert(&mut self, shape: Shape, bricks: Vec<Vec<Bricks>>) -> VolumeId {
+    fn insert(&mut self, layout: VolumeLayout, bricks: Vec<Vec<Bricks>>) -> VolumeId {
         let count = bricks.iter().flatten().map(|level| level.keys.len()).sum();
         let density_slots = self.densities.allocate(count);
-        let tint_slots = self.tints.allocate(if shape.tinted { count } else { 0 });
+        let tint_slots = self.tints.allocate(if layout.tinted { count } else { 0 });
 
         let mut pages = Vec::new();
         let mut add_tables = |mut slots: &[u32]| -> Vec<Vec<u32>> {
-            let parts = shape.parts.iter().zip(&bricks).map(|(part, levels)| {
+            let parts = layout.parts.iter().zip(&bricks).map(|(part, levels)| {
                 let tables = levels.iter().zip(0..).map(|(Bricks { keys, .. }, level)| {
                     let first = pages.len() as u32;
                     pages.extend(page_table(part.page_table_size(level), keys, slots));
@@ -162,21 +146,22 @@ impl Smoke {
 
         self.revision += 1;
         let volume = VolumeId(self.revision);
-        let stored = Stored {
-            shape,
+        let fill = None;
+        let stored = StoredVolume {
+            layout,
             first_pages,
             tint_pages,
             first_row,
             density_slots,
             tint_slots,
-            filled: None,
+            fill,
         };
         self.volumes.insert(volume, stored);
-        self.waiting.push(Upload { volume, pages, bricks });
+        self.waiting.push(VolumeUpload { volume, pages, bricks });
         volume
     }
 
-    pub(crate) fn get(&self, volume: VolumeId) -> Result<&Stored> {
+    pub(crate) fn get(&self, volume: VolumeId) -> Result<&StoredVolume> {
         self.volumes.get(&volume).ok_or(Error::UnknownVolume)
     }
 
@@ -184,12 +169,8 @@ impl Smoke {
         self.revision
     }
 
-    pub(crate) fn pipeline(
-        &mut self,
-        shader: &Shader,
-        variant: Variant,
-    ) -> Result<ComputePipeline> {
-        self.pipelines.get(&self.gpu, shader, variant)
+    pub(crate) fn pipeline(&mut self, code: &Shader, variant: Variant) -> Result<ComputePipeline> {
+        self.pipelines.get(&self.gpu, code, variant)
     }
 
     pub(crate) fn bindings(&self) -> [(&'static str, Resource<'_>); 3] {

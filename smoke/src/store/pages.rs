@@ -3,28 +3,25 @@
 use std::collections::BTreeMap;
 
 use farhaze_glsl::smoke::TABLE_ROW;
-use farhaze_vk_core::{Gpu, ImageDesc, Recorder, Region, vk};
+use farhaze_vk_core::{Gpu, Recorder, Region, vk};
 
 use super::atlas::page;
-use super::growing::Growing;
-use crate::Result;
+use crate::error::Result;
+use crate::resizable::Resizable;
 
 const MOST_CLEARANCE: u8 = u8::MAX;
 
 /// Every volume's page tables, in whole rows of one image.
-pub(super) struct Pages {
-    pub texels: Growing,
+pub(super) struct PageTables {
+    pub texels: Resizable,
     /// The first row and the row count of each allocation.
     taken: BTreeMap<u32, u32>,
 }
 
-fn describe(rows: u32) -> ImageDesc {
-    ImageDesc::flat(vk::Format::R32_UINT, [TABLE_ROW, rows])
-}
-
-impl Pages {
+impl PageTables {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        Ok(Self { texels: Growing::new(gpu, "smoke/pages", describe(1))?, taken: BTreeMap::new() })
+        let texels = Resizable::flat(gpu, "smoke/pages", vk::Format::R32_UINT)?;
+        Ok(Self { texels, taken: BTreeMap::new() })
     }
 
     /// Pads `pages` to whole rows, and returns the first of the first gap that holds them.
@@ -52,16 +49,13 @@ impl Pages {
         let (held, most) =
             (self.texels.image.size()[1], rec.gpu().info().limits.max_image_dimension2_d);
         let rows = if needed <= held { held } else { (needed + needed / 4).min(most).max(needed) };
-        self.texels.grow(rec, describe(rows))
+        self.texels.grow(rec, [TABLE_ROW, rows, 1])
     }
 
     pub fn upload(&self, rec: &mut Recorder, first_row: u32, pages: &[u32]) {
         let size = [TABLE_ROW, pages.len() as u32 / TABLE_ROW, 1];
-        rec.write_image(
-            &self.texels.image,
-            &[Region { mip: 0, offset: [0, first_row, 0], size }],
-            pages,
-        );
+        let rows = Region { mip: 0, offset: [0, first_row, 0], size };
+        rec.write_image(&self.texels.image, &[rows], pages);
     }
 }
 

@@ -6,11 +6,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use bytemuck::NoUninit;
-use farhaze_glsl::smoke::{Entry, TILE_SIDE, Tile};
+use farhaze_glsl::smoke::{CurveTile, TILE_SIDE, VolumeEntry};
 
-use super::piece::Piece;
-use super::sight::Sight;
-use crate::{Error, MOST_PLACEMENTS, Result};
+use super::placed::PlacedPart;
+use super::visible::VisiblePart;
+use crate::error::{Error, Result};
+use crate::placement::MOST_PLACEMENTS;
 
 /// Lavapipe ends an invocation's loops after 65,535 iterations in all. This leaves a margin for
 /// fitting knots, and for rays that fall out of step.
@@ -29,69 +30,65 @@ impl Tables {
     }
 
     /// Returns the texel of each.
-    pub fn push_records(&mut self, sights: &[Sight], pieces: &[Piece]) -> Vec<u32> {
-        let push = |sight: &Sight| {
-            let texel = self.push(&[sight.record]);
-            self.push(&pieces[sight.piece].levels);
+    pub fn push_records(&mut self, visible: &[VisiblePart], parts: &[PlacedPart]) -> Vec<u32> {
+        let push = |seen: &VisiblePart| {
+            let texel = self.push(&[seen.record]);
+            self.push(&parts[seen.placed].levels);
             texel
         };
-        sights.iter().map(push).collect()
+        visible.iter().map(push).collect()
     }
 }
 
 /// What one tile's rays cross.
 #[derive(Clone, Copy, Default)]
-struct Load {
+struct TileLoad {
     volumes: u32,
     slabs: f32,
     is_tinted: bool,
 }
 
 /// Appends each tile's list. Returns the tiles that have one, and how many of them, at the start,
-/// hold no grid of colour or heat. `sights` are nearest first, and a ray may run `iterations` of its
+/// hold no grid of colour or heat. `visible` are nearest first, and a ray may run `iterations` of its
 /// loops.
 pub(super) fn bin(
     tables: &mut Tables,
-    sights: &[Sight],
+    visible: &[VisiblePart],
     records: &[u32],
     [columns, rows]: [u32; 2],
     iterations: f32,
-) -> Result<(Vec<Tile>, u32)> {
-    let tiles_of = |sight: &Sight| {
+) -> Result<(Vec<CurveTile>, u32)> {
+    let tiles_of = |seen: &VisiblePart| {
         let [xs, ys] =
-            [0, 1].map(|i| sight.rect[0][i] / TILE_SIDE..sight.rect[1][i].div_ceil(TILE_SIDE));
+            [0, 1].map(|i| seen.rect[0][i] / TILE_SIDE..seen.rect[1][i].div_ceil(TILE_SIDE));
         ys.flat_map(move |y| xs.clone().map(move |x| ([x, y], (y * columns + x) as usize)))
     };
-    let mut loads = vec![Load::default(); (columns * rows) as usize];
-    for (sight, slabs) in sights.iter().zip(slab_counts(sights)) {
-        tiles_of(sight).for_each(|(_, i)| {
+    let mut loads = vec![TileLoad::default(); (columns * rows) as usize];
+    for (seen, slabs) in visible.iter().zip(slab_counts(visible)) {
+        tiles_of(seen).for_each(|(_, i)| {
             loads[i].volumes += 1;
             loads[i].slabs += slabs;
-            loads[i].is_tinted |= sight.record.tint_pages != 0;
+            loads[i].is_tinted |= seen.record.tint_pages != 0;
         });
     }
 
     let mut tiles = Vec::with_capacity(loads.len());
     let mut first = tables.0.len() as u32;
-    for (&Load { volumes: count, slabs, .. }, i) in loads.iter().zip(0..) {
+    for (&TileLoad { volumes: count, slabs, .. }, i) in loads.iter().zip(0..) {
         if count as usize > MOST_PLACEMENTS {
             return Err(Error::TooManyVolumes(count as usize));
         }
         let coarsening = (2.5 * slabs / (iterations - 3.0 * count as f32)).max(1.0);
-        tiles.push(Tile {
-            position: (i % columns) | (i / columns) << 16,
-            first,
-            end: first,
-            coarsening,
-        });
+        let position = (i % columns) | (i / columns) << 16;
+        tiles.push(CurveTile { position, first, end: first, coarsening });
         first += count;
     }
 
     tables.0.resize(first as usize, [0; 4]);
-    let entries: &mut [Entry] = bytemuck::cast_slice_mut(&mut tables.0);
-    for (sight, &record) in sights.iter().zip(records) {
-        let &Sight { near, far, rect, .. } = sight;
-        tiles_of(sight).for_each(|(position, i)| {
+    let entries: &mut [VolumeEntry] = bytemuck::cast_slice_mut(&mut tables.0);
+    for (seen, &record) in visible.iter().zip(records) {
+        let &VisiblePart { near, far, rect, .. } = seen;
+        tiles_of(seen).for_each(|(position, i)| {
             let cover = |axis: usize| {
                 let below = |ray: u32| {
                     (1 << ray.saturating_sub(position[axis] * TILE_SIDE).min(TILE_SIDE)) - 1
@@ -104,31 +101,32 @@ pub(super) fn bin(
                 cursor -= entries[cursor as usize - 1].cover_and_link >> 16;
             }
             let cover_and_link = cover(0) | cover(1) << 8 | (tile.end + 1 - cursor) << 16;
-            entries[tile.end as usize] = Entry { record, cover_and_link, near, far };
+            entries[tile.end as usize] = VolumeEntry { record, cover_and_link, near, far };
             tile.end += 1;
         });
     }
     tiles.retain(|tile| tile.end > tile.first);
-    let row = |tile: &Tile| tile.position >> 16;
-    let is_tinted =
-        |tile: &Tile| loads[(row(tile) * columns + (tile.position & 0xffff)) as usize].is_tinted;
+    let row = |tile: &CurveTile| tile.position >> 16;
+    let is_tinted = |tile: &CurveTile| {
+        loads[(row(tile) * columns + (tile.position & 0xffff)) as usize].is_tinted
+    };
     // Software drivers give each thread one run of workgroups. Scattered rows make the runs alike.
     tiles.sort_by_key(|tile| (is_tinted(tile), row(tile).reverse_bits()));
     let plain = tiles.partition_point(|tile| !is_tinted(tile)) as u32;
     Ok((tiles, plain))
 }
 
-/// For each sight, the most slabs that a ray can spend in it: the finest volume at a depth sets the
+/// For each visible part, the most slabs that a ray can spend in it: the finest volume at a depth sets the
 /// step for all.
-fn slab_counts(sights: &[Sight]) -> Vec<f32> {
-    let mut depths: Vec<_> = sights.iter().flat_map(|sight| [sight.near, sight.far]).collect();
+fn slab_counts(visible: &[VisiblePart]) -> Vec<f32> {
+    let mut depths: Vec<_> = visible.iter().flat_map(|seen| [seen.near, seen.far]).collect();
     depths.sort_by(f32::total_cmp);
-    let mut waiting = sights.iter().peekable();
+    let mut waiting = visible.iter().peekable();
     let mut present = BinaryHeap::new();
     let mut slabs_before = vec![0.0; depths.len()];
     for (i, pair) in depths.windows(2).enumerate() {
-        while let Some(sight) = waiting.next_if(|sight| sight.near <= pair[0]) {
-            present.push(Reverse([sight.step, sight.far].map(f32::to_bits)));
+        while let Some(seen) = waiting.next_if(|seen| seen.near <= pair[0]) {
+            present.push(Reverse([seen.step, seen.far].map(f32::to_bits)));
         }
         while present.peek().is_some_and(|finest| f32::from_bits(finest.0[1]) <= pair[0]) {
             present.pop();
@@ -137,5 +135,5 @@ fn slab_counts(sights: &[Sight]) -> Vec<f32> {
         slabs_before[i + 1] = slabs_before[i] + (pair[1] - pair[0]) / (4.0 * step);
     }
     let at = |depth: f32| slabs_before[depths.partition_point(|&other| other < depth)];
-    sights.iter().map(|sight| at(sight.far) - at(sight.near)).collect()
+    visible.iter().map(|seen| at(seen.far) - at(seen.near)).collect()
 }

@@ -4,9 +4,9 @@ use farhaze_glsl::smoke::{SUN_CASCADES, TILE_SIDE};
 use farhaze_vk_core::{Camera, Projection};
 use nalgebra::{Point3, Vector2, Vector3};
 
-use super::piece::Piece;
-use super::sight::{Rays, picture_from_world};
-use crate::volume::corners;
+use super::placed::PlacedPart;
+use super::visible::{RayGrid, picture_from_world};
+use crate::volume::{bounding_box, corners};
 
 /// Curves from the sun need be no closer than this many voxels, or this many of the view's pixels.
 const VOXELS_APART: f64 = 1.0;
@@ -29,8 +29,8 @@ pub(super) struct Cascades {
 }
 
 impl Cascades {
-    /// `pieces` must not be empty.
-    pub fn fit(pieces: &[Piece], view: &Rays, to_sun: Vector3<f64>) -> Self {
+    /// `parts` must not be empty.
+    pub fn fit(parts: &[PlacedPart], view: &RayGrid, to_sun: Vector3<f64>) -> Self {
         let up = if to_sun.y.abs() < 0.9 { Vector3::y() } else { Vector3::z() };
         let projection = Projection::Orthographic { height: 1.0 };
         let mut origin = Camera::look_at(Point3::origin(), (-to_sun).into(), up, projection);
@@ -39,14 +39,13 @@ impl Cascades {
 
         let (mut low, mut high) = (Point3::from([f64::MAX; 3]), Point3::from([f64::MIN; 3]));
         let mut finest = f64::MAX;
-        for piece in pieces {
-            let [first, last] = piece.part.bounds(0);
-            let corners = corners(&(sun_from_world * piece.world_from_voxel), first, last);
-            let [least, most] =
-                corners.iter().fold([corners[0]; 2], |[a, b], c| [a.inf(c), b.sup(c)]);
+        for placed in parts {
+            let [first, last] = placed.part.bounds(0);
+            let sun_from_voxel = sun_from_world * placed.world_from_voxel;
+            let [least, most] = bounding_box(corners(&sun_from_voxel, first, last));
             let distance = (eye.sup(&least).inf(&most) - eye).norm();
             let wanted = PIXELS_APART * view.pixel_width(distance);
-            finest = finest.min(wanted.max(VOXELS_APART * piece.voxel_sides[1]));
+            finest = finest.min(wanted.max(VOXELS_APART * placed.voxel_sides[1]));
             (low, high) = (low.inf(&least), high.sup(&most));
         }
 
@@ -75,7 +74,7 @@ impl Cascades {
         Self { origin, squares: (0..=steps).rev().map(square).collect(), side, far }
     }
 
-    pub fn rays(&self) -> impl Iterator<Item = Rays> {
+    pub fn rays(&self) -> impl Iterator<Item = RayGrid> {
         self.squares.iter().map(|&(corner, width)| {
             let center = Vector3::new(corner.x + width / 2.0, -corner.y - width / 2.0, 0.0);
             let camera = Camera {
@@ -83,7 +82,7 @@ impl Cascades {
                 projection: Projection::Orthographic { height: width },
                 ..self.origin
             };
-            Rays::new(camera, [self.side; 2], 1, self.far)
+            RayGrid::new(camera, [self.side; 2], 1, self.far)
         })
     }
 }

@@ -4,21 +4,21 @@ use farhaze_glsl::smoke::{CurveFormat, KNOT_ROW, TABLE_ROW, TILE_CURVES, TILE_SI
 use farhaze_vk_core::{Clear, Gpu, Recorder, Region, Resource, Sampler, vk};
 
 use super::binning::Tables;
-use super::scratch::Scratch;
-use crate::Result;
+use crate::error::Result;
+use crate::resizable::Resizable;
 
 pub(super) struct Curves {
-    tables: Scratch,
-    spans: Scratch,
-    totals: Scratch,
-    knots: Scratch,
+    tables: Resizable,
+    spans: Resizable,
+    totals: Resizable,
+    knots: Resizable,
     pub format: CurveFormat,
     is_blank: bool,
 }
 
 impl Curves {
     pub fn new(gpu: &Gpu, name: &str) -> Result<Self> {
-        let image = |part: &str, format| Scratch::flat(gpu, format!("{name} {part}"), format);
+        let image = |part: &str, format| Resizable::flat(gpu, &format!("{name} {part}"), format);
         Ok(Self {
             tables: image("tables", vk::Format::R32G32B32A32_UINT)?,
             spans: image("spans", vk::Format::R32G32_UINT)?,
@@ -49,7 +49,7 @@ impl Curves {
         knot_count: u32,
         far: f32,
     ) -> Result<()> {
-        let gpu = &rec.gpu().clone();
+        let gpu = rec.gpu();
         let most_rows = gpu.info().limits.max_image_dimension2_d;
         let [width, height] = tiles.map(|count| count * TILE_SIDE);
         let knot_rows = |slots: u32| {
@@ -59,26 +59,22 @@ impl Curves {
         self.is_blank = false;
         self.spans.resize(gpu, [width, height, 1])?;
         self.totals.resize(gpu, [width, height, 1])?;
-        self.knots.fit(
-            gpu,
-            [KNOT_ROW, knot_rows(slots), 1],
-            knot_rows(tiles[0] * tiles[1]).min(most_rows),
-        )?;
+        let most_knot_rows = knot_rows(tiles[0] * tiles[1]).min(most_rows);
+        self.knots.fit(gpu, [KNOT_ROW, knot_rows(slots), 1], most_knot_rows)?;
         let texel = [width, height].map(|side| 1.0 / side as f32);
         self.format = CurveFormat { texel, depth_scale: 65_000.0 / far, knot_count };
 
         let size = [TABLE_ROW, (texels.len() as u32).div_ceil(TABLE_ROW).max(1), 1];
         texels.resize((size[0] * size[1]) as usize, [0; 4]);
         self.tables.fit(gpu, size, most_rows)?;
-        rec.together(|rec| {
-            rec.write_image(
-                &self.tables.image,
-                &[Region { mip: 0, offset: [0; 3], size }],
-                &texels,
-            );
+        let fill = |rec: &mut Recorder| {
+            let rows = Region { mip: 0, offset: [0; 3], size };
+            rec.write_image(&self.tables.image, &[rows], &texels);
             rec.clear_image(&self.spans.image, Clear::Uint([0; 4]));
             rec.clear_image(&self.totals.image, Clear::Float([0.0, 0.0, 0.0, 1.0]));
-        });
+        };
+        // SAFETY: each command writes an image of its own.
+        unsafe { rec.together(fill) };
         Ok(())
     }
 
@@ -87,10 +83,8 @@ impl Curves {
     }
 
     /// Spans, totals and knots, under these names.
-    pub fn bindings(
-        &self,
-        [spans, totals, knots]: [&'static str; 3],
-    ) -> [(&'static str, Resource<'_>); 3] {
+    pub fn bindings(&self, names: [&'static str; 3]) -> [(&'static str, Resource<'_>); 3] {
+        let [spans, totals, knots] = names;
         [
             (spans, (&self.spans.image).into()),
             (totals, self.totals.image.sampled(Sampler::LINEAR)),
@@ -102,7 +96,7 @@ impl Curves {
         self.spans.image.bytes() + self.totals.image.bytes() + self.knots.image.bytes()
     }
 
-    pub fn resident_bytes(&self) -> u64 {
-        self.curve_bytes() + self.tables.image.bytes()
+    pub fn table_bytes(&self) -> u64 {
+        self.tables.image.bytes()
     }
 }

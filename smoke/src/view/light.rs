@@ -1,30 +1,31 @@
 //! Fills a grid of light for each volume in view, unless an earlier shot has left the same ones.
 
-use farhaze_glsl::smoke::{self as glsl, Lighting, Run};
+use farhaze_glsl::smoke::{self as glsl, Lighting, TableRange};
 use farhaze_vk_core::{Clear, Recorder};
 
+use super::View;
 use super::binning::Tables;
 use super::light_grids::{LightGrid, is_same};
-use super::piece::Piece;
-use super::sight::{Sight, rows_from_eye};
-use super::{View, evolve};
+use super::visible::{VisiblePart, rows_from_eye};
+use crate::error::Result;
 use crate::grid::affine;
 use crate::pipelines::{Variant, workgroups};
-use crate::{Result, Shot, Smoke};
+use crate::shot::Shot;
+use crate::store::Smoke;
 
 /// Grids that are not lit yet.
 pub(super) struct LightWork {
     grids: Vec<LightGrid>,
     /// Of the image that holds them.
     size: [u32; 3],
-    blocks: Run,
+    blocks: TableRange,
 }
 
 pub(super) fn lighting(shot: &Shot) -> Lighting {
     let Some(light) = &shot.light else {
         return Lighting { brightness: 1.0, ..Lighting::default() };
     };
-    let shadow_rows = |map| rows_from_eye(&affine(map), shot.camera.eye);
+    let shadow = light.shadow.map(|it| rows_from_eye(&affine(&it.map_from_world), shot.camera.eye));
     Lighting {
         to_sun: light.direction().cast().into(),
         multiple_scattering: shot.quality.multiple_scattering,
@@ -34,11 +35,7 @@ pub(super) fn lighting(shot: &Shot) -> Lighting {
         brightness: (0..3).map(|i| 0.2 * light.sun[i] + light.sky[i]).fold(1e-6, f32::max),
         haze: light.haze,
         glow: light.glow,
-        shadow_from_world: light
-            .shadow
-            .as_ref()
-            .map(|s| shadow_rows(&s.map_from_world))
-            .unwrap_or_default(),
+        shadow_from_world: shadow.unwrap_or_default(),
     }
 }
 
@@ -58,27 +55,25 @@ impl View {
         for (grid, &record) in grids.iter().zip(records) {
             tables.0.extend(grid.blocks().map(|[x, y, z]| [x, y, z, record]));
         }
-        Some(LightWork { grids, size, blocks: Run { first, count: tables.0.len() as u32 - first } })
+        Some(LightWork {
+            grids,
+            size,
+            blocks: TableRange { first, count: tables.0.len() as u32 - first },
+        })
     }
 
-    /// Lights the blocks listed, which must have been uploaded. There is a grid for each sight.
+    /// Lights the blocks listed, which must have been uploaded. There is a grid for each visible part.
     pub(super) fn record_light(
         &mut self,
         rec: &mut Recorder,
         smoke: &mut Smoke,
         time: f64,
-        pieces: &[Piece],
-        sights: &[Sight],
+        visible: &[VisiblePart],
         LightWork { grids, size, blocks }: LightWork,
     ) -> Result<()> {
         self.lit_grids.clear();
-        evolve(
-            rec,
-            smoke,
-            time,
-            pieces,
-            sights.iter().zip(grids.iter().map(|grid| grid.first_level)),
-        )?;
+        let needs = visible.iter().zip(&grids).map(|(seen, grid)| (seen.volume, grid.first_level));
+        smoke.evolve(rec, time, needs)?;
         let before = self.light_grids.image.raw();
         self.light_grids.fit(rec.gpu(), size.map(|side| side.next_multiple_of(32)), 0)?;
         if self.light_grids.image.raw() != before {
@@ -88,7 +83,8 @@ impl View {
         let pipeline = smoke.pipeline(&glsl::LIGHT_COMP, Variant::default())?;
         let mut bindings = self.kernel_bindings(smoke, &self.curves, None, None);
         bindings.extend(self.bindings());
-        rec.pass("smoke/light", |rec| {
+        // SAFETY: the blocks lie within the image, and their records are in the tables.
+        rec.pass("smoke/light", |rec| unsafe {
             rec.dispatch(&pipeline, &bindings, &blocks, workgroups(blocks.count))
         });
         self.lit_grids = grids;

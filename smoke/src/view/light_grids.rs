@@ -3,8 +3,8 @@
 use farhaze_glsl::smoke::LIGHT_BLOCK;
 use nalgebra::Vector3;
 
-use super::piece::Piece;
-use super::sight::{Rays, Sight};
+use super::placed::PlacedPart;
+use super::visible::{RayGrid, VisiblePart};
 use crate::grid::cells;
 
 /// Nodes need be no closer than this many voxels, or this many pixels.
@@ -17,7 +17,7 @@ const LEAST_BUDGET: u64 = 1 << 17;
 /// One volume's box in the image of light grids.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct LightGrid {
-    piece: usize,
+    placed: usize,
     /// The bounds that it spans depend on this.
     last_level: u32,
     corner: [u32; 3],
@@ -34,49 +34,47 @@ impl LightGrid {
     }
 }
 
-fn extent(sight: &Sight) -> Vector3<f32> {
-    Vector3::from(sight.record.high) - Vector3::from(sight.record.low)
+fn extent(seen: &VisiblePart) -> Vector3<f32> {
+    Vector3::from(seen.record.high) - Vector3::from(seen.record.low)
 }
 
-/// Lays out a grid for each sight and points its record there. Also returns the size of the image.
+/// Lays out a grid for each visible part and points its record there. Also returns the size of the image.
 pub(super) fn lay_out(
-    sights: &mut [Sight],
-    pieces: &[Piece],
-    rays: &Rays,
+    visible: &mut [VisiblePart],
+    parts: &[PlacedPart],
+    rays: &RayGrid,
 ) -> (Vec<LightGrid>, [u32; 3]) {
-    let size_of = |sight: &Sight, coarsening: f32| -> [u32; 3] {
+    let size_of = |seen: &VisiblePart, coarsening: f32| -> [u32; 3] {
         let voxels =
-            PIXELS_APART * rays.pixel_width(sight.near.into()) / pieces[sight.piece].voxel_sides[1];
+            PIXELS_APART * rays.pixel_width(seen.near.into()) / parts[seen.placed].voxel_sides[1];
         let apart = (voxels as f32).log2().ceil().exp2().max(VOXELS_APART) * coarsening;
-        let apart = apart.max(extent(sight).max() / (LONGEST_SIDE - LIGHT_BLOCK) as f32);
-        extent(sight).map(|side| ((side / apart) as u32 + 1).next_multiple_of(LIGHT_BLOCK)).into()
+        let apart = apart.max(extent(seen).max() / (LONGEST_SIDE - LIGHT_BLOCK) as f32);
+        extent(seen).map(|side| ((side / apart) as u32 + 1).next_multiple_of(LIGHT_BLOCK)).into()
     };
     let nodes = |coarsening: f32| -> u64 {
-        sights
-            .iter()
-            .map(|sight| u64::from(size_of(sight, coarsening).iter().product::<u32>()))
-            .sum()
+        let sizes = visible.iter().map(|seen| size_of(seen, coarsening));
+        sizes.map(|[x, y, z]| u64::from(x * y * z)).sum()
     };
     let pixels: u64 = rays.pixels.size.into_iter().map(u64::from).product();
     let budget =
-        (pixels / 2).max(LEAST_BUDGET) + u64::from(LIGHT_BLOCK.pow(3)) * sights.len() as u64;
+        (pixels / 2).max(LEAST_BUDGET) + u64::from(LIGHT_BLOCK.pow(3)) * visible.len() as u64;
     let coarsening =
         (0..16).map(|i| 1.5_f32.powi(i)).find(|&c| nodes(c) <= budget).unwrap_or(f32::MAX);
     let side = ((nodes(coarsening) as f64).cbrt() as u32).max(LONGEST_SIDE);
 
-    let grid = |sight: &Sight| LightGrid {
-        piece: sight.piece,
-        last_level: sight.record.pace.last_level,
+    let grid = |seen: &VisiblePart| LightGrid {
+        placed: seen.placed,
+        last_level: seen.record.sampling.last_level,
         corner: [0; 3],
-        size: size_of(sight, coarsening),
+        size: size_of(seen, coarsening),
         // As `openness` in light.comp chooses it, less a margin for rounding.
-        first_level: ((extent(sight).sum() / 49.0).max(1.0).log2() as u32)
-            .min(sight.record.level_count - 1),
+        first_level: ((extent(seen).sum() / 49.0).max(1.0).log2() as u32)
+            .min(seen.record.level_count - 1),
     };
-    let mut grids: Vec<_> = sights.iter().map(grid).collect();
+    let mut grids: Vec<_> = visible.iter().map(grid).collect();
     let image_size = pack(&mut grids, side);
-    for (sight, grid) in sights.iter_mut().zip(&grids) {
-        let (extent, record) = (extent(sight), &mut sight.record);
+    for (seen, grid) in visible.iter_mut().zip(&grids) {
+        let (extent, record) = (extent(seen), &mut seen.record);
         record.light_scale = [0, 1, 2].map(|i| (grid.size[i] - 1) as f32 / extent[i]);
         record.light_offset =
             [0, 1, 2].map(|i| grid.corner[i] as f32 + 0.5 - record.low[i] * record.light_scale[i]);
@@ -87,7 +85,7 @@ pub(super) fn lay_out(
 /// Fills rows, then layers, deepest grids first. The result does not depend on their order.
 fn pack(grids: &mut [LightGrid], side: u32) -> [u32; 3] {
     let mut order: Vec<_> = grids.iter_mut().collect();
-    order.sort_by_key(|grid| std::cmp::Reverse((grid.size[2], grid.size[1], grid.piece)));
+    order.sort_by_key(|grid| std::cmp::Reverse((grid.size[2], grid.size[1], grid.placed)));
     let (mut at, mut row_end, mut end) = ([0; 3], 0, [1; 3]);
     for grid in order {
         if at[0] + grid.size[0] > side {
@@ -108,7 +106,7 @@ fn pack(grids: &mut [LightGrid], side: u32) -> [u32; 3] {
 pub(super) fn is_same(a: &[LightGrid], b: &[LightGrid]) -> bool {
     let sorted = |grids: &[LightGrid]| {
         let mut grids = grids.to_vec();
-        grids.sort_by_key(|grid| grid.piece);
+        grids.sort_by_key(|grid| grid.placed);
         grids
     };
     sorted(a) == sorted(b)

@@ -6,32 +6,32 @@ mod curves;
 mod edges;
 mod light;
 mod light_grids;
-mod piece;
-mod post;
+mod placed;
 mod probe;
 mod resolve;
-mod scratch;
-mod sight;
 mod spacing;
 mod sun;
+mod thresholds;
+mod visible;
 
-use farhaze_glsl::smoke::{self as glsl, Lookup, Pane, STORED_KNOTS, Tile};
+use farhaze_glsl::smoke::{self as glsl, CurveTile, Lookup, MergeParams, STORED_KNOTS};
 use farhaze_vk_core::{
     Bindings, ComputePipeline, Gpu, Image, ImageDesc, Recorder, Resource, Sampler, vk,
 };
-use rustc_hash::FxHashMap;
 
+use crate::error::Result;
 use crate::pipelines::{Variant, workgroups};
-use crate::{Merge, Result, Shot, Smoke, VolumeId};
+use crate::resizable::Resizable;
+use crate::shot::{Merge, Shot};
+use crate::store::Smoke;
 use binning::{SOFTWARE_ITERATIONS, Tables, bin};
 use curves::Curves;
 use light_grids::LightGrid;
-use piece::{Piece, pieces};
-use post::PostImages;
+use placed::{PlacedPart, place_parts};
 pub use probe::{CurvePlot, CurveSample, PendingPlot};
-use scratch::Scratch;
-use sight::{Rays, Sight};
 use sun::SunState;
+use thresholds::ThresholdImages;
+use visible::{RayGrid, VisiblePart};
 
 /// The first width of the error cone, in transmittance. A ray that runs out of knots widens it.
 const TOLERANCE: f32 = 0.002;
@@ -44,21 +44,22 @@ pub struct View {
     curves: Curves,
     sun_curves: Curves,
     sun_state: Option<SunState>,
-    light_grids: Scratch,
+    light_grids: Resizable,
     lit_grids: Vec<LightGrid>,
-    post: Option<PostImages>,
+    thresholds: Option<ThresholdImages>,
     lookup: Lookup,
     /// Stands in for the images that the host does not give.
-    nothing: Image,
-    last: Option<Recorded>,
+    placeholder: Image,
+    /// Whether the last shot was recorded whole.
+    is_recorded: bool,
+    last: Option<LastShot>,
 }
 
 /// What a probe needs to know of the last shot.
-struct Recorded {
-    pane: Pane,
-    tiles: Vec<Tile>,
-    sights: Vec<Sight>,
-    plumes: Vec<VolumeId>,
+struct LastShot {
+    params: MergeParams,
+    tiles: Vec<CurveTile>,
+    visible: Vec<VisiblePart>,
     time: f64,
     round_weights: bool,
 }
@@ -66,35 +67,38 @@ struct Recorded {
 impl View {
     /// Takes almost no memory until a shot holds smoke.
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let nothing = ImageDesc::flat(vk::Format::R32_SFLOAT, [1, 1]);
+        let placeholder = ImageDesc::flat(vk::Format::R32_SFLOAT, [1, 1]);
         Ok(Self {
             curves: Curves::new(gpu, "smoke/view")?,
             sun_curves: Curves::new(gpu, "smoke/sun")?,
             sun_state: None,
-            light_grids: Scratch::volume(gpu, "smoke/light grids", vk::Format::R16G16_SFLOAT)?,
+            light_grids: Resizable::volume(gpu, "smoke/light grids", vk::Format::R16G16_SFLOAT)?,
             lit_grids: Vec::new(),
-            post: None,
+            thresholds: None,
             lookup: Lookup::default(),
-            nothing: Image::with_data(gpu, "smoke/nothing", nothing, &[0.0_f32])?,
+            placeholder: Image::with_data(gpu, "smoke/placeholder", placeholder, &[0.0_f32])?,
+            is_recorded: false,
             last: None,
         })
     }
 
     /// Records all that a shot needs, outside a rendering scope: uploads, plumes, light and curves.
     pub fn record(&mut self, rec: &mut Recorder, smoke: &mut Smoke, shot: &Shot) -> Result<()> {
-        self.last = None;
-        let pieces = pieces(smoke, shot.placements)?;
+        (self.is_recorded, self.last) = (false, None);
+        shot.check(rec.gpu())?;
+        let parts = place_parts(smoke, if shot.has_rays() { shot.placements } else { &[] })?;
         smoke.upload(rec)?;
-        let (rays, sights) = spacing::look(shot, &pieces);
-        self.record_sun(rec, smoke, shot, &pieces, &rays)?;
-        if sights.is_empty() {
+        let (rays, visible) = spacing::choose_rays(shot, &parts);
+        self.record_sun(rec, smoke, shot, &parts, &rays)?;
+        if visible.is_empty() {
             self.curves.blank(rec)?;
         } else {
-            self.record_curves(rec, smoke, shot, &pieces, &rays, sights)?;
+            self.record_curves(rec, smoke, shot, &parts, &rays, visible)?;
         }
         self.lookup.view = self.curves.format;
         self.lookup.curves_per_pixel = 1.0 / rays.spacing as f32;
         self.lookup.margin = rays.margin as f32;
+        self.is_recorded = true;
         Ok(())
     }
 
@@ -113,19 +117,19 @@ impl View {
 
     /// The device memory of the camera's curves, or of what another [`Merge`] has in their place.
     pub fn curve_bytes(&self) -> u64 {
-        self.curves.curve_bytes() + self.post.as_ref().map_or(0, PostImages::resident_bytes)
+        self.curves.curve_bytes()
+            + self.thresholds.as_ref().map_or(0, ThresholdImages::resident_bytes)
     }
 
     /// All its device memory: curves, tile lists and light.
     pub fn resident_bytes(&self) -> u64 {
-        let light = self.sun_curves.resident_bytes() + self.light_grids.image.bytes();
-        let post = self.post.as_ref().map_or(0, PostImages::resident_bytes);
-        self.curves.resident_bytes() + post + light
+        let sun = self.sun_curves.curve_bytes() + self.sun_curves.table_bytes();
+        self.curve_bytes() + self.curves.table_bytes() + sun + self.light_grids.image.bytes()
     }
 
     /// Pixels from one curve to the next in the last shot, if it held smoke.
     pub fn spacing(&self) -> Option<u32> {
-        self.last.as_ref().map(|last| last.pane.spacing)
+        self.last.as_ref().map(|last| last.params.spacing)
     }
 
     fn record_curves(
@@ -133,47 +137,46 @@ impl View {
         rec: &mut Recorder,
         smoke: &mut Smoke,
         shot: &Shot,
-        pieces: &[Piece],
-        rays: &Rays,
-        mut sights: Vec<Sight>,
+        parts: &[PlacedPart],
+        rays: &RayGrid,
+        mut visible: Vec<VisiblePart>,
     ) -> Result<()> {
-        evolve(
-            rec,
-            smoke,
-            shot.time,
-            pieces,
-            sights.iter().map(|sight| (sight, sight.first_level)),
-        )?;
-        let grids = shot.light.map(|_| light_grids::lay_out(&mut sights, pieces, rays));
+        smoke.evolve(rec, shot.time, visible.iter().map(|it| (it.volume, it.first_level)))?;
+        let grids = shot.light.map(|_| light_grids::lay_out(&mut visible, parts, rays));
         let mut tables = Tables::default();
-        let Binned { mut pane, tiles, plain_tiles, records } =
-            add_pane(rec.gpu(), &mut tables, rays, &sights, pieces)?;
+        let BinnedRays { mut params, tiles, plain_tiles, records } =
+            bin_rays(rec.gpu(), &mut tables, rays, &visible, parts)?;
         let light_work = grids
             .and_then(|(grids, size)| self.list_light_blocks(&mut tables, grids, size, &records));
         if shot.merge == Merge::Froxels {
-            pane.far = farthest(&sights, 0.0);
+            params.far = farthest(&visible, 0.0);
         }
         let knot_count = match shot.merge {
             Merge::March => 1,
             Merge::Froxels => shot.quality.froxel_slices.clamp(1, 1024).next_multiple_of(4),
             _ => STORED_KNOTS,
         };
-        self.curves.prepare(rec, tables, rays.tiles(), pane.tile_count, knot_count, pane.far)?;
+        self.curves.prepare(
+            rec,
+            tables,
+            rays.tiles(),
+            params.tile_count,
+            knot_count,
+            params.far,
+        )?;
         if let Some(work) = light_work {
-            self.record_light(rec, smoke, shot.time, pieces, &sights, work)?;
+            self.record_light(rec, smoke, shot.time, &visible, work)?;
         }
 
         let (lighting, format) = (light::lighting(shot), self.curves.format);
-        let pane = Pane { depth: shot.depth_decoding(), lighting, format, ..pane };
-        let turns: Vec<_> = sights.iter().zip(records).collect();
+        let params = MergeParams { depth: shot.depth_decoding(), lighting, format, ..params };
+        let records: Vec<_> = visible.iter().zip(records).collect();
         rec.pass("smoke/merge", |rec| {
-            self.merge(rec, smoke, shot, (&pane, rays), plain_tiles, &turns)
+            self.merge(rec, smoke, shot, (&params, rays), plain_tiles, &records)
         })?;
 
-        let seen = sights.iter().map(|sight| &pieces[sight.piece]);
-        let plumes = seen.filter(|piece| piece.is_plume).map(|piece| piece.volume).collect();
         let round_weights = shot.quality.round_weights;
-        self.last = Some(Recorded { pane, tiles, sights, plumes, time: shot.time, round_weights });
+        self.last = Some(LastShot { params, tiles, visible, time: shot.time, round_weights });
         Ok(())
     }
 
@@ -182,20 +185,19 @@ impl View {
         rec: &mut Recorder,
         smoke: &mut Smoke,
         shot: &Shot,
-        (pane, rays): (&Pane, &Rays),
+        (params, rays): (&MergeParams, &RayGrid),
         plain_tiles: u32,
-        turns: &[(&Sight, u32)],
+        records: &[(&VisiblePart, u32)],
     ) -> Result<()> {
-        let depth = shot.occluders.map(|occluders| occluders.image);
-        let shadow = shot.light.and_then(|light| light.shadow).map(|shadow| shadow.image);
+        let (depth, shadow) = (shot.depth_image(), shot.shadow_image());
         let variant = Variant {
             round_weights: shot.quality.round_weights,
-            tinted: plain_tiles < pane.tile_count,
+            tinted: plain_tiles < params.tile_count,
             lit: shot.light.is_some(),
             shadowed: shadow.is_some(),
             occluded: depth.is_some(),
             colorless: false,
-            tapered: turns.iter().any(|(sight, _)| sight.is_tapered()),
+            tapered: records.iter().any(|(seen, _)| seen.is_tapered()),
         };
         let shader = match shot.merge {
             Merge::Linear => &glsl::LINEAR_COMP,
@@ -205,38 +207,50 @@ impl View {
         };
         // Reading colour and heat slows every sample, so the tiles that hold none go without.
         let mut runs = Vec::new();
-        for (tiles, tinted) in [(0..plain_tiles, false), (plain_tiles..pane.tile_count, true)] {
+        for (tiles, tinted) in [(0..plain_tiles, false), (plain_tiles..params.tile_count, true)] {
             if !tiles.is_empty() {
-                let (first_tile, tile_count) = (pane.first_tile + tiles.start, tiles.len() as u32);
-                let pane = Pane { first_tile, first_slot: tiles.start, tile_count, ..*pane };
-                runs.push((smoke.pipeline(shader, Variant { tinted, ..variant })?, pane));
+                let (first_tile, tile_count) =
+                    (params.first_tile + tiles.start, tiles.len() as u32);
+                let params =
+                    MergeParams { first_tile, first_slot: tiles.start, tile_count, ..*params };
+                runs.push((smoke.pipeline(shader, Variant { tinted, ..variant })?, params));
             }
         }
-        let mut post_pipelines = None;
+        let mut per_volume = Vec::new();
         if matches!(shot.merge, Merge::Classic | Merge::Search) {
-            let mut images = self.post.take().map_or_else(|| PostImages::new(rec.gpu()), Ok)?;
-            images.clear(rec, rays.tiles().map(|count| count * glsl::TILE_SIDE))?;
-            self.post = Some(images);
-            post_pipelines = Some(post::pipelines(smoke, shot.merge, variant)?);
+            let images =
+                self.thresholds.take().map_or_else(|| ThresholdImages::new(rec.gpu()), Ok)?;
+            self.thresholds
+                .insert(images)
+                .clear(rec, rays.tiles().map(|it| it * glsl::TILE_SIDE))?;
+            let merge =
+                if shot.merge == Merge::Search { glsl::SEARCH_COMP } else { glsl::CLASSIC_COMP };
+            per_volume.push(smoke.pipeline(&glsl::INTEGRATE_COMP, variant)?);
+            per_volume.push(smoke.pipeline(&merge, Variant::default())?);
         } else {
-            self.post = None;
+            self.thresholds = None;
         }
 
         let mut bindings = self.kernel_bindings(smoke, &self.curves, depth, shadow);
-        bindings.extend(self.post.iter().flat_map(PostImages::bindings));
-        if let Some(pipelines) = &post_pipelines {
-            let bindings = [&bindings[..], &[("pane", Resource::data(pane))]].concat();
-            turns.iter().for_each(|&(sight, record)| {
-                PostImages::merge(rec, pipelines, &bindings, sight, record)
-            });
+        if let Some(images) = &self.thresholds {
+            bindings.extend(images.bindings());
+            let bindings = [&bindings[..], &[("params", Resource::data(params))]].concat();
+            for slicing in records.iter().map(|&(seen, record)| thresholds::slicing(seen, record)) {
+                for pipeline in &per_volume {
+                    // SAFETY: the images have a texel for every ray and slice.
+                    unsafe { rec.dispatch_pixels(pipeline, &bindings, &slicing, slicing.size) };
+                }
+            }
         }
-        rec.together(|rec| {
-            runs.iter().for_each(|(pipeline, pane)| dispatch(rec, pipeline, &bindings, pane))
-        });
+        let run = |rec: &mut Recorder| {
+            runs.iter().for_each(|(pipeline, params)| dispatch(rec, pipeline, &bindings, params))
+        };
+        // SAFETY: each run writes the curves of its own tiles.
+        unsafe { rec.together(run) };
         Ok(())
     }
 
-    /// What a kernel that samples volumes and writes `curves` needs, but for its pane.
+    /// What a kernel that samples volumes and writes `curves` needs, but for its parameters.
     fn kernel_bindings<'a>(
         &'a self,
         smoke: &'a Smoke,
@@ -247,73 +261,63 @@ impl View {
         let own = [
             curves.tables(),
             ("light_grids", self.light_grids.image.sampled(Sampler::LINEAR)),
-            ("opaque_depth", depth.unwrap_or(&self.nothing).into()),
-            ("shadow_map", shadow.unwrap_or(&self.nothing).into()),
+            ("opaque_depth", depth.unwrap_or(&self.placeholder).into()),
+            ("shadow_map", shadow.unwrap_or(&self.placeholder).into()),
         ];
         [&own[..], &smoke.bindings(), &curves.bindings(["spans", "totals", "knots"])].concat()
     }
 }
 
-/// Runs a kernel on every tile of a pane.
-fn dispatch(rec: &mut Recorder, pipeline: &ComputePipeline, bindings: &Bindings, pane: &Pane) {
-    let bindings = [bindings, &[("pane", Resource::data(pane))]].concat();
-    rec.dispatch(pipeline, &bindings, &(), workgroups(pane.tile_count));
+/// Runs a kernel on every tile that `params` names.
+fn dispatch(
+    rec: &mut Recorder,
+    pipeline: &ComputePipeline,
+    bindings: &Bindings,
+    params: &MergeParams,
+) {
+    let bindings = [bindings, &[("params", Resource::data(params))]].concat();
+    // SAFETY: the tables and curves were made for these tiles, and the shot's images checked.
+    unsafe { rec.dispatch(pipeline, &bindings, &(), workgroups(params.tile_count)) };
 }
 
 /// Where some rays' volumes lie in the tables.
-struct Binned {
+struct BinnedRays {
     /// As far as the rays decide it.
-    pane: Pane,
-    tiles: Vec<Tile>,
+    params: MergeParams,
+    tiles: Vec<CurveTile>,
     /// This many of the first tiles hold no grid of colour or heat.
     plain_tiles: u32,
-    /// The texel of each sight's record.
+    /// The texel of each visible part's record.
     records: Vec<u32>,
 }
 
 /// Appends the records, lists and tiles of some rays.
-fn add_pane(
+fn bin_rays(
     gpu: &Gpu,
     tables: &mut Tables,
-    rays: &Rays,
-    sights: &[Sight],
-    pieces: &[Piece],
-) -> Result<Binned> {
-    let records = tables.push_records(sights, pieces);
+    rays: &RayGrid,
+    visible: &[VisiblePart],
+    parts: &[PlacedPart],
+) -> Result<BinnedRays> {
+    let records = tables.push_records(visible, parts);
     let iterations = if gpu.info().is_software() { SOFTWARE_ITERATIONS } else { f32::INFINITY };
-    let (tiles, plain_tiles) = bin(tables, sights, &records, rays.tiles(), iterations)?;
-    let pane = Pane {
+    let (tiles, plain_tiles) = bin(tables, visible, &records, rays.tiles(), iterations)?;
+    let params = MergeParams {
         camera: rays.pixels,
         first_tile: tables.push(&tiles),
         tile_count: tiles.len() as u32,
         spacing: rays.spacing,
         margin: rays.margin,
         tolerance: TOLERANCE,
-        near: sights.first().map_or(0.0, |sight| sight.near),
+        near: visible.first().map_or(0.0, |seen| seen.near),
         // A slab that is cut short takes steps that no longer fit the voxels, so leave room for the last.
-        far: farthest(sights, 4.0).min(rays.far as f32),
-        ..Pane::default()
+        far: farthest(visible, 4.0).min(rays.far as f32),
+        ..MergeParams::default()
     };
-    Ok(Binned { pane, tiles, plain_tiles, records })
+    Ok(BinnedRays { params, tiles, plain_tiles, records })
 }
 
 /// The depth that lies some `steps` behind all the smoke.
-fn farthest(sights: &[Sight], steps: f32) -> f32 {
-    sights.iter().map(|sight| sight.far + steps * sight.step).fold(0.0, f32::max)
-}
-
-/// Evolves each plume down to the finest level that any of its sights needs.
-fn evolve<'a>(
-    rec: &mut Recorder,
-    smoke: &mut Smoke,
-    time: f64,
-    pieces: &[Piece],
-    needs: impl Iterator<Item = (&'a Sight, u32)>,
-) -> Result<()> {
-    let mut finest = FxHashMap::default();
-    for (sight, level) in needs {
-        let known = finest.entry(pieces[sight.piece].volume).or_insert(level);
-        *known = level.min(*known);
-    }
-    finest.into_iter().try_for_each(|(volume, level)| smoke.evolve(rec, volume, level, time))
+fn farthest(visible: &[VisiblePart], steps: f32) -> f32 {
+    visible.iter().map(|seen| seen.far + steps * seen.step).fold(0.0, f32::max)
 }

@@ -1,11 +1,12 @@
 //! Reads back one pixel's curve, beside the exact one.
 
-use farhaze_glsl::smoke::{self as glsl, PROBE_SAMPLES, Probe, TILE_SIDE};
+use farhaze_glsl::smoke::{self as glsl, PROBE_SAMPLES, ProbeParams, TILE_SIDE};
 use farhaze_vk_core::{Buffer, Readback, Recorder, Resource};
 
 use super::View;
+use crate::error::Result;
 use crate::pipelines::Variant;
-use crate::{Result, Smoke};
+use crate::store::Smoke;
 
 /// One pixel's transmittance against depth. Empty if no smoke lies near that pixel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,8 +47,8 @@ impl PendingPlot {
 }
 
 impl View {
-    /// Records a plot of one pixel's curve, as the last [`View::record`] left it. Remove no volume
-    /// between the two.
+    /// Records a plot of one pixel's curve, as the last [`View::record`] left it. Fails if `smoke`
+    /// does not hold every volume that it saw.
     pub fn probe(
         &self,
         rec: &mut Recorder,
@@ -55,34 +56,30 @@ impl View {
         pixel: [u32; 2],
     ) -> Result<PendingPlot> {
         let Some(last) = &self.last else { return Ok(PendingPlot(None)) };
-        let ray = pixel.map(|i| i / last.pane.spacing + last.pane.margin);
+        let ray = pixel.map(|i| (i / last.params.spacing).saturating_add(last.params.margin));
         let position = (ray[0] / TILE_SIDE) | (ray[1] / TILE_SIDE) << 16;
         let tile = last.tiles.iter().position(|tile| tile.position == position);
-        let crossed = last
-            .sights
-            .iter()
-            .filter(|sight| (0..2).all(|i| (sight.rect[0][i]..sight.rect[1][i]).contains(&ray[i])));
-        let range = crossed
-            .map(|sight| (sight.near, sight.far))
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        let is_crossed =
+            |[first, end]: [[u32; 2]; 2]| (0..2).all(|i| (first[i]..end[i]).contains(&ray[i]));
+        let crossed = last.visible.iter().filter(|seen| is_crossed(seen.rect));
+        let range = crossed.map(|it| (it.near, it.far)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (Some(tile), Some((near, far))) = (tile, range) else { return Ok(PendingPlot(None)) };
-        for &volume in &last.plumes {
-            smoke.evolve(rec, volume, 0, last.time)?;
-        }
+        smoke.evolve(rec, last.time, last.visible.iter().map(|seen| (seen.volume, 0)))?;
 
         let variant = Variant { round_weights: last.round_weights, ..Variant::default() };
         let pipeline = smoke.pipeline(&glsl::PROBE_COMP, variant)?;
         let samples = Buffer::new(rec.gpu(), "smoke/probe", u64::from(PROBE_SAMPLES) * 16)?;
-        let probe = Probe {
+        let probe = ProbeParams {
             pixel: pixel.map(|i| i as f32 + 0.5),
-            tile: last.pane.first_tile + tile as u32,
+            tile: last.params.first_tile + tile as u32,
             near: near.max(far / 1000.0),
             far,
         };
         let mut bindings = self.kernel_bindings(smoke, &self.curves, None, None);
         bindings.extend(self.bindings());
-        bindings.extend([("pane", Resource::data(&last.pane)), ("samples", (&samples).into())]);
-        rec.pass("smoke/probe", |rec| {
+        bindings.extend([("params", Resource::data(&last.params)), ("samples", (&samples).into())]);
+        // SAFETY: the tile and its volumes are still there, and each invocation has a sample.
+        rec.pass("smoke/probe", |rec| unsafe {
             rec.dispatch(&pipeline, &bindings, &probe, pipeline.groups([PROBE_SAMPLES, 1, 1]));
         });
         Ok(PendingPlot(Some(rec.read_buffer(&samples)?)))

@@ -3,9 +3,9 @@
 //! Blending two rays is off by an eighth of their distance squared, times the curvature of the
 //! optical depth across them. So smooth smoke needs fewer rays than billows do.
 
-use super::piece::Piece;
-use super::sight::{Rays, Sight};
-use crate::{Merge, Shot};
+use super::placed::PlacedPart;
+use super::visible::{RayGrid, VisiblePart};
+use crate::shot::{Merge, Shot};
 
 const CLOSEST: u32 = 2;
 const WIDEST: u32 = 4;
@@ -21,33 +21,33 @@ const UNKNOWN_BEND: f64 = 8.0 * TYPICAL_ERROR * 4.0;
 const ALIGNMENT: f64 = 0.8;
 
 /// The rays of a shot, and what they see.
-pub(super) fn look(shot: &Shot, pieces: &[Piece]) -> (Rays, Vec<Sight>) {
+pub(super) fn choose_rays(shot: &Shot, parts: &[PlacedPart]) -> (RayGrid, Vec<VisiblePart>) {
     let at = |spacing: u32| {
-        let rays = Rays::new(shot.camera, shot.size, spacing, shot.far.into());
-        (rays, rays.sights(pieces))
+        let rays = RayGrid::new(shot.camera, shot.size, spacing, shot.far.into());
+        (rays, rays.visible_parts(parts))
     };
     match (shot.merge, shot.quality.spacing) {
         (Merge::March, _) => at(1),
         (_, Some(spacing)) => at(spacing.clamp(1, 32)),
         (Merge::Froxels, None) => at(WIDEST),
         (_, None) => {
-            let (rays, sights) = at(CLOSEST);
-            let spacing = widest_spacing(&rays, &sights, pieces).min(WIDEST.into()) as u32;
-            if spacing > CLOSEST { at(spacing) } else { (rays, sights) }
+            let (rays, visible) = at(CLOSEST);
+            let spacing = widest_spacing(&rays, &visible, parts).min(WIDEST.into()) as u32;
+            if spacing > CLOSEST { at(spacing) } else { (rays, visible) }
         }
     }
 }
 
 /// In pixels. It is never more than a voxel.
-fn widest_spacing(rays: &Rays, sights: &[Sight], pieces: &[Piece]) -> f64 {
+fn widest_spacing(rays: &RayGrid, visible: &[VisiblePart], parts: &[PlacedPart]) -> f64 {
     let (mut widest, mut squares, mut area) = (f64::INFINITY, 0.0, 0.0);
-    for sight in sights {
-        let piece = &pieces[sight.piece];
-        let voxels_per_pixel = rays.pixel_width(sight.far.into()) / piece.voxel_sides[0];
+    for seen in visible {
+        let placed = &parts[seen.placed];
+        let voxels_per_pixel = rays.pixel_width(seen.far.into()) / placed.voxel_sides[0];
         // With rays one pixel apart.
-        let error = bend(rays, sight, piece) * voxels_per_pixel.powi(2) / 8.0;
+        let error = bend(rays, seen, placed) * voxels_per_pixel.powi(2) / 8.0;
         widest = widest.min(1.0 / voxels_per_pixel).min((WORST_ERROR / error).sqrt());
-        let size: f64 = (0..2).map(|i| f64::from(sight.rect[1][i] - sight.rect[0][i])).product();
+        let size: f64 = (0..2).map(|i| f64::from(seen.rect[1][i] - seen.rect[0][i])).product();
         squares += size * error * error;
         area += size;
     }
@@ -55,12 +55,12 @@ fn widest_spacing(rays: &Rays, sights: &[Sight], pieces: &[Piece]) -> f64 {
 }
 
 /// The greatest second difference in optical depth between rays that are a voxel apart.
-fn bend(rays: &Rays, sight: &Sight, piece: &Piece) -> f64 {
-    let Some(detail) = piece.detail.filter(|_| piece.material.tint_pages == 0) else {
+fn bend(rays: &RayGrid, seen: &VisiblePart, placed: &PlacedPart) -> f64 {
+    let Some(variation) = placed.variation.filter(|_| placed.material.tint_pages == 0) else {
         return UNKNOWN_BEND;
     };
-    let speeds = rays.voxel_speeds(piece, sight.rect);
+    let speeds = rays.voxel_speeds(placed, seen.rect);
     let axes = (0..3).filter(|&i| speeds.iter().any(|speed| speed[i] >= ALIGNMENT * speed.max()));
-    let curvature = axes.map(|axis| detail.curvatures[axis]).fold(0.0, f32::max);
-    (f64::from(curvature) * piece.voxel_sides[1]).min(SHARPEST_BEND)
+    let curvature = axes.map(|axis| variation.curvatures[axis]).fold(0.0, f32::max);
+    (f64::from(curvature) * placed.voxel_sides[1]).min(SHARPEST_BEND)
 }

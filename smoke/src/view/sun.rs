@@ -1,16 +1,19 @@
 //! Builds the curves from the sun, and keeps them while nothing that they depend on changes.
 
-use farhaze_glsl::smoke::{self as glsl, Pane, STORED_KNOTS, SUN_THINNING, TILE_SIDE};
+use farhaze_glsl::smoke::{self as glsl, MergeParams, STORED_KNOTS, SUN_THINNING, TILE_SIDE};
 use farhaze_vk_core::Recorder;
 use nalgebra::Point3;
 
 use super::binning::Tables;
 use super::cascades::Cascades;
-use super::piece::Piece;
-use super::sight::{Rays, picture_from_world, rows_from_eye};
-use super::{View, add_pane, dispatch, evolve};
+use super::placed::PlacedPart;
+use super::visible::{RayGrid, picture_from_world, rows_from_eye};
+use super::{View, bin_rays, dispatch};
+use crate::error::Result;
 use crate::pipelines::Variant;
-use crate::{Placement, Result, Shot, Smoke};
+use crate::placement::Placement;
+use crate::shot::Shot;
+use crate::store::Smoke;
 
 /// A quarter of the error that it makes in the sun's transmittance.
 const TOLERANCE: f32 = 0.0015;
@@ -32,25 +35,25 @@ impl View {
         rec: &mut Recorder,
         smoke: &mut Smoke,
         shot: &Shot,
-        pieces: &[Piece],
-        view: &Rays,
+        parts: &[PlacedPart],
+        view: &RayGrid,
     ) -> Result<()> {
         self.lookup.cascades = Default::default();
-        let Some(light) = shot.light.filter(|_| !pieces.is_empty()) else {
+        let Some(light) = shot.light.filter(|_| !parts.is_empty()) else {
             self.sun_state = None;
             self.sun_curves.blank(rec)?;
             self.lookup.sun = self.sun_curves.format;
             return Ok(());
         };
         let state = SunState {
-            cascades: Cascades::fit(pieces, view, light.direction()),
+            cascades: Cascades::fit(parts, view, light.direction()),
             placements: shot.placements.to_vec(),
             revision: smoke.revision(),
-            time: pieces.iter().any(|piece| piece.is_plume).then_some(shot.time),
+            time: parts.iter().any(|placed| placed.is_plume).then_some(shot.time),
         };
         if self.sun_state.as_ref() != Some(&state) {
             (self.sun_state, self.lit_grids) = (None, Vec::new());
-            self.build_sun_curves(rec, smoke, shot.time, pieces, &state.cascades)?;
+            self.build_sun_curves(rec, smoke, shot.time, parts, &state.cascades)?;
         }
         self.aim_sun_lookup(&state.cascades, shot.camera.eye);
         self.sun_state = Some(state);
@@ -62,30 +65,29 @@ impl View {
         rec: &mut Recorder,
         smoke: &mut Smoke,
         time: f64,
-        pieces: &[Piece],
+        parts: &[PlacedPart],
         cascades: &Cascades,
     ) -> Result<()> {
-        let (mut tables, mut panes, mut slots) = (Tables::default(), Vec::new(), 0);
+        let (mut tables, mut passes, mut slots) = (Tables::default(), Vec::new(), 0);
         for (rays, index) in cascades.rays().zip(0..) {
-            let mut sights = rays.sights(pieces);
-            sights.iter_mut().for_each(|sight| sight.record.extinction *= SUN_THINNING);
-            evolve(
-                rec,
-                smoke,
-                time,
-                pieces,
-                sights.iter().map(|sight| (sight, sight.first_level)),
-            )?;
-            let pane = add_pane(rec.gpu(), &mut tables, &rays, &sights, pieces)?.pane;
+            let mut visible = rays.visible_parts(parts);
+            visible.iter_mut().for_each(|seen| seen.record.extinction *= SUN_THINNING);
+            smoke.evolve(rec, time, visible.iter().map(|seen| (seen.volume, seen.first_level)))?;
+            let params = bin_rays(rec.gpu(), &mut tables, &rays, &visible, parts)?.params;
             let first_column = index * cascades.side;
-            panes.push(Pane { first_slot: slots, first_column, tolerance: TOLERANCE, ..pane });
-            slots += pane.tile_count;
+            passes.push(MergeParams {
+                first_slot: slots,
+                first_column,
+                tolerance: TOLERANCE,
+                ..params
+            });
+            slots += params.tile_count;
         }
 
-        let tapered = pieces.iter().any(|piece| piece.part.cone.is_some());
+        let tapered = parts.iter().any(|placed| placed.part.cone.is_some());
         let variant = Variant { colorless: true, tapered, ..Variant::default() };
         let pipeline = smoke.pipeline(&glsl::LINEAR_COMP, variant)?;
-        let tiles = [panes.len() as u32, 1].map(|count| count * cascades.side / TILE_SIDE);
+        let tiles = [passes.len() as u32, 1].map(|count| count * cascades.side / TILE_SIDE);
         rec.pass("smoke/sun", |rec| {
             self.sun_curves.prepare(
                 rec,
@@ -96,9 +98,9 @@ impl View {
                 cascades.far as f32,
             )?;
             let shared = self.kernel_bindings(smoke, &self.sun_curves, None, None);
-            for pane in panes {
-                let pane = Pane { format: self.sun_curves.format, ..pane };
-                dispatch(rec, &pipeline, &shared, &pane);
+            for params in passes {
+                let params = MergeParams { format: self.sun_curves.format, ..params };
+                dispatch(rec, &pipeline, &shared, &params);
             }
             Ok(())
         })

@@ -1,9 +1,9 @@
 //! Turns grids into bricks with mip levels. Knows nothing of Vulkan.
 
 mod channel;
-mod detail;
+mod layout;
 mod resample;
-mod shape;
+mod variation;
 
 use half::f16;
 use nalgebra::Vector3;
@@ -12,10 +12,11 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use channel::BRICK_TEXELS;
 use channel::Channel;
-pub(crate) use detail::Detail;
-pub(crate) use shape::{Cone, Part, Shape, corners};
+pub(crate) use layout::{BoundingCone, VolumeLayout, VolumePart, bounding_box, corners};
+pub(crate) use variation::Variation;
 
-use crate::{BLOCK_SIDE, Result, VolumeData};
+use crate::error::Result;
+use crate::grid::{BLOCK_SIDE, VolumeData};
 
 /// The longest side of a part, in blocks.
 const LONGEST_PART: i32 = 64;
@@ -25,7 +26,7 @@ const PART_ALIGNMENT: i32 = 8;
 /// A volume that is ready for [`Smoke::add`](crate::Smoke::add). Building one needs no device, so
 /// it can be done on any thread.
 pub struct Volume {
-    pub(crate) shape: Shape,
+    pub(crate) layout: VolumeLayout,
     /// For each part, for each level.
     pub(crate) bricks: Vec<Vec<Bricks>>,
     invalid_voxels: u64,
@@ -55,32 +56,31 @@ impl Volume {
             let origin = key_range(keys).0.map(|i| i - i.rem_euclid(alignment));
             let channels: Vec<_> =
                 source.channels.iter_mut().map(|c| c.take(keys, origin)).collect();
-            let [low, high] = channels.iter().flat_map(Channel::extents).fold(
-                [[u32::MAX; 3], [0; 3]],
-                |[low, high], [first, end]| {
-                    [
-                        [0, 1, 2].map(|i| low[i].min(first[i])),
-                        [0, 1, 2].map(|i| high[i].max(end[i])),
-                    ]
-                },
-            );
+            let (mut low, mut high) = ([u32::MAX; 3], [0; 3]);
+            for [first, end] in channels.iter().flat_map(Channel::extents) {
+                low = [0, 1, 2].map(|i| low[i].min(first[i]));
+                high = [0, 1, 2].map(|i| high[i].max(end[i]));
+            }
             let corner = Vector3::from(origin.map(|i| f64::from(i * BLOCK_SIDE) - 0.5));
-            let part = Part::new(source.local_from_index.prepend_translation(&corner), low, high);
+            let part =
+                VolumePart::new(source.local_from_index.prepend_translation(&corner), low, high);
             bricks.push(build_levels(channels, part.level_count));
             parts.push(part);
         }
 
-        let details = parts.iter().zip(&bricks).map(|(part, levels)| Detail::of(part, &levels[0]));
-        let detail = details.fold(Detail::default(), Detail::max).times(source.extinction);
-        let shape = Shape {
+        let variations =
+            parts.iter().zip(&bricks).map(|(part, levels)| Variation::of(part, &levels[0]));
+        let variation =
+            variations.fold(Variation::default(), Variation::max).times(source.extinction);
+        let layout = VolumeLayout {
             parts,
             extinction: source.extinction,
-            detail: Some(detail),
+            variation: Some(variation),
             color: source.color,
             tinted: source.channels.len() > 1,
             extent,
         };
-        Ok(Self { shape, bricks, invalid_voxels: source.invalid_voxels })
+        Ok(Self { layout, bricks, invalid_voxels: source.invalid_voxels })
     }
 
     /// How many densities were negative or not finite.

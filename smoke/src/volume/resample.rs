@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::channel::{Channel, narrow};
-use super::corners;
-use crate::grid::{Block, affine, cells, inverse, voxel_in};
-use crate::{BLOCK_SIDE, Error, Grid, Result, VolumeData};
+use super::{bounding_box, corners};
+use crate::error::{Error, Result};
+use crate::grid::{BLOCK_SIDE, Block, Grid, VolumeData, affine, cells, inverse, voxel_in};
 
 /// What the densest voxel is stored as. Half floats then keep a ten-millionth of it exactly.
 pub(super) const STORED_PEAK: f32 = 1024.0;
@@ -40,13 +40,13 @@ fn peak(grid: &Grid<f32>) -> f32 {
 }
 
 /// Reads a grid at the voxels of the lattice.
-struct Reader<'a, T> {
+struct GridSampler<'a, T> {
     grid: &'a Grid<T>,
     grid_from_lattice: Matrix4<f64>,
     lattice_from_grid: Matrix4<f64>,
 }
 
-impl<'a, T: Copy + Default + PartialEq> Reader<'a, T> {
+impl<'a, T: Copy + Default + PartialEq> GridSampler<'a, T> {
     fn new(name: &'static str, grid: &'a Grid<T>, lattice: &Matrix4<f64>) -> Result<Self> {
         let singular = || Error::SingularGrid(name);
         let grid_from_lattice =
@@ -89,13 +89,10 @@ impl<'a, T: Copy + Default + PartialEq> Reader<'a, T> {
         let side = f64::from(BLOCK_SIDE);
         let covered = |key: &[i32; 3]| {
             let first = Point3::from(key.map(|i| f64::from(i) * side - 1.0));
-            let corners =
-                corners(&self.lattice_from_grid, first, first + Vector3::repeat(side + 1.0));
-            let block = |pick: fn(&Point3<f64>, &Point3<f64>) -> Point3<f64>| {
-                let corner = corners.iter().fold(corners[0], |best, corner| pick(&best, corner));
-                corner.map(|x| (x / side).floor() as i32).into()
-            };
-            cells(block(Point3::inf), block(Point3::sup))
+            let last = first + Vector3::repeat(side + 1.0);
+            let bounds = bounding_box(corners(&self.lattice_from_grid, first, last));
+            let [low, high] = bounds.map(|corner| corner.map(|x| (x / side).floor() as i32).into());
+            cells(low, high)
         };
         self.grid.blocks.keys().flat_map(covered).collect()
     }
@@ -106,7 +103,7 @@ fn clean_color(color: [f32; 3]) -> Vector3<f32> {
 }
 
 /// The colour of all the smoke, if it has but one.
-fn constant_color(density: &Grid<f32>, color: &Reader<[f32; 3]>) -> Option<[f32; 3]> {
+fn constant_color(density: &Grid<f32>, color: &GridSampler<[f32; 3]>) -> Option<[f32; 3]> {
     let mut found = None;
     for (&key, densities) in &density.blocks {
         let colors = color.block(key, clean_color);
@@ -130,15 +127,15 @@ pub(super) fn resample(data: &VolumeData) -> Result<Resampled> {
     };
     inverse(&lattice).ok_or(Error::SingularGrid(name))?;
     let heat_scale = heat.map_or(0.0, |(_, peak)| 1.0 / peak.max(1.0));
-    let heat = heat.map(|(grid, _)| Reader::new("heat", grid, &lattice)).transpose()?;
+    let heat = heat.map(|(grid, _)| GridSampler::new("heat", grid, &lattice)).transpose()?;
     let color =
-        data.color.as_ref().map(|grid| Reader::new("colour", grid, &lattice)).transpose()?;
+        data.color.as_ref().map(|grid| GridSampler::new("colour", grid, &lattice)).transpose()?;
     let constant = color.as_ref().map_or(Some([1.0; 3]), |color| constant_color(density, color));
     let color = color.filter(|_| constant.is_none());
     let tinted = color.is_some() || heat.is_some();
 
     let mut keys: FxHashSet<_> = density.blocks.keys().copied().collect();
-    keys.extend(heat.iter().flat_map(Reader::reach));
+    keys.extend(heat.iter().flat_map(GridSampler::reach));
     keys.retain(|key| key.iter().all(|i| i.unsigned_abs() < FARTHEST_BLOCK));
     let extinction = (density_peak / STORED_PEAK).max(f32::MIN_POSITIVE);
     let convert = |key: [i32; 3]| {

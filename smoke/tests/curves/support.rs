@@ -5,9 +5,13 @@ use farhaze_vk_core::{Camera, Gpu, Image, ImageDesc, Projection, testing, vk};
 use fastrand::Rng;
 use nalgebra::{Matrix3x4, Matrix4, Point3, Rotation3, Vector3};
 
-pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+pub type TestResult<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 pub const SIZE: [u32; 2] = [160, 96];
+pub const MIDDLE: [u32; 2] = [80, 48];
+
+/// An origin and a direction.
+pub type Ray = (Point3<f64>, Vector3<f64>);
 
 /// At the origin, looking along -Z.
 pub fn camera() -> Camera {
@@ -15,8 +19,22 @@ pub fn camera() -> Camera {
     Camera::look_at(Point3::origin(), Point3::new(0.0, 0.0, -1.0), Vector3::y(), projection)
 }
 
+/// Through [`camera`].
+pub fn shot(placements: &[Placement]) -> Shot<'_> {
+    Shot::new(camera(), SIZE, placements)
+}
+
+/// Through a parallel camera that sees this height.
+pub fn parallel(height: f64, placements: &[Placement]) -> Shot<'_> {
+    Shot::new(
+        Camera { projection: Projection::Orthographic { height }, ..camera() },
+        SIZE,
+        placements,
+    )
+}
+
 /// The point at a depth is `origin + depth * direction`.
-pub fn ray(camera: &Camera, pixel: [u32; 2]) -> (Point3<f64>, Vector3<f64>) {
+pub fn ray(camera: &Camera, pixel: [u32; 2]) -> Ray {
     let across =
         |i: usize| (f64::from(pixel[i]) + 0.5 - f64::from(SIZE[i]) / 2.0) / f64::from(SIZE[1]);
     let across = camera.world_from_view * Vector3::new(across(0), -across(1), 0.0);
@@ -116,11 +134,7 @@ impl Puff {
     }
 
     /// The depths between which a ray may be in it, cut to `0..far`.
-    pub fn range(
-        &self,
-        (origin, direction): (Point3<f64>, Vector3<f64>),
-        far: f64,
-    ) -> Option<[f64; 2]> {
+    pub fn range(&self, (origin, direction): Ray, far: f64) -> Option<[f64; 2]> {
         let start = self.index_from_world.transform_point(&origin);
         let slope = self.index_from_world.transform_vector(&direction);
         let [near, far] = (0..3).fold([0.0, far], |[near, far]: [f64; 2], i| {
@@ -131,7 +145,7 @@ impl Puff {
     }
 }
 
-pub fn optical_depth(puffs: &[Puff], ray: (Point3<f64>, Vector3<f64>), far: f64) -> f64 {
+pub fn optical_depth(puffs: &[Puff], ray: Ray, far: f64) -> f64 {
     const STEPS: u32 = 48;
     let through = |puff: &Puff| {
         let [near, far] = puff.range(ray, far)?;
@@ -145,7 +159,7 @@ pub fn optical_depth(puffs: &[Puff], ray: (Point3<f64>, Vector3<f64>), far: f64)
 /// The light that reaches the eye, where `source` gives what each puff sends for a unit of extinction.
 pub fn radiance(
     puffs: &[Puff],
-    ray: (Point3<f64>, Vector3<f64>),
+    ray: Ray,
     far: f64,
     source: impl Fn(&Puff, Point3<f64>) -> Vector3<f64>,
 ) -> Vector3<f64> {
@@ -168,15 +182,25 @@ pub fn radiance(
     light
 }
 
-pub struct Picture(pub Vec<[f32; 4]>);
+pub struct Resolved(pub Vec<[f32; 4]>);
 
-impl Picture {
+impl Resolved {
     pub fn light(&self, [x, y]: [u32; 2]) -> Vector3<f64> {
         Vector3::from_fn(|i, _| self.0[(y * SIZE[0] + x) as usize][i].into())
     }
 
     pub fn transmittance(&self, [x, y]: [u32; 2]) -> f64 {
         self.0[(y * SIZE[0] + x) as usize][3].into()
+    }
+
+    #[track_caller]
+    pub fn assert_optical_depth(&self, pixel: [u32; 2], expected: f64, tolerance: f64) {
+        let (found, expected) = (self.transmittance(pixel), (-expected).exp());
+        assert!((found - expected).abs() < tolerance, "{found}, not {expected}, at {pixel:?}");
+    }
+
+    pub fn is_clear(&self) -> bool {
+        self.0.iter().all(|texel| *texel == [0.0, 0.0, 0.0, 1.0])
     }
 
     /// The greatest difference in any channel.
@@ -207,57 +231,52 @@ pub fn assert_accurate(what: &str, (rms, peak): (f64, f64)) {
     assert!(rms <= 0.4 && peak <= 3.0, "{what}: RMS {rms:.2}, peak {peak:.2} points");
 }
 
-pub struct Stage {
+pub struct Fixture {
     pub gpu: Gpu,
     pub smoke: Smoke,
     pub view: View,
     pub target: Image,
 }
 
-pub fn with_stage(test: impl FnOnce(&mut Stage) -> Outcome) {
+pub fn with_fixture(test: impl FnOnce(&mut Fixture) -> TestResult) {
     testing::with_gpu(|gpu| {
         let desc = ImageDesc::flat(vk::Format::R32G32B32A32_SFLOAT, SIZE).storage();
         let target = Image::new(gpu, "target", desc)?;
-        test(&mut Stage {
-            gpu: gpu.clone(),
-            smoke: Smoke::new(gpu)?,
-            view: View::new(gpu)?,
-            target,
-        })
+        let (smoke, view) = (Smoke::new(gpu)?, View::new(gpu)?);
+        test(&mut Fixture { gpu: gpu.clone(), smoke, view, target })
     });
 }
 
-impl Stage {
-    pub fn place(&mut self, data: &VolumeData) -> Outcome<Placement> {
+impl Fixture {
+    pub fn place(&mut self, data: &VolumeData) -> TestResult<Placement> {
         Ok(Placement::new(self.smoke.add(Volume::build(data)?)))
     }
 
-    pub fn place_all(&mut self, puffs: &[Puff]) -> Outcome<Vec<Placement>> {
+    pub fn place_all(&mut self, puffs: &[Puff]) -> TestResult<Vec<Placement>> {
         let place =
             |puff: &Puff| Ok(Placement { color: puff.color, ..self.place(&plain(puff.grid()))? });
         puffs.iter().map(place).collect()
     }
 
-    pub fn render(&mut self, shot: &Shot) -> Outcome<Picture> {
-        self.gpu.run(|rec| self.view.record(rec, &mut self.smoke, shot))??;
+    pub fn record(&mut self, shot: &Shot) -> farhaze_smoke::Result<()> {
+        self.gpu.run(|rec| self.view.record(rec, &mut self.smoke, shot))?
+    }
+
+    pub fn render(&mut self, shot: &Shot) -> TestResult<Resolved> {
+        self.record(shot)?;
         self.read(shot)
     }
 
     /// Reads the curves that are already there.
-    pub fn read(&mut self, shot: &Shot) -> Outcome<Picture> {
+    pub fn read(&mut self, shot: &Shot) -> TestResult<Resolved> {
         self.gpu.run(|rec| self.view.resolve(rec, &mut self.smoke, shot, &self.target))??;
-        Ok(Picture(self.target.read()?))
+        Ok(Resolved(self.target.read()?))
     }
 
-    /// A picture-sized image of one float.
-    pub fn image(&self, value: impl Fn([u32; 2]) -> f32) -> Outcome<Image> {
-        let texels: Vec<_> =
-            (0..SIZE[0] * SIZE[1]).map(|i| value([i % SIZE[0], i / SIZE[0]])).collect();
-        Ok(Image::with_data(
-            &self.gpu,
-            "depth",
-            ImageDesc::flat(vk::Format::R32_SFLOAT, SIZE),
-            &texels,
-        )?)
+    /// Reads the sun's curves that are already there.
+    pub fn shadow(&mut self, shot: &Shot) -> TestResult<Resolved> {
+        self.gpu
+            .run(|rec| self.view.resolve_shadow(rec, &mut self.smoke, shot, &self.target))??;
+        Ok(Resolved(self.target.read()?))
     }
 }

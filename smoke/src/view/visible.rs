@@ -1,12 +1,13 @@
 //! What one set of rays sees of each placed volume: where, how deep, and how finely to sample it.
 
 use farhaze_glsl::common::CameraRays;
-use farhaze_glsl::smoke::{Pace, Record, TILE_SIDE};
+use farhaze_glsl::smoke::{TILE_SIDE, VolumeRecord, VolumeSampling};
 use farhaze_vk_core::Camera;
 use nalgebra::{Matrix3, Matrix4, Point3, Vector2, Vector3};
 
-use super::piece::Piece;
-use crate::volume::{Detail, corners};
+use super::placed::PlacedPart;
+use crate::placement::VolumeId;
+use crate::volume::{Variation, corners};
 
 /// The error in optical depth that one step may hide, which sets the step.
 const STEP_ERROR: f64 = 0.006;
@@ -29,14 +30,13 @@ pub(super) fn rows_from_eye(map: &Matrix4<f64>, eye: Point3<f64>) -> [[f32; 4]; 
 /// Maps the world to a camera's right, down and depth.
 pub(super) fn picture_from_world(camera: &Camera) -> Matrix4<f64> {
     let flip = Matrix3::from_diagonal(&Vector3::new(1.0, -1.0, -1.0));
-    (flip * camera.world_from_view.inverse())
-        .to_homogeneous()
-        .prepend_translation(&-camera.eye.coords)
+    let axes = (flip * camera.world_from_view.inverse()).to_homogeneous();
+    axes.prepend_translation(&-camera.eye.coords)
 }
 
 /// A camera's rays, one for every `spacing` pixels.
 #[derive(Clone, Copy)]
-pub(super) struct Rays {
+pub(super) struct RayGrid {
     pub camera: Camera,
     pub pixels: CameraRays,
     pub spacing: u32,
@@ -49,10 +49,11 @@ pub(super) struct Rays {
     picture_from_world: Matrix4<f64>,
 }
 
-/// A piece that some rays cross.
-pub(super) struct Sight {
-    pub piece: usize,
-    pub record: Record,
+/// A placed part that some rays cross.
+pub(super) struct VisiblePart {
+    pub placed: usize,
+    pub volume: VolumeId,
+    pub record: VolumeRecord,
     pub near: f32,
     pub far: f32,
     /// The first column and row of the rays, and those after the last.
@@ -63,13 +64,13 @@ pub(super) struct Sight {
     pub step: f32,
 }
 
-impl Sight {
+impl VisiblePart {
     pub fn is_tapered(&self) -> bool {
         self.record.cone != NO_CONE
     }
 }
 
-impl Rays {
+impl RayGrid {
     pub fn new(camera: Camera, size: [u32; 2], spacing: u32, far: f64) -> Self {
         // The first and the last pixel lie between two rays, like any other.
         let margin = u32::from(spacing > 1);
@@ -87,27 +88,27 @@ impl Rays {
     }
 
     /// Nearest first.
-    pub fn sights(&self, pieces: &[Piece]) -> Vec<Sight> {
-        let mut sights: Vec<_> =
-            (0..pieces.len()).filter_map(|i| self.sight(i, &pieces[i])).collect();
-        sights.sort_by(|a, b| a.near.total_cmp(&b.near));
-        sights
+    pub fn visible_parts(&self, parts: &[PlacedPart]) -> Vec<VisiblePart> {
+        let mut visible: Vec<_> =
+            (0..parts.len()).filter_map(|i| self.visible_part(i, &parts[i])).collect();
+        visible.sort_by(|a, b| a.near.total_cmp(&b.near));
+        visible
     }
 
-    fn sight(&self, index: usize, piece: &Piece) -> Option<Sight> {
-        let picture_from_voxel = self.picture_from_world * piece.world_from_voxel;
+    fn visible_part(&self, index: usize, placed: &PlacedPart) -> Option<VisiblePart> {
+        let picture_from_voxel = self.picture_from_world * placed.world_from_voxel;
         let corners_at = |level| {
-            let [low, high] = piece.part.bounds(level);
+            let [low, high] = placed.part.bounds(level);
             corners(&picture_from_voxel, low, high)
         };
         let farthest =
             |corners: &[Point3<f64>; 8]| corners.iter().map(|c| c.z).fold(f64::MIN, f64::max);
         let voxels_apart =
-            |depth| self.pixel_width(depth) * f64::from(self.spacing) / piece.voxel_sides[1];
+            |depth| self.pixel_width(depth) * f64::from(self.spacing) / placed.voxel_sides[1];
         let level_at = |depth| (voxels_apart(depth) * LEVEL_BIAS).max(1.0).log2() as u32;
 
         // Coarser levels blur past the finest one's bounds.
-        let last_level = level_at(farthest(&corners_at(0))).min(piece.part.level_count - 1);
+        let last_level = level_at(farthest(&corners_at(0))).min(placed.part.level_count - 1);
         let corners = corners_at(last_level);
         let near = corners.iter().map(|c| c.z).fold(f64::MAX, f64::min).max(0.0);
         let far = farthest(&corners).min(self.far);
@@ -116,19 +117,17 @@ impl Rays {
         }
         let [least, most] = self.pixel_bounds(&corners, far);
         let ray_after = |pixel: Vector2<f64>| {
-            [0, 1].map(|i| {
-                ((pixel[i] / f64::from(self.spacing) + 0.5 + f64::from(self.margin)) as u32)
-                    .min(self.count[i])
-            })
+            let ray = |i: usize| pixel[i] / f64::from(self.spacing) + 0.5 + f64::from(self.margin);
+            [0, 1].map(|i| (ray(i) as u32).min(self.count[i]))
         };
         let rect = [ray_after(least), ray_after(most)];
         if (0..2).any(|i| rect[0][i] >= rect[1][i]) {
             return None;
         }
 
-        let fastest = self.voxel_speeds(piece, rect).map(|speed| speed.max());
+        let fastest = self.voxel_speeds(placed, rect).map(|speed| speed.max());
         let voxel_depth = 1.0 / fastest.into_iter().fold(0.0, f64::max);
-        let step = voxel_depth * step_in_voxels(piece, voxels_apart(near));
+        let step = voxel_depth * step_in_voxels(placed, voxels_apart(near));
         // Rounding on the device may choose one level finer at a boundary.
         let first_level = level_at(near * 0.9).min(last_level);
         // As `step_at` in slab.glsl.
@@ -137,20 +136,23 @@ impl Rays {
         };
         // Rays start on a multiple of their step, or the first slab would stretch to end on one.
         let entry_step = step_at(level_at(near).min(last_level));
-        let [low, high] = piece.part.bounds(last_level).map(|corner| corner.cast::<f32>().into());
-        let pace = Pace {
+        let [low, high] = placed.part.bounds(last_level).map(|corner| corner.cast::<f32>().into());
+        let sampling = VolumeSampling {
             step: step as f32,
             voxel_depth: voxel_depth as f32,
-            voxels_per_unit: (LEVEL_BIAS / piece.voxel_sides[1]) as f32,
+            voxels_per_unit: (LEVEL_BIAS / placed.voxel_sides[1]) as f32,
             last_level,
         };
-        let cone = piece.part.cone.map_or(NO_CONE, |cone| {
+        let cone = placed.part.cone.map_or(NO_CONE, |cone| {
             [cone.axis[0], cone.axis[1], cone.reach(0.0, last_level), cone.spread].map(|x| x as f32)
         });
-        let voxel_from_world = rows_from_eye(&piece.voxel_from_world, self.camera.eye);
-        Some(Sight {
-            piece: index,
-            record: Record { pace, voxel_from_world, low, high, cone, ..piece.material },
+        let voxel_from_world = rows_from_eye(&placed.voxel_from_world, self.camera.eye);
+        // Beyond this a position overflows on the device, and could index any page.
+        let is_in_range = |x: &f32| f64::from(x.abs()) * far.max(1.0) < 1e30;
+        voxel_from_world.as_flattened().iter().all(is_in_range).then_some(VisiblePart {
+            placed: index,
+            volume: placed.volume,
+            record: VolumeRecord { sampling, voxel_from_world, low, high, cone, ..placed.material },
             near: ((near / entry_step).floor() * entry_step) as f32,
             far: far as f32,
             rect,
@@ -178,7 +180,11 @@ impl Rays {
 
     /// The voxels that rays cross along each axis in a unit of depth: at the corners of a
     /// rectangle, where they are most, and in its middle.
-    pub fn voxel_speeds(&self, piece: &Piece, [first, end]: [[u32; 2]; 2]) -> [Vector3<f64>; 5] {
+    pub fn voxel_speeds(
+        &self,
+        placed: &PlacedPart,
+        [first, end]: [[u32; 2]; 2],
+    ) -> [Vector3<f64>; 5] {
         [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0], [0.5, 0.5]].map(|shares: [f32; 2]| {
             let [right, down] = [0, 1].map(|i| {
                 let ray = first[i] as f32 + shares[i] * (end[i] - first[i]) as f32;
@@ -186,18 +192,18 @@ impl Rays {
                 f64::from((pixel - self.pixels.center[i]) * self.pixels.pixel_growth)
             });
             let direction = self.camera.world_from_view * Vector3::new(right, -down, -1.0);
-            piece.voxel_from_world.transform_vector(&direction).abs()
+            placed.voxel_from_world.transform_vector(&direction).abs()
         })
     }
 }
 
 /// Within a step the curve is straight, which is off by an eighth of the step squared times the
 /// slope of the extinction. So thin or smooth smoke takes long steps, and dense smoke short ones.
-fn step_in_voxels(piece: &Piece, voxels_apart: f64) -> f64 {
-    let allowed = |detail: Detail| {
-        (8.0 * STEP_ERROR / (f64::from(detail.steepness) * piece.voxel_sides[1])).sqrt()
+fn step_in_voxels(placed: &PlacedPart, voxels_apart: f64) -> f64 {
+    let allowed = |variation: Variation| {
+        (8.0 * STEP_ERROR / (f64::from(variation.steepness) * placed.voxel_sides[1])).sqrt()
     };
-    let step = piece.detail.map_or(1.0, allowed).clamp(STEP_RANGE.0, STEP_RANGE.1);
+    let step = placed.variation.map_or(1.0, allowed).clamp(STEP_RANGE.0, STEP_RANGE.1);
     // Half and whole voxels sum a sheet that faces the rays exactly. Three quarters can add an eighth.
     if voxels_apart >= SPARSE_RAYS { step.max(1.0) } else { step }
 }

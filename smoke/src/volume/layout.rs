@@ -5,19 +5,19 @@ use std::f64::consts::SQRT_2;
 use farhaze_glsl::smoke::BRICK_STRIDE;
 use nalgebra::{Matrix4, Point3, Vector3};
 
-use super::Detail;
+use super::Variation;
 use super::resample::STORED_PEAK;
 
 /// All that is known of a volume but its voxels.
 #[derive(Clone, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct VolumeLayout {
     /// Each voxel belongs to one part and is zero in the others, so the parts add up to the volume
     /// with no seam. Long or scattered volumes have several, to keep page tables small.
-    pub parts: Vec<Part>,
+    pub parts: Vec<VolumePart>,
     /// Turns a stored density into extinction.
     pub extinction: f32,
     /// Unknown for the volumes that the device fills.
-    pub detail: Option<Detail>,
+    pub variation: Option<Variation>,
     pub color: [f32; 3],
     /// It has bricks of colour and heat.
     pub tinted: bool,
@@ -25,17 +25,17 @@ pub(crate) struct Shape {
     pub extent: Vector3<f64>,
 }
 
-impl Shape {
+impl VolumeLayout {
     /// Whether its density somewhere changes by nearly its greatest from one voxel to the next.
     pub fn has_hard_edge(&self) -> bool {
         let peak = STORED_PEAK * self.extinction;
-        self.detail.is_some_and(|detail| detail.steepness >= 0.8 * peak)
+        self.variation.is_some_and(|variation| variation.steepness >= 0.8 * peak)
     }
 }
 
 /// A box of voxels with its own page tables.
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+pub(crate) struct VolumePart {
     /// Voxels have their corners at integers here.
     pub local_from_voxel: Matrix4<f64>,
     /// Its first voxel that holds anything.
@@ -44,12 +44,12 @@ pub(crate) struct Part {
     pub high: [u32; 3],
     pub level_count: u32,
     /// Holds the centre of every voxel that is not empty, at any level.
-    pub cone: Option<Cone>,
+    pub cone: Option<BoundingCone>,
 }
 
 /// An upright cone, in voxels.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cone {
+pub(crate) struct BoundingCone {
     /// Its x and z.
     pub axis: [f64; 2],
     /// At a y of 0.
@@ -58,14 +58,14 @@ pub(crate) struct Cone {
     pub spread: f64,
 }
 
-impl Cone {
+impl BoundingCone {
     /// Its radius at a height, with what filtering at `level` adds.
     pub fn reach(&self, y: f64, level: u32) -> f64 {
         self.radius + self.spread * y + f64::from(1 << level) * (SQRT_2 + self.spread)
     }
 }
 
-impl Part {
+impl VolumePart {
     /// With levels down to a single voxel.
     pub fn new(local_from_voxel: Matrix4<f64>, low: [u32; 3], high: [u32; 3]) -> Self {
         let longest = high.into_iter().fold(1, u32::max);
@@ -104,4 +104,9 @@ pub(crate) fn corners(map: &Matrix4<f64>, low: Point3<f64>, high: Point3<f64>) -
         let corner = [0, 1, 2].map(|axis| if i >> axis & 1 == 0 { low[axis] } else { high[axis] });
         map.transform_point(&corner.into())
     })
+}
+
+/// The least and the greatest corner.
+pub(crate) fn bounding_box(corners: [Point3<f64>; 8]) -> [Point3<f64>; 2] {
+    corners.iter().fold([corners[0]; 2], |[low, high], corner| [low.inf(corner), high.sup(corner)])
 }

@@ -5,12 +5,12 @@ use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 
 use super::channel::SIDE;
-use super::{BRICK_TEXELS, Bricks, Part};
+use super::{BRICK_TEXELS, Bricks, VolumePart};
 
 const STRIDE: usize = SIDE - 1;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Detail {
+pub(crate) struct Variation {
     /// The greatest difference between neighbouring voxels.
     pub steepness: f32,
     /// Seen along each axis: the greatest second difference between neighbouring columns' sums.
@@ -38,7 +38,7 @@ fn steepness(brick: &[f16; BRICK_TEXELS]) -> f32 {
 }
 
 /// Of the volume as seen along `axis`.
-fn curvature(part: &Part, bricks: &Bricks, axis: usize) -> f32 {
+fn curvature(part: &VolumePart, bricks: &Bricks, axis: usize) -> f32 {
     let [u, v] = [(axis + 1) % 3, (axis + 2) % 3];
     let [width, height] = [u, v].map(|i| part.page_table_size(0)[i] as usize * STRIDE);
     let [step, step_u, step_v] = [axis, u, v].map(|i| SIDE.pow(i as u32));
@@ -51,17 +51,15 @@ fn curvature(part: &Part, bricks: &Bricks, axis: usize) -> f32 {
         }
     }
     let along = |stride: usize| {
-        largest(
-            (2 * stride..sums.len())
-                .map(|i| sums[i] - 2.0 * sums[i - stride] + sums[i - 2 * stride]),
-        )
+        let bend = |i: usize| sums[i] - 2.0 * sums[i - stride] + sums[i - 2 * stride];
+        largest((2 * stride..sums.len()).map(bend))
     };
     along(1).max(along(width))
 }
 
-impl Detail {
+impl Variation {
     /// `bricks` are the part's finest.
-    pub fn of(part: &Part, bricks: &Bricks) -> Self {
+    pub fn of(part: &VolumePart, bricks: &Bricks) -> Self {
         let curvatures: Vec<_> =
             (0..3).into_par_iter().map(|axis| curvature(part, bricks, axis)).collect();
         Self {

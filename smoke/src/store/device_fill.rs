@@ -1,52 +1,51 @@
 //! Volumes whose bricks the device fills: plumes, and copies of a host's images.
 
+use std::iter::zip;
 use std::ops::Range;
 
 use farhaze_glsl::smoke::{
-    self as glsl, BRICK_STRIDE, BrickJob, Fill, PLUME_BASE, PLUME_PERIOD, PLUME_REACH,
-    PLUME_SPREAD, Run,
+    self as glsl, BRICK_STRIDE, BrickJob, FillParams, PLUME_BASE, PLUME_PERIOD, PLUME_REACH,
+    PLUME_SPREAD, TableRange,
 };
-use farhaze_vk_core::{Buffer, Image, Recorder, Resource, Shader};
+use farhaze_vk_core::{Buffer, Image, ImageKind, Recorder, Resource, Shader};
 use nalgebra::{Matrix4, Vector3};
+use rustc_hash::FxHashMap;
 
 use super::atlas::page;
-use super::{Smoke, VolumeId};
+use super::{Smoke, StoredVolume};
+use crate::error::{Error, Result};
 use crate::grid::cells;
 use crate::pipelines::{Variant, workgroups};
-use crate::volume::{Bricks, Cone, Part, Shape};
-use crate::{Error, Result};
+use crate::placement::VolumeId;
+use crate::volume::{BoundingCone, Bricks, VolumeLayout, VolumePart};
 
 const LONGEST_SIDE: u32 = 1024;
 /// Each voxel of a level averages the image's own texels, which gets slow beyond 8 a side.
 const IMAGE_LEVELS: u32 = 4;
 
-pub(super) struct Filled {
+pub(super) struct DeviceFill {
     jobs: Buffer,
     /// Where each level's jobs start, and where the last one's end.
     level_starts: Vec<u32>,
-    source: Source,
+    source: FillSource,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Source {
-    /// The levels from `finest` on show `time`.
-    Plume {
-        seed: u32,
-        time: f64,
-        finest: u32,
-    },
-    Image {
-        was_copied: bool,
-    },
+/// A plume's levels from `finest` on show `time`.
+enum FillSource {
+    Plume { seed: u32, time: f64, finest: u32 },
+    Image { was_copied: bool },
 }
 
-impl Filled {
+impl StoredVolume {
     pub fn is_plume(&self) -> bool {
-        matches!(self.source, Source::Plume { .. })
+        matches!(self.fill, Some(DeviceFill { source: FillSource::Plume { .. }, .. }))
     }
 
     pub fn is_blank(&self) -> bool {
-        matches!(self.source, Source::Image { was_copied: false })
+        matches!(
+            self.fill,
+            Some(DeviceFill { source: FillSource::Image { was_copied: false }, .. })
+        )
     }
 }
 
@@ -65,14 +64,19 @@ impl Smoke {
     pub fn add_plume(&mut self, seed: u32, voxels_across: u32, burns: bool) -> Result<VolumeId> {
         let size =
             [voxels_across, voxels_across.saturating_mul(2).saturating_add(2), voxels_across];
-        let source = Source::Plume { seed, time: f64::NAN, finest: 0 };
-        self.add_filled(size, Vector3::new(-0.5, 0.0, -0.5), burns, source)
+        let source = FillSource::Plume { seed, time: f64::NAN, finest: 0 };
+        self.add_device_filled(size, Vector3::new(-0.5, 0.0, -0.5), burns, source)
     }
 
     /// A volume that [`Smoke::copy_image`] fills, such as a simulation's. It spans 0 to 1 along each
     /// axis, and is empty until then.
     pub fn add_image(&mut self, size: [u32; 3], glows: bool) -> Result<VolumeId> {
-        self.add_filled(size, Vector3::zeros(), glows, Source::Image { was_copied: false })
+        self.add_device_filled(
+            size,
+            Vector3::zeros(),
+            glows,
+            FillSource::Image { was_copied: false },
+        )
     }
 
     /// Takes the current contents of a host's 3D float image. Red is extinction per world unit;
@@ -89,38 +93,52 @@ impl Smoke {
     ) -> Result<()> {
         self.upload(rec)?;
         let stored = self.volumes.get_mut(&volume).ok_or(Error::UnknownVolume)?;
-        let Some(Filled { source: Source::Image { was_copied }, .. }) = &mut stored.filled else {
+        let Some(DeviceFill { source: FillSource::Image { was_copied }, .. }) = &mut stored.fill
+        else {
             panic!("the volume was not made for an image");
         };
-        assert_eq!(stored.shape.parts[0].high, image.desc().size, "the image's size");
+        assert_eq!(stored.layout.parts[0].high, image.desc().size, "the image's size");
+        if image.desc().kind != ImageKind::Volume || !image.desc().is_sampled_as_floats() {
+            return Err(Error::WrongImage("volume"));
+        }
         *was_copied = true;
         self.revision += 1;
-        let (levels, source) = (0..stored.shape.parts[0].level_count, [("source", image.into())]);
+        let (levels, source) = (0..stored.layout.parts[0].level_count, [("source", image.into())]);
         rec.pass("smoke/import", |rec| {
-            self.fill(rec, volume, &glsl::IMPORT_COMP, levels, Fill::default(), &source)
+            self.fill(rec, volume, &glsl::IMPORT_COMP, levels, FillParams::default(), &source)
         })
     }
 
-    /// Brings a plume's levels from `level` on to `now`. Other volumes need nothing.
+    /// Brings each plume to `now`, down to the finest level asked of it. Other volumes need only exist.
     pub(crate) fn evolve(
         &mut self,
         rec: &mut Recorder,
-        volume: VolumeId,
-        level: u32,
         now: f64,
+        needs: impl Iterator<Item = (VolumeId, u32)>,
     ) -> Result<()> {
+        let mut finest = FxHashMap::default();
+        for (volume, level) in needs {
+            let known = finest.entry(volume).or_insert(level);
+            *known = level.min(*known);
+        }
+        finest.into_iter().try_for_each(|need| self.evolve_one(rec, now, need))
+    }
+
+    fn evolve_one(&mut self, rec: &mut Recorder, now: f64, need: (VolumeId, u32)) -> Result<()> {
+        let (volume, level) = need;
         let stored = self.volumes.get_mut(&volume).ok_or(Error::UnknownVolume)?;
-        let Some(Filled { source: Source::Plume { seed, time, finest }, .. }) = &mut stored.filled
+        let Some(DeviceFill { source: FillSource::Plume { seed, time, finest }, .. }) =
+            &mut stored.fill
         else {
             return Ok(());
         };
-        let end = if *time == now { *finest } else { stored.shape.parts[0].level_count };
+        let end = if *time == now { *finest } else { stored.layout.parts[0].level_count };
         if level >= end {
             return Ok(());
         }
         (*time, *finest) = (now, level);
         let time = now.rem_euclid(PLUME_PERIOD.into()) as f32;
-        let fill = Fill { seed: *seed, time, ..Fill::default() };
+        let fill = FillParams { seed: *seed, time, ..FillParams::default() };
         rec.pass("smoke/plumes", |rec| {
             self.fill(rec, volume, &glsl::PLUME_COMP, level..end, fill, &[])
         })
@@ -132,39 +150,41 @@ impl Smoke {
         volume: VolumeId,
         shader: &Shader,
         levels: Range<u32>,
-        fill: Fill,
+        fill: FillParams,
         more: &[(&str, Resource)],
     ) -> Result<()> {
-        let tinted = self.get(volume)?.shape.tinted;
+        let tinted = self.get(volume)?.layout.tinted;
         let pipeline = self.pipeline(shader, Variant { tinted, ..Variant::default() })?;
         let stored = self.get(volume)?;
-        let filled = stored.filled.as_ref().expect("the callers checked");
+        let device_fill = stored.fill.as_ref().expect("the callers checked");
         let [first, end] =
-            [levels.start, levels.end].map(|level| filled.level_starts[level as usize]);
-        let jobs = Run { first, count: end - first };
-        let bindings = [&self.bindings()[..], &[("jobs", (&filled.jobs).into())], more].concat();
-        let fill = Fill { size: stored.shape.parts[0].high, jobs, ..fill };
-        rec.dispatch(&pipeline, &bindings, &fill, workgroups(jobs.count));
+            [levels.start, levels.end].map(|level| device_fill.level_starts[level as usize]);
+        let jobs = TableRange { first, count: end - first };
+        let bindings =
+            [&self.bindings()[..], &[("jobs", (&device_fill.jobs).into())], more].concat();
+        let fill = FillParams { size: stored.layout.parts[0].high, jobs, ..fill };
+        // SAFETY: the jobs name this volume's own bricks, and `copy_image` has checked its source.
+        unsafe { rec.dispatch(&pipeline, &bindings, &fill, workgroups(jobs.count)) };
         Ok(())
     }
 
-    fn add_filled(
+    fn add_device_filled(
         &mut self,
         size: [u32; 3],
         corner: Vector3<f64>,
         tinted: bool,
-        source: Source,
+        source: FillSource,
     ) -> Result<VolumeId> {
         if size.iter().any(|side| !(1..=LONGEST_SIDE).contains(side)) {
             return Err(Error::WrongSize(size));
         }
-        let is_plume = matches!(source, Source::Plume { .. });
+        let is_plume = matches!(source, FillSource::Plume { .. });
         let extent = Vector3::from(size).cast::<f64>();
         let voxel = Matrix4::new_nonuniform_scaling(&extent.map(f64::recip));
-        let mut part = Part::new(voxel.append_translation(&corner), [0; 3], size);
+        let mut part = VolumePart::new(voxel.append_translation(&corner), [0; 3], size);
         if is_plume {
             let radius = |share: f32| f64::from(PLUME_REACH * share) * extent.x;
-            part.cone = Some(Cone {
+            part.cone = Some(BoundingCone {
                 axis: [extent.x / 2.0, extent.z / 2.0],
                 radius: radius(PLUME_BASE),
                 spread: radius(PLUME_SPREAD) / extent.y,
@@ -193,20 +213,21 @@ impl Smoke {
         }
 
         let parts = vec![part];
-        let shape = Shape { parts, extinction: 1.0, detail: None, color: [1.0; 3], tinted, extent };
-        let volume = self.insert(shape, vec![levels]);
+        let layout = VolumeLayout {
+            parts,
+            extinction: 1.0,
+            variation: None,
+            color: [1.0; 3],
+            tinted,
+            extent,
+        };
+        let volume = self.insert(layout, vec![levels]);
         let stored = self.volumes.get_mut(&volume).expect("it was just inserted");
-        jobs.iter_mut()
-            .zip(&stored.density_slots)
-            .for_each(|(job, &slot)| job.density = page(slot));
-        jobs.iter_mut().zip(&stored.tint_slots).for_each(|(job, &slot)| job.tint = page(slot));
-        match Buffer::with_data(&self.gpu, "smoke/brick jobs", &jobs) {
-            Ok(jobs) => stored.filled = Some(Filled { jobs, level_starts, source }),
-            Err(error) => {
-                self.remove(volume);
-                return Err(error.into());
-            }
-        }
+        zip(&mut jobs, &stored.density_slots).for_each(|(job, &slot)| job.density = page(slot));
+        zip(&mut jobs, &stored.tint_slots).for_each(|(job, &slot)| job.tint = page(slot));
+        let fill = Buffer::with_data(&self.gpu, "smoke/brick jobs", &jobs)
+            .map(|jobs| stored.fill = Some(DeviceFill { jobs, level_starts, source }));
+        fill.inspect_err(|_| self.remove(volume))?;
         Ok(volume)
     }
 }

@@ -1,10 +1,10 @@
-// What the post's two merges share: their inputs, and the new curve in shared memory.
-#ifndef SMOKE_MERGE
-#define SMOKE_MERGE
+// What the two original merges share: their inputs, and the new curve in shared memory.
+#ifndef SMOKE_THRESHOLD_MERGE
+#define SMOKE_THRESHOLD_MERGE
 
 #include "smoke/knot.glsl"
 #include "smoke/thresholds.glsl"
-#include "smoke/turn.glsl"
+#include "smoke/slicing.glsl"
 
 uniform sampler3D integral;
 uniform sampler3D integral_sources;
@@ -31,14 +31,14 @@ uint new_index(uint threshold) {
 bool begin_merge() {
     if (!find_curve(curve)) return false;
     curve_uv = (vec2(curve) + 0.5) / vec2(textureSize(integral, 0).xy);
-    ivec3 last = ivec3(curve, turn.slices);
+    ivec3 last = ivec3(curve, slicing.slices);
     added = texelFetch(integral, last, 0).r;
     entry = min(threshold_depth(curve, 0u), slice_depth(texelFetch(integral_sources, last, 0).a));
     return added > 0.0;
 }
 
 vec3 integral_at(float depth) {
-    float slice = clamp((depth - turn.near) / turn.slice_depth, 0.0, float(turn.slices));
+    float slice = clamp((depth - slicing.near) / slicing.slice_depth, 0.0, float(slicing.slices));
     return vec3(curve_uv, (slice + 0.5) / float(INTEGRAL_SLICES + 1u));
 }
 
@@ -47,7 +47,7 @@ vec3 threshold_at(float optical_depth) {
 }
 
 // Writes the curve whose thresholds from 1 to before `reached` are in `new_depths`.
-void finish_merge(uint reached) {
+void write_merged(uint reached) {
     new_depths[new_index(0u)] = entry;
     uint i = 0u;
     do {
