@@ -25,7 +25,7 @@ pub enum Error {
     #[error("a volume that the device fills must have 1 to 1,024 voxels a side, not {0:?}")]
     WrongSize([u32; 3]),
     /// The host's image for the role named is not as its documentation asks.
-    #[error("the image for the {0} has the wrong size, kind, format or usage")]
+    #[error("the image for the {0} has the wrong size, kind, format or samples")]
     WrongImage(&'static str),
     /// A view's curves were read, but it has recorded no shot, or its last one failed.
     #[error("the view holds no curves")]

@@ -1,6 +1,6 @@
 //! Pipelines, compiled when first used.
 
-use std::collections::hash_map::Entry;
+use std::sync::{Mutex, PoisonError};
 
 use farhaze_vk_core::{ComputePipeline, Gpu, Shader};
 use rustc_hash::FxHashMap;
@@ -20,10 +20,14 @@ pub(crate) struct Variant {
 }
 
 #[derive(Default)]
-pub(crate) struct Pipelines(FxHashMap<(&'static str, Variant), ComputePipeline>);
+pub(crate) struct Pipelines(Mutex<FxHashMap<(&'static str, Variant), ComputePipeline>>);
 
 impl Pipelines {
-    pub fn get(&mut self, gpu: &Gpu, shader: &Shader, variant: Variant) -> Result<ComputePipeline> {
+    pub fn get(&self, gpu: &Gpu, shader: &Shader, variant: Variant) -> Result<ComputePipeline> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pipeline) = known.get(&(shader.name, variant)) {
+            return Ok(pipeline.clone());
+        }
         let constants = [
             ("ROUND_WEIGHTS", variant.round_weights.into()),
             ("TINTED", variant.tinted.into()),
@@ -33,11 +37,8 @@ impl Pipelines {
             ("COLORLESS", variant.colorless.into()),
             ("TAPERED", variant.tapered.into()),
         ];
-        let pipeline = match self.0.entry((shader.name, variant)) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(ComputePipeline::new(gpu, shader, &constants)?),
-        };
-        Ok(pipeline.clone())
+        let pipeline = ComputePipeline::new(gpu, shader, &constants)?;
+        Ok(known.entry((shader.name, variant)).or_insert(pipeline).clone())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::image::Image;
 use crate::sampler::Sampler;
 
 /// Resources by name. Every one that a shader uses must be there; the others are ignored, so one
-/// list can serve several pipelines.
+/// list can serve several pipelines. Of two with one name, the first is taken.
 pub type Bindings<'a> = [(&'a str, Resource<'a>)];
 
 /// Something to bind. References to buffers and images convert with `.into()`.

@@ -76,10 +76,8 @@ impl Buffer {
         record: impl FnOnce(&ash::Device, vk::CommandBuffer, vk::Buffer) + Send + 'static,
     ) -> Self {
         let held = self.clone();
-        let upload = PendingUpload::new(self.gpu(), move |device, commands| {
-            record(device, commands, held.raw())
-        });
-        Self { _upload: Some(Arc::new(upload)), ..self }
+        let record = move |device: &_, commands| record(device, commands, held.raw());
+        Self { _upload: Some(Arc::new(PendingUpload::new(self.gpu(), record))), ..self }
     }
 
     pub(crate) fn located(

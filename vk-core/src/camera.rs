@@ -39,12 +39,8 @@ impl Camera {
         up: Vector3<f64>,
         projection: Projection,
     ) -> Self {
-        Self {
-            eye,
-            world_from_view: Rotation3::face_towards(&(eye - target), &up),
-            projection,
-            jitter: [0.0; 2],
-        }
+        let world_from_view = Rotation3::face_towards(&(eye - target), &up);
+        Self { eye, world_from_view, projection, jitter: [0.0; 2] }
     }
 
     /// The camera as `common/camera.glsl` takes it, for a picture of `size` pixels.

@@ -91,13 +91,10 @@ impl Features {
         // SAFETY: the caller's promise.
         let is_recent = unsafe { instance.get_physical_device_properties(device) }.api_version
             >= vk::API_VERSION_1_3;
-        let mut query = if is_recent {
-            query.push_next(&mut all.v13)
-        } else {
-            query
-                .push_next(&mut promoted.rendering)
-                .push_next(&mut promoted.barriers)
-                .push_next(&mut promoted.demote)
+        let PromotedFeatures { rendering, barriers, demote } = &mut promoted;
+        let mut query = match is_recent {
+            true => query.push_next(&mut all.v13),
+            false => query.push_next(rendering).push_next(barriers).push_next(demote),
         };
         // SAFETY: the caller's promise.
         unsafe { instance.get_physical_device_features2(device, &mut query) };

@@ -1,6 +1,6 @@
 //! What one frame in flight uses up: descriptor sets, timestamps and small uploads.
 
-use ash::vk;
+use ash::vk::{self, QueryResultFlags as Flags};
 
 use crate::binding::DESCRIPTOR_TYPES;
 use crate::buffer::{Buffer, BufferSlice};
@@ -67,12 +67,7 @@ impl Frame {
         // SAFETY: the caller's promise.
         unsafe {
             for (pool, ticks) in pools {
-                match device.get_query_pool_results(
-                    pool.raw,
-                    0,
-                    ticks,
-                    vk::QueryResultFlags::TYPE_64,
-                ) {
+                match device.get_query_pool_results(pool.raw, 0, ticks, Flags::TYPE_64) {
                     // The frame was abandoned before it was submitted.
                     Err(vk::Result::NOT_READY) => ticks.fill(0),
                     other => other?,

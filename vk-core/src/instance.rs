@@ -6,22 +6,21 @@ use std::sync::{Arc, Mutex};
 
 use ash::ext::{debug_utils, validation_features};
 use ash::khr::portability_enumeration;
-use ash::vk;
+use ash::vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+use ash::vk::{self, DebugUtilsMessageTypeFlagsEXT as Type};
 
 use crate::error::{Error, Result};
 use crate::lock;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-/// What validation has reported.
-pub(crate) type Messages = Arc<Mutex<Vec<String>>>;
-
 /// An instance of our own.
 pub(crate) struct OwnedInstance {
     pub entry: ash::Entry,
     pub raw: ash::Instance,
     pub has_debug_utils: bool,
-    pub messages: Messages,
+    /// What validation has reported.
+    pub messages: Arc<Mutex<Vec<String>>>,
     messenger: Option<vk::DebugUtilsMessengerEXT>,
 }
 
@@ -47,7 +46,7 @@ impl OwnedInstance {
         let mut info =
             vk::InstanceCreateInfo::default().application_info(&application).flags(flags);
 
-        let messages = Messages::default();
+        let messages = Arc::default();
         let layers = [VALIDATION_LAYER.as_ptr()];
         let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
         let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
@@ -71,23 +70,16 @@ impl OwnedInstance {
 
         let mut instance = Self { entry, raw, has_debug_utils, messages, messenger: None };
         if validation {
-            instance.listen()?;
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_type(Type::VALIDATION | Type::PERFORMANCE)
+                .pfn_user_callback(Some(collect))
+                .user_data(Arc::as_ptr(&instance.messages).cast_mut().cast());
+            let debug = debug_utils::Instance::new(&instance.entry, &instance.raw);
+            // SAFETY: `messages` outlives the messenger, which `drop` destroys.
+            instance.messenger = Some(unsafe { debug.create_debug_utils_messenger(&info, None)? });
         }
         Ok(instance)
-    }
-
-    fn listen(&mut self) -> Result<()> {
-        use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
-        use vk::DebugUtilsMessageTypeFlagsEXT as Type;
-        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .message_severity(Severity::WARNING | Severity::ERROR)
-            .message_type(Type::VALIDATION | Type::PERFORMANCE)
-            .pfn_user_callback(Some(collect))
-            .user_data(Arc::as_ptr(&self.messages).cast_mut().cast());
-        let functions = debug_utils::Instance::new(&self.entry, &self.raw);
-        // SAFETY: `messages` outlives the messenger, which `drop` destroys.
-        self.messenger = Some(unsafe { functions.create_debug_utils_messenger(&info, None)? });
-        Ok(())
     }
 }
 
@@ -124,14 +116,14 @@ pub(crate) fn has_extension(available: &[vk::ExtensionProperties], name: &CStr) 
 }
 
 unsafe extern "system" fn collect(
-    _: vk::DebugUtilsMessageSeverityFlagsEXT,
-    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    _: Severity,
+    _: Type,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     messages: *mut c_void,
 ) -> vk::Bool32 {
     /// A fault in every frame must not fill the memory.
     const KEPT: usize = 100;
-    // SAFETY: the layer passes valid data, and the pointer that `listen` gave it.
+    // SAFETY: the layer passes valid data, and the pointer that its messenger was given.
     let (text, messages) =
         unsafe { ((*data).message_as_c_str(), &*messages.cast::<Mutex<Vec<String>>>()) };
     let text = text.unwrap_or_default().to_string_lossy();

@@ -190,9 +190,7 @@ impl Swapchain {
         let most_images =
             if limits.max_image_count == 0 { u32::MAX } else { limits.max_image_count };
         // The lowest bit supported: opaque, wherever that is offered.
-        let alpha = vk::CompositeAlphaFlagsKHR::from_raw(
-            1 << limits.supported_composite_alpha.as_raw().trailing_zeros(),
-        );
+        let alpha = 1 << limits.supported_composite_alpha.as_raw().trailing_zeros();
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(self.surface.raw)
             .min_image_count((limits.min_image_count + 1).min(most_images))
@@ -202,7 +200,7 @@ impl Swapchain {
             .image_array_layers(1)
             .image_usage(usage)
             .pre_transform(limits.current_transform)
-            .composite_alpha(alpha)
+            .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alpha))
             .present_mode(vk::PresentModeKHR::FIFO)
             .clipped(true);
         let desc = ImageDesc { usage, ..ImageDesc::flat(self.format.format, [width, height]) };
@@ -211,12 +209,8 @@ impl Swapchain {
         // which gives them this layout, and their frames finish before the chain is destroyed.
         unsafe {
             let raw = self.functions.create_swapchain(&info, None)?;
-            let chain = self.chain.insert(SwapImages {
-                raw,
-                images: Vec::new(),
-                window_size,
-                is_stale: true,
-            });
+            let chain = SwapImages { raw, images: Vec::new(), window_size, is_stale: true };
+            let chain = self.chain.insert(chain);
             for image in self.functions.get_swapchain_images(raw)? {
                 let view = Image::adopt(&self.gpu, "window/image", image, desc, layout)?;
                 self.gpu.set_name(image, "window/image");

@@ -7,7 +7,7 @@ use farhaze_glsl::smoke::{
     self as glsl, BRICK_STRIDE, BrickJob, FillParams, PLUME_BASE, PLUME_PERIOD, PLUME_REACH,
     PLUME_SPREAD, TableRange,
 };
-use farhaze_vk_core::{Buffer, Image, ImageKind, Recorder, Resource, Shader};
+use farhaze_vk_core::{Buffer, Image, ImageKind, Recorder};
 use nalgebra::{Matrix4, Vector3};
 use rustc_hash::FxHashMap;
 
@@ -31,6 +31,7 @@ pub(super) struct DeviceFill {
 }
 
 /// A plume's levels from `finest` on show `time`.
+#[derive(Clone, Copy)]
 enum FillSource {
     Plume { seed: u32, time: f64, finest: u32 },
     Image { was_copied: bool },
@@ -38,14 +39,15 @@ enum FillSource {
 
 impl StoredVolume {
     pub fn is_plume(&self) -> bool {
-        matches!(self.fill, Some(DeviceFill { source: FillSource::Plume { .. }, .. }))
+        matches!(self.source(), Some(FillSource::Plume { .. }))
     }
 
     pub fn is_blank(&self) -> bool {
-        matches!(
-            self.fill,
-            Some(DeviceFill { source: FillSource::Image { was_copied: false }, .. })
-        )
+        matches!(self.source(), Some(FillSource::Image { was_copied: false }))
+    }
+
+    fn source(&self) -> Option<FillSource> {
+        Some(self.fill.as_ref()?.source)
     }
 }
 
@@ -71,12 +73,8 @@ impl Smoke {
     /// A volume that [`Smoke::copy_image`] fills, such as a simulation's. It spans 0 to 1 along each
     /// axis, and is empty until then.
     pub fn add_image(&mut self, size: [u32; 3], glows: bool) -> Result<VolumeId> {
-        self.add_device_filled(
-            size,
-            Vector3::zeros(),
-            glows,
-            FillSource::Image { was_copied: false },
-        )
+        let source = FillSource::Image { was_copied: false };
+        self.add_device_filled(size, Vector3::zeros(), glows, source)
     }
 
     /// Takes the current contents of a host's 3D float image. Red is extinction per world unit;
@@ -92,21 +90,16 @@ impl Smoke {
         image: &Image,
     ) -> Result<()> {
         self.upload(rec)?;
-        let stored = self.volumes.get_mut(&volume).ok_or(Error::UnknownVolume)?;
-        let Some(DeviceFill { source: FillSource::Image { was_copied }, .. }) = &mut stored.fill
-        else {
-            panic!("the volume was not made for an image");
-        };
-        assert_eq!(stored.layout.parts[0].high, image.desc().size, "the image's size");
+        let stored = self.get(volume)?;
+        assert!(matches!(stored.source(), Some(FillSource::Image { .. })), "not an image's volume");
+        let part = &stored.layout.parts[0];
+        assert_eq!(part.high, image.desc().size, "the image's size");
         if image.desc().kind != ImageKind::Volume || !image.desc().is_sampled_as_floats() {
             return Err(Error::WrongImage("volume"));
         }
-        *was_copied = true;
+        let (levels, source) = (0..part.level_count, FillSource::Image { was_copied: true });
         self.revision += 1;
-        let (levels, source) = (0..stored.layout.parts[0].level_count, [("source", image.into())]);
-        rec.pass("smoke/import", |rec| {
-            self.fill(rec, volume, &glsl::IMPORT_COMP, levels, FillParams::default(), &source)
-        })
+        rec.pass("smoke/import", |rec| self.fill(rec, volume, levels, source, Some(image)))
     }
 
     /// Brings each plume to `now`, down to the finest level asked of it. Other volumes need only exist.
@@ -121,50 +114,45 @@ impl Smoke {
             let known = finest.entry(volume).or_insert(level);
             *known = level.min(*known);
         }
-        finest.into_iter().try_for_each(|need| self.evolve_one(rec, now, need))
-    }
-
-    fn evolve_one(&mut self, rec: &mut Recorder, now: f64, need: (VolumeId, u32)) -> Result<()> {
-        let (volume, level) = need;
-        let stored = self.volumes.get_mut(&volume).ok_or(Error::UnknownVolume)?;
-        let Some(DeviceFill { source: FillSource::Plume { seed, time, finest }, .. }) =
-            &mut stored.fill
-        else {
-            return Ok(());
-        };
-        let end = if *time == now { *finest } else { stored.layout.parts[0].level_count };
-        if level >= end {
-            return Ok(());
+        for (volume, level) in finest {
+            let stored = self.get(volume)?;
+            let Some(FillSource::Plume { seed, time, finest }) = stored.source() else { continue };
+            let end = if time == now { finest } else { stored.layout.parts[0].level_count };
+            if level < end {
+                let source = FillSource::Plume { seed, time: now, finest: level };
+                rec.pass("smoke/plumes", |rec| self.fill(rec, volume, level..end, source, None))?;
+            }
         }
-        (*time, *finest) = (now, level);
-        let time = now.rem_euclid(PLUME_PERIOD.into()) as f32;
-        let fill = FillParams { seed: *seed, time, ..FillParams::default() };
-        rec.pass("smoke/plumes", |rec| {
-            self.fill(rec, volume, &glsl::PLUME_COMP, level..end, fill, &[])
-        })
+        Ok(())
     }
 
+    /// Fills some levels, after which the volume shows `source`.
     fn fill(
         &mut self,
         rec: &mut Recorder,
         volume: VolumeId,
-        shader: &Shader,
         levels: Range<u32>,
-        fill: FillParams,
-        more: &[(&str, Resource)],
+        source: FillSource,
+        image: Option<&Image>,
     ) -> Result<()> {
-        let tinted = self.get(volume)?.layout.tinted;
-        let pipeline = self.pipeline(shader, Variant { tinted, ..Variant::default() })?;
-        let stored = self.get(volume)?;
-        let device_fill = stored.fill.as_ref().expect("the callers checked");
-        let [first, end] =
-            [levels.start, levels.end].map(|level| device_fill.level_starts[level as usize]);
-        let jobs = TableRange { first, count: end - first };
-        let bindings =
-            [&self.bindings()[..], &[("jobs", (&device_fill.jobs).into())], more].concat();
-        let fill = FillParams { size: stored.layout.parts[0].high, jobs, ..fill };
-        // SAFETY: the jobs name this volume's own bricks, and `copy_image` has checked its source.
-        unsafe { rec.dispatch(&pipeline, &bindings, &fill, workgroups(jobs.count)) };
+        let (shader, seed, time) = match source {
+            FillSource::Plume { seed, time, .. } => (&glsl::PLUME_COMP, seed, time),
+            FillSource::Image { .. } => (&glsl::IMPORT_COMP, 0, 0.0),
+        };
+        let StoredVolume { layout, fill, .. } = self.volumes.get_mut(&volume).expect("it exists");
+        let (size, tinted) = (layout.parts[0].high, layout.tinted);
+        let pipeline =
+            self.pipelines.get(&self.gpu, shader, Variant { tinted, ..Variant::default() })?;
+        let fill = fill.as_mut().expect("the device fills it");
+        fill.source = source;
+        let [first, end] = [levels.start, levels.end].map(|it| fill.level_starts[it as usize]);
+        let (buffer, jobs) = (fill.jobs.clone(), TableRange { first, count: end - first });
+        let mut bindings = [&self.bindings()[..], &[("jobs", (&buffer).into())]].concat();
+        bindings.extend(image.map(|image| ("source", image.into())));
+        let params =
+            FillParams { size, jobs, seed, time: time.rem_euclid(PLUME_PERIOD.into()) as f32 };
+        // SAFETY: the jobs name this volume's own bricks, and `copy_image` has checked its image.
+        unsafe { rec.dispatch(&pipeline, &bindings, &params, workgroups(jobs.count)) };
         Ok(())
     }
 
@@ -212,19 +200,12 @@ impl Smoke {
             level_starts.push(jobs.len() as u32);
         }
 
-        let parts = vec![part];
-        let layout = VolumeLayout {
-            parts,
-            extinction: 1.0,
-            variation: None,
-            color: [1.0; 3],
-            tinted,
-            extent,
-        };
+        let (parts, variation, color) = (vec![part], None, [1.0; 3]);
+        let layout = VolumeLayout { parts, extinction: 1.0, variation, color, tinted, extent };
         let volume = self.insert(layout, vec![levels]);
         let stored = self.volumes.get_mut(&volume).expect("it was just inserted");
-        zip(&mut jobs, &stored.density_slots).for_each(|(job, &slot)| job.density = page(slot));
-        zip(&mut jobs, &stored.tint_slots).for_each(|(job, &slot)| job.tint = page(slot));
+        zip(&mut jobs, &stored.slots[0]).for_each(|(job, &slot)| job.density = page(slot));
+        zip(&mut jobs, &stored.slots[1]).for_each(|(job, &slot)| job.tint = page(slot));
         let fill = Buffer::with_data(&self.gpu, "smoke/brick jobs", &jobs)
             .map(|jobs| stored.fill = Some(DeviceFill { jobs, level_starts, source }));
         fill.inspect_err(|_| self.remove(volume))?;

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::grid::affine;
 use crate::pipelines::{Pipelines, Variant};
 use crate::placement::{Placement, VolumeId};
-use crate::volume::{Bricks, Volume, VolumeLayout, corners};
+use crate::volume::{Bricks, Volume, VolumeLayout};
 use atlas::BrickAtlas;
 use device_fill::DeviceFill;
 use pages::{PageTables, page_table};
@@ -31,7 +31,7 @@ pub struct Smoke {
     waiting: Vec<VolumeUpload>,
     /// Counts changes, so that views know when their light is stale, and numbers the volumes. It
     /// starts at random, so that no two stores agree.
-    revision: u64,
+    pub(crate) revision: u64,
 }
 
 pub(crate) struct StoredVolume {
@@ -41,8 +41,8 @@ pub(crate) struct StoredVolume {
     /// How far the pages of colour and heat lie after those of density: 0 if there are none.
     pub tint_pages: u32,
     first_row: u32,
-    density_slots: Vec<u32>,
-    tint_slots: Vec<u32>,
+    /// In the atlases of densities and of tints.
+    slots: [Vec<u32>; 2],
     fill: Option<DeviceFill>,
 }
 
@@ -75,8 +75,8 @@ impl Smoke {
     /// Frees a volume's bricks for others. Frames in flight still see it.
     pub fn remove(&mut self, volume: VolumeId) {
         if let Some(stored) = self.volumes.remove(&volume) {
-            self.densities.release(&stored.density_slots);
-            self.tints.release(&stored.tint_slots);
+            self.densities.release(&stored.slots[0]);
+            self.tints.release(&stored.slots[1]);
             self.pages.release(stored.first_row);
             self.waiting.retain(|upload| upload.volume != volume);
         }
@@ -96,8 +96,8 @@ impl Smoke {
                 self.pages.upload(rec, stored.first_row, &upload.pages);
                 let levels = || upload.bricks.iter().flatten();
                 let densities = levels().flat_map(|level| &level.densities);
-                self.densities.upload(rec, &stored.density_slots, densities);
-                self.tints.upload(rec, &stored.tint_slots, levels().flat_map(|l| &l.tints));
+                self.densities.upload(rec, &stored.slots[0], densities);
+                self.tints.upload(rec, &stored.slots[1], levels().flat_map(|l| &l.tints));
             }
             Ok(())
         })
@@ -113,10 +113,9 @@ impl Smoke {
     pub fn bounds(&self, placements: &[Placement]) -> Option<[Point3<f64>; 2]> {
         let parts = placements.iter().filter_map(|p| Some((p, self.get(p.volume).ok()?)));
         let points = parts.flat_map(|(placement, stored)| {
-            stored.layout.parts.iter().flat_map(|part| {
-                let [low, high] = part.bounds(0);
-                corners(&(affine(&placement.world_from_local) * part.local_from_voxel), low, high)
-            })
+            let world_from_local = affine(&placement.world_from_local);
+            let parts = stored.layout.parts.iter();
+            parts.flat_map(move |part| part.corners(&(world_from_local * part.local_from_voxel), 0))
         });
         points.map(|point| [point; 2]).reduce(|a, b| [a[0].inf(&b[0]), a[1].sup(&b[1])])
     }
@@ -146,16 +145,8 @@ impl Smoke {
 
         self.revision += 1;
         let volume = VolumeId(self.revision);
-        let fill = None;
-        let stored = StoredVolume {
-            layout,
-            first_pages,
-            tint_pages,
-            first_row,
-            density_slots,
-            tint_slots,
-            fill,
-        };
+        let (slots, fill) = ([density_slots, tint_slots], None);
+        let stored = StoredVolume { layout, first_pages, tint_pages, first_row, slots, fill };
         self.volumes.insert(volume, stored);
         self.waiting.push(VolumeUpload { volume, pages, bricks });
         volume
@@ -165,12 +156,8 @@ impl Smoke {
         self.volumes.get(&volume).ok_or(Error::UnknownVolume)
     }
 
-    pub(crate) fn revision(&self) -> u64 {
-        self.revision
-    }
-
-    pub(crate) fn pipeline(&mut self, code: &Shader, variant: Variant) -> Result<ComputePipeline> {
-        self.pipelines.get(&self.gpu, code, variant)
+    pub(crate) fn pipeline(&self, shader: &Shader, variant: Variant) -> Result<ComputePipeline> {
+        self.pipelines.get(&self.gpu, shader, variant)
     }
 
     pub(crate) fn bindings(&self) -> [(&'static str, Resource<'_>); 3] {

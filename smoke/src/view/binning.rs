@@ -6,16 +6,28 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use bytemuck::NoUninit;
-use farhaze_glsl::smoke::{CurveTile, TILE_SIDE, VolumeEntry};
+use farhaze_glsl::smoke::{CurveTile, MergeParams, TILE_SIDE, VolumeEntry};
+use farhaze_vk_core::Gpu;
 
-use super::placed::PlacedPart;
-use super::visible::VisiblePart;
+use super::visible::{RayGrid, VisiblePart};
 use crate::error::{Error, Result};
 use crate::placement::MOST_PLACEMENTS;
 
 /// Lavapipe ends an invocation's loops after 65,535 iterations in all. This leaves a margin for
 /// fitting knots, and for rays that fall out of step.
-pub(super) const SOFTWARE_ITERATIONS: f32 = 45_000.0;
+const SOFTWARE_ITERATIONS: f32 = 45_000.0;
+/// The first width of the error cone, in transmittance. A ray that runs out of knots widens it.
+const TOLERANCE: f32 = 0.002;
+
+/// Where some rays' volumes lie in the tables.
+pub(super) struct BinnedRays {
+    /// As far as the rays decide it.
+    pub params: MergeParams,
+    /// Those that hold smoke.
+    pub tiles: Vec<CurveTile>,
+    /// This many of the first tiles hold no grid of colour or heat.
+    pub plain_tiles: u32,
+}
 
 /// The texels that a view's shaders read.
 #[derive(Default)]
@@ -29,15 +41,38 @@ impl Tables {
         first
     }
 
-    /// Returns the texel of each.
-    pub fn push_records(&mut self, visible: &[VisiblePart], parts: &[PlacedPart]) -> Vec<u32> {
-        let push = |seen: &VisiblePart| {
-            let texel = self.push(&[seen.record]);
-            self.push(&parts[seen.placed].levels);
-            texel
+    /// Appends the records, lists and tiles of some rays. `visible` is nearest first.
+    pub fn bin(
+        &mut self,
+        gpu: &Gpu,
+        rays: &RayGrid,
+        visible: &mut [VisiblePart],
+    ) -> Result<BinnedRays> {
+        for seen in &mut *visible {
+            seen.texel = self.push(&[seen.record]);
+            self.push(&seen.placed.levels);
+        }
+        let iterations = if gpu.info().is_software() { SOFTWARE_ITERATIONS } else { f32::INFINITY };
+        let (tiles, plain_tiles) = push_lists(self, visible, rays.tiles(), iterations)?;
+        let params = MergeParams {
+            camera: rays.pixels,
+            first_tile: self.push(&tiles),
+            tile_count: tiles.len() as u32,
+            spacing: rays.spacing,
+            margin: rays.margin,
+            tolerance: TOLERANCE,
+            near: visible.first().map_or(0.0, |seen| seen.near),
+            // A slab that is cut short takes steps that no longer fit the voxels, so leave room.
+            far: farthest(visible, 4.0).min(rays.far as f32),
+            ..MergeParams::default()
         };
-        visible.iter().map(push).collect()
+        Ok(BinnedRays { params, tiles, plain_tiles })
     }
+}
+
+/// The depth that lies some `steps` behind all the smoke.
+pub(super) fn farthest(visible: &[VisiblePart], steps: f32) -> f32 {
+    visible.iter().map(|seen| seen.far + steps * seen.step).fold(0.0, f32::max)
 }
 
 /// What one tile's rays cross.
@@ -48,13 +83,10 @@ struct TileLoad {
     is_tinted: bool,
 }
 
-/// Appends each tile's list. Returns the tiles that have one, and how many of them, at the start,
-/// hold no grid of colour or heat. `visible` are nearest first, and a ray may run `iterations` of its
-/// loops.
-pub(super) fn bin(
+/// Returns a [`BinnedRays`]'s tiles and plain tiles. A ray may run `iterations` of its loops.
+fn push_lists(
     tables: &mut Tables,
     visible: &[VisiblePart],
-    records: &[u32],
     [columns, rows]: [u32; 2],
     iterations: f32,
 ) -> Result<(Vec<CurveTile>, u32)> {
@@ -86,8 +118,7 @@ pub(super) fn bin(
 
     tables.0.resize(first as usize, [0; 4]);
     let entries: &mut [VolumeEntry] = bytemuck::cast_slice_mut(&mut tables.0);
-    for (seen, &record) in visible.iter().zip(records) {
-        let &VisiblePart { near, far, rect, .. } = seen;
+    for seen @ &VisiblePart { texel: record, near, far, rect, .. } in visible {
         tiles_of(seen).for_each(|(position, i)| {
             let cover = |axis: usize| {
                 let below = |ray: u32| {
@@ -107,17 +138,15 @@ pub(super) fn bin(
     }
     tiles.retain(|tile| tile.end > tile.first);
     let row = |tile: &CurveTile| tile.position >> 16;
-    let is_tinted = |tile: &CurveTile| {
-        loads[(row(tile) * columns + (tile.position & 0xffff)) as usize].is_tinted
-    };
+    let index = |tile: &CurveTile| (row(tile) * columns + (tile.position & 0xffff)) as usize;
     // Software drivers give each thread one run of workgroups. Scattered rows make the runs alike.
-    tiles.sort_by_key(|tile| (is_tinted(tile), row(tile).reverse_bits()));
-    let plain = tiles.partition_point(|tile| !is_tinted(tile)) as u32;
+    tiles.sort_by_key(|tile| (loads[index(tile)].is_tinted, row(tile).reverse_bits()));
+    let plain = tiles.partition_point(|tile| !loads[index(tile)].is_tinted) as u32;
     Ok((tiles, plain))
 }
 
-/// For each visible part, the most slabs that a ray can spend in it: the finest volume at a depth sets the
-/// step for all.
+/// For each visible part, the most slabs that a ray can spend in it: the finest volume at a
+/// depth sets the step for all.
 fn slab_counts(visible: &[VisiblePart]) -> Vec<f32> {
     let mut depths: Vec<_> = visible.iter().flat_map(|seen| [seen.near, seen.far]).collect();
     depths.sort_by(f32::total_cmp);

@@ -6,7 +6,7 @@ use nalgebra::{Point3, Vector2, Vector3};
 
 use super::placed::PlacedPart;
 use super::visible::{RayGrid, picture_from_world};
-use crate::volume::{bounding_box, corners};
+use crate::volume::bounding_box;
 
 /// Curves from the sun need be no closer than this many voxels, or this many of the view's pixels.
 const VOXELS_APART: f64 = 1.0;
@@ -40,9 +40,8 @@ impl Cascades {
         let (mut low, mut high) = (Point3::from([f64::MAX; 3]), Point3::from([f64::MIN; 3]));
         let mut finest = f64::MAX;
         for placed in parts {
-            let [first, last] = placed.part.bounds(0);
             let sun_from_voxel = sun_from_world * placed.world_from_voxel;
-            let [least, most] = bounding_box(corners(&sun_from_voxel, first, last));
+            let [least, most] = bounding_box(placed.part.corners(&sun_from_voxel, 0));
             let distance = (eye.sup(&least).inf(&most) - eye).norm();
             let wanted = PIXELS_APART * view.pixel_width(distance);
             finest = finest.min(wanted.max(VOXELS_APART * placed.voxel_sides[1]));

@@ -8,8 +8,9 @@ use crate::error::Result;
 use crate::resizable::Resizable;
 
 pub(super) struct Curves {
-    tables: Resizable,
-    spans: Resizable,
+    pub tables: Resizable,
+    /// A texel for each curve, in whole tiles.
+    pub spans: Resizable,
     totals: Resizable,
     knots: Resizable,
     pub format: CurveFormat,
@@ -78,10 +79,6 @@ impl Curves {
         Ok(())
     }
 
-    pub fn tables(&self) -> (&'static str, Resource<'_>) {
-        ("tables", (&self.tables.image).into())
-    }
-
     /// Spans, totals and knots, under these names.
     pub fn bindings(&self, names: [&'static str; 3]) -> [(&'static str, Resource<'_>); 3] {
         let [spans, totals, knots] = names;
@@ -94,9 +91,5 @@ impl Curves {
 
     pub fn curve_bytes(&self) -> u64 {
         self.spans.image.bytes() + self.totals.image.bytes() + self.knots.image.bytes()
-    }
-
-    pub fn table_bytes(&self) -> u64 {
-        self.tables.image.bytes()
     }
 }

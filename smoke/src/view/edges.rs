@@ -14,8 +14,8 @@ pub(super) fn shared_steepness(smoke: &Smoke, placements: &[Placement]) -> Resul
     let (mut steepness, mut hard) = (Vec::new(), Vec::new());
     for (index, placement) in placements.iter().enumerate() {
         let layout = &smoke.get(placement.volume)?.layout;
-        steepness
-            .push(layout.variation.map_or(0.0, |own| own.steepness * amount(placement.density)));
+        let own = layout.variation.map_or(0.0, |variation| variation.steepness);
+        steepness.push(own * amount(placement.density));
         if layout.has_hard_edge() {
             hard.extend(smoke.bounds(&[*placement]).map(|bounds| (index, bounds)));
         }
@@ -46,8 +46,7 @@ struct Interval {
 /// that end before its start.
 fn overlapping_weights(intervals: &[Interval]) -> Vec<f64> {
     let weight_before = |side: fn(&Interval) -> f64| {
-        let mut totals: Vec<_> =
-            intervals.iter().map(|interval| (side(interval), interval.weight)).collect();
+        let mut totals: Vec<_> = intervals.iter().map(|it| (side(it), it.weight)).collect();
         totals.sort_by(|a, b| a.0.total_cmp(&b.0));
         (1..totals.len()).for_each(|i| totals[i].1 += totals[i - 1].1);
         move |limit: f64| {
@@ -55,8 +54,7 @@ fn overlapping_weights(intervals: &[Interval]) -> Vec<f64> {
             before.last().map_or(0.0, |total| total.1)
         }
     };
-    let (started, ended) =
-        (weight_before(|interval| interval.low), weight_before(|interval| interval.high));
+    let (started, ended) = (weight_before(|it| it.low), weight_before(|it| it.high));
     intervals.iter().map(|interval| started(interval.high) - ended(interval.low)).collect()
 }
 
@@ -73,8 +71,7 @@ mod tests {
         };
         let intervals: Vec<_> = (0..60).map(interval).collect();
         for (own, found) in intervals.iter().zip(overlapping_weights(&intervals)) {
-            let touching =
-                intervals.iter().filter(|other| other.low < own.high && other.high > own.low);
+            let touching = intervals.iter().filter(|it| it.low < own.high && it.high > own.low);
             assert!((found - touching.map(|other| other.weight).sum::<f64>()).abs() < 1e-9);
         }
     }

@@ -15,6 +15,8 @@ const FLAME_SHARE: f64 = 1.0 / 16.0;
 
 /// One part of a placed volume.
 pub(super) struct PlacedPart {
+    /// Its place among a shot's.
+    pub index: usize,
     pub volume: VolumeId,
     /// Whether it changes with time.
     pub is_plume: bool,
@@ -61,6 +63,7 @@ pub(super) fn place_parts(smoke: &Smoke, placements: &[Placement]) -> Result<Vec
             let anisotropy =
                 amount(placement.anisotropy.abs()).min(0.95).copysign(placement.anisotropy);
             parts.push(PlacedPart {
+                index: parts.len(),
                 volume: placement.volume,
                 is_plume: stored.is_plume(),
                 part: part.clone(),

@@ -4,9 +4,20 @@ use farhaze_glsl::smoke::{self as glsl, PROBE_SAMPLES, ProbeParams, TILE_SIDE};
 use farhaze_vk_core::{Buffer, Readback, Recorder, Resource};
 
 use super::View;
+use super::binning::BinnedRays;
 use crate::error::Result;
 use crate::pipelines::Variant;
+use crate::placement::VolumeId;
 use crate::store::Smoke;
+
+/// What a probe needs to know of the last shot.
+pub(super) struct LastShot {
+    pub binned: BinnedRays,
+    /// Each visible part's volume, rectangle of rays, and range of depths.
+    pub footprints: Vec<(VolumeId, [[u32; 2]; 2], [f32; 2])>,
+    pub time: f64,
+    pub round_weights: bool,
+}
 
 /// One pixel's transmittance against depth. Empty if no smoke lies near that pixel.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,28 +67,24 @@ impl View {
         pixel: [u32; 2],
     ) -> Result<PendingPlot> {
         let Some(last) = &self.last else { return Ok(PendingPlot(None)) };
-        let ray = pixel.map(|i| (i / last.params.spacing).saturating_add(last.params.margin));
+        let BinnedRays { params, tiles, .. } = &last.binned;
+        let ray = pixel.map(|i| (i / params.spacing).saturating_add(params.margin));
         let position = (ray[0] / TILE_SIDE) | (ray[1] / TILE_SIDE) << 16;
-        let tile = last.tiles.iter().position(|tile| tile.position == position);
+        let tile = tiles.iter().position(|tile| tile.position == position);
         let is_crossed =
-            |[first, end]: [[u32; 2]; 2]| (0..2).all(|i| (first[i]..end[i]).contains(&ray[i]));
-        let crossed = last.visible.iter().filter(|seen| is_crossed(seen.rect));
-        let range = crossed.map(|it| (it.near, it.far)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        let (Some(tile), Some((near, far))) = (tile, range) else { return Ok(PendingPlot(None)) };
-        smoke.evolve(rec, last.time, last.visible.iter().map(|seen| (seen.volume, 0)))?;
+            |rect: [[u32; 2]; 2]| (0..2).all(|i| (rect[0][i]..rect[1][i]).contains(&ray[i]));
+        let crossed = last.footprints.iter().filter(|it| is_crossed(it.1)).map(|it| it.2);
+        let range = crossed.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+        let (Some(tile), Some([near, far])) = (tile, range) else { return Ok(PendingPlot(None)) };
+        smoke.evolve(rec, last.time, last.footprints.iter().map(|it| (it.0, 0)))?;
 
         let variant = Variant { round_weights: last.round_weights, ..Variant::default() };
         let pipeline = smoke.pipeline(&glsl::PROBE_COMP, variant)?;
         let samples = Buffer::new(rec.gpu(), "smoke/probe", u64::from(PROBE_SAMPLES) * 16)?;
-        let probe = ProbeParams {
-            pixel: pixel.map(|i| i as f32 + 0.5),
-            tile: last.params.first_tile + tile as u32,
-            near: near.max(far / 1000.0),
-            far,
-        };
-        let mut bindings = self.kernel_bindings(smoke, &self.curves, None, None);
-        bindings.extend(self.bindings());
-        bindings.extend([("params", Resource::data(&last.params)), ("samples", (&samples).into())]);
+        let (pixel, tile) = (pixel.map(|i| i as f32 + 0.5), params.first_tile + tile as u32);
+        let probe = ProbeParams { pixel, tile, near: near.max(far / 1000.0), far };
+        let own = vec![("params", Resource::data(params)), ("samples", (&samples).into())];
+        let bindings = [own, self.kernel_bindings(smoke, &self.curves), self.bindings()].concat();
         // SAFETY: the tile and its volumes are still there, and each invocation has a sample.
         rec.pass("smoke/probe", |rec| unsafe {
             rec.dispatch(&pipeline, &bindings, &probe, pipeline.groups([PROBE_SAMPLES, 1, 1]));

@@ -21,10 +21,13 @@ const UNKNOWN_BEND: f64 = 8.0 * TYPICAL_ERROR * 4.0;
 const ALIGNMENT: f64 = 0.8;
 
 /// The rays of a shot, and what they see.
-pub(super) fn choose_rays(shot: &Shot, parts: &[PlacedPart]) -> (RayGrid, Vec<VisiblePart>) {
+pub(super) fn choose_rays<'a>(
+    shot: &Shot,
+    all: &'a [PlacedPart],
+) -> (RayGrid, Vec<VisiblePart<'a>>) {
     let at = |spacing: u32| {
         let rays = RayGrid::new(shot.camera, shot.size, spacing, shot.far.into());
-        (rays, rays.visible_parts(parts))
+        (rays, rays.visible_parts(all))
     };
     match (shot.merge, shot.quality.spacing) {
         (Merge::March, _) => at(1),
@@ -32,20 +35,19 @@ pub(super) fn choose_rays(shot: &Shot, parts: &[PlacedPart]) -> (RayGrid, Vec<Vi
         (Merge::Froxels, None) => at(WIDEST),
         (_, None) => {
             let (rays, visible) = at(CLOSEST);
-            let spacing = widest_spacing(&rays, &visible, parts).min(WIDEST.into()) as u32;
+            let spacing = widest_spacing(&rays, &visible).min(WIDEST.into()) as u32;
             if spacing > CLOSEST { at(spacing) } else { (rays, visible) }
         }
     }
 }
 
 /// In pixels. It is never more than a voxel.
-fn widest_spacing(rays: &RayGrid, visible: &[VisiblePart], parts: &[PlacedPart]) -> f64 {
+fn widest_spacing(rays: &RayGrid, visible: &[VisiblePart]) -> f64 {
     let (mut widest, mut squares, mut area) = (f64::INFINITY, 0.0, 0.0);
     for seen in visible {
-        let placed = &parts[seen.placed];
-        let voxels_per_pixel = rays.pixel_width(seen.far.into()) / placed.voxel_sides[0];
+        let voxels_per_pixel = rays.pixel_width(seen.far.into()) / seen.placed.voxel_sides[0];
         // With rays one pixel apart.
-        let error = bend(rays, seen, placed) * voxels_per_pixel.powi(2) / 8.0;
+        let error = bend(rays, seen) * voxels_per_pixel.powi(2) / 8.0;
         widest = widest.min(1.0 / voxels_per_pixel).min((WORST_ERROR / error).sqrt());
         let size: f64 = (0..2).map(|i| f64::from(seen.rect[1][i] - seen.rect[0][i])).product();
         squares += size * error * error;
@@ -55,11 +57,11 @@ fn widest_spacing(rays: &RayGrid, visible: &[VisiblePart], parts: &[PlacedPart])
 }
 
 /// The greatest second difference in optical depth between rays that are a voxel apart.
-fn bend(rays: &RayGrid, seen: &VisiblePart, placed: &PlacedPart) -> f64 {
+fn bend(rays: &RayGrid, &VisiblePart { placed, rect, .. }: &VisiblePart) -> f64 {
     let Some(variation) = placed.variation.filter(|_| placed.material.tint_pages == 0) else {
         return UNKNOWN_BEND;
     };
-    let speeds = rays.voxel_speeds(placed, seen.rect);
+    let speeds = rays.voxel_speeds(placed, rect);
     let axes = (0..3).filter(|&i| speeds.iter().any(|speed| speed[i] >= ALIGNMENT * speed.max()));
     let curvature = axes.map(|axis| variation.curvatures[axis]).fold(0.0, f32::max);
     (f64::from(curvature) * placed.voxel_sides[1]).min(SHARPEST_BEND)

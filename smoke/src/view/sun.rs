@@ -4,11 +4,12 @@ use farhaze_glsl::smoke::{self as glsl, MergeParams, STORED_KNOTS, SUN_THINNING,
 use farhaze_vk_core::Recorder;
 use nalgebra::Point3;
 
+use super::View;
 use super::binning::Tables;
 use super::cascades::Cascades;
+use super::merge::dispatch;
 use super::placed::PlacedPart;
 use super::visible::{RayGrid, picture_from_world, rows_from_eye};
-use super::{View, bin_rays, dispatch};
 use crate::error::Result;
 use crate::pipelines::Variant;
 use crate::placement::Placement;
@@ -48,11 +49,11 @@ impl View {
         let state = SunState {
             cascades: Cascades::fit(parts, view, light.direction()),
             placements: shot.placements.to_vec(),
-            revision: smoke.revision(),
+            revision: smoke.revision,
             time: parts.iter().any(|placed| placed.is_plume).then_some(shot.time),
         };
         if self.sun_state.as_ref() != Some(&state) {
-            (self.sun_state, self.lit_grids) = (None, Vec::new());
+            (self.sun_state, self.lit_grids) = Default::default();
             self.build_sun_curves(rec, smoke, shot.time, parts, &state.cascades)?;
         }
         self.aim_sun_lookup(&state.cascades, shot.camera.eye);
@@ -72,15 +73,10 @@ impl View {
         for (rays, index) in cascades.rays().zip(0..) {
             let mut visible = rays.visible_parts(parts);
             visible.iter_mut().for_each(|seen| seen.record.extinction *= SUN_THINNING);
-            smoke.evolve(rec, time, visible.iter().map(|seen| (seen.volume, seen.first_level)))?;
-            let params = bin_rays(rec.gpu(), &mut tables, &rays, &visible, parts)?.params;
-            let first_column = index * cascades.side;
-            passes.push(MergeParams {
-                first_slot: slots,
-                first_column,
-                tolerance: TOLERANCE,
-                ..params
-            });
+            smoke.evolve(rec, time, visible.iter().map(|it| (it.placed.volume, it.first_level)))?;
+            let params = tables.bin(rec.gpu(), &rays, &mut visible)?.params;
+            let (first_slot, first_column) = (slots, index * cascades.side);
+            passes.push(MergeParams { first_slot, first_column, tolerance: TOLERANCE, ..params });
             slots += params.tile_count;
         }
 
@@ -88,19 +84,13 @@ impl View {
         let variant = Variant { colorless: true, tapered, ..Variant::default() };
         let pipeline = smoke.pipeline(&glsl::LINEAR_COMP, variant)?;
         let tiles = [passes.len() as u32, 1].map(|count| count * cascades.side / TILE_SIDE);
+        let far = cascades.far as f32;
         rec.pass("smoke/sun", |rec| {
-            self.sun_curves.prepare(
-                rec,
-                tables,
-                tiles,
-                slots,
-                STORED_KNOTS,
-                cascades.far as f32,
-            )?;
-            let shared = self.kernel_bindings(smoke, &self.sun_curves, None, None);
+            self.sun_curves.prepare(rec, tables, tiles, slots, STORED_KNOTS, far)?;
+            let shared = self.kernel_bindings(smoke, &self.sun_curves);
+            let format = self.sun_curves.format;
             for params in passes {
-                let params = MergeParams { format: self.sun_curves.format, ..params };
-                dispatch(rec, &pipeline, &shared, &params);
+                dispatch(rec, &pipeline, &shared, MergeParams { format, ..params });
             }
             Ok(())
         })

@@ -6,8 +6,7 @@ use farhaze_vk_core::Camera;
 use nalgebra::{Matrix3, Matrix4, Point3, Vector2, Vector3};
 
 use super::placed::PlacedPart;
-use crate::placement::VolumeId;
-use crate::volume::{Variation, corners};
+use crate::volume::{Variation, bounding_box};
 
 /// The error in optical depth that one step may hide, which sets the step.
 const STEP_ERROR: f64 = 0.006;
@@ -50,10 +49,11 @@ pub(super) struct RayGrid {
 }
 
 /// A placed part that some rays cross.
-pub(super) struct VisiblePart {
-    pub placed: usize,
-    pub volume: VolumeId,
+pub(super) struct VisiblePart<'a> {
+    pub placed: &'a PlacedPart,
     pub record: VolumeRecord,
+    /// Where its record is in the tables, once it has been binned.
+    pub texel: u32,
     pub near: f32,
     pub far: f32,
     /// The first column and row of the rays, and those after the last.
@@ -62,12 +62,6 @@ pub(super) struct VisiblePart {
     pub first_level: u32,
     /// Their shortest step.
     pub step: f32,
-}
-
-impl VisiblePart {
-    pub fn is_tapered(&self) -> bool {
-        self.record.cone != NO_CONE
-    }
 }
 
 impl RayGrid {
@@ -88,30 +82,25 @@ impl RayGrid {
     }
 
     /// Nearest first.
-    pub fn visible_parts(&self, parts: &[PlacedPart]) -> Vec<VisiblePart> {
-        let mut visible: Vec<_> =
-            (0..parts.len()).filter_map(|i| self.visible_part(i, &parts[i])).collect();
+    pub fn visible_parts<'a>(&self, parts: &'a [PlacedPart]) -> Vec<VisiblePart<'a>> {
+        let mut visible: Vec<_> = parts.iter().filter_map(|it| self.visible_part(it)).collect();
         visible.sort_by(|a, b| a.near.total_cmp(&b.near));
         visible
     }
 
-    fn visible_part(&self, index: usize, placed: &PlacedPart) -> Option<VisiblePart> {
+    fn visible_part<'a>(&self, placed: &'a PlacedPart) -> Option<VisiblePart<'a>> {
         let picture_from_voxel = self.picture_from_world * placed.world_from_voxel;
-        let corners_at = |level| {
-            let [low, high] = placed.part.bounds(level);
-            corners(&picture_from_voxel, low, high)
-        };
-        let farthest =
-            |corners: &[Point3<f64>; 8]| corners.iter().map(|c| c.z).fold(f64::MIN, f64::max);
+        let corners_at = |level| placed.part.corners(&picture_from_voxel, level);
         let voxels_apart =
             |depth| self.pixel_width(depth) * f64::from(self.spacing) / placed.voxel_sides[1];
         let level_at = |depth| (voxels_apart(depth) * LEVEL_BIAS).max(1.0).log2() as u32;
 
         // Coarser levels blur past the finest one's bounds.
-        let last_level = level_at(farthest(&corners_at(0))).min(placed.part.level_count - 1);
+        let last_level =
+            level_at(bounding_box(corners_at(0))[1].z).min(placed.part.level_count - 1);
         let corners = corners_at(last_level);
-        let near = corners.iter().map(|c| c.z).fold(f64::MAX, f64::min).max(0.0);
-        let far = farthest(&corners).min(self.far);
+        let [nearest, farthest] = bounding_box(corners);
+        let (near, far) = (nearest.z.max(0.0), farthest.z.min(self.far));
         if far <= near {
             return None;
         }
@@ -150,8 +139,8 @@ impl RayGrid {
         // Beyond this a position overflows on the device, and could index any page.
         let is_in_range = |x: &f32| f64::from(x.abs()) * far.max(1.0) < 1e30;
         voxel_from_world.as_flattened().iter().all(is_in_range).then_some(VisiblePart {
-            placed: index,
-            volume: placed.volume,
+            placed,
+            texel: 0,
             record: VolumeRecord { sampling, voxel_from_world, low, high, cone, ..placed.material },
             near: ((near / entry_step).floor() * entry_step) as f32,
             far: far as f32,
@@ -166,25 +155,21 @@ impl RayGrid {
         let front = 1e-9 * far;
         let edges = (0..8).flat_map(|i| [1, 2, 4].map(|bit| (corners[i], corners[i ^ bit])));
         let clipped = edges.filter(|(from, _)| from.z >= front).map(|(from, to)| {
-            from + (to - from)
-                * if to.z >= front { 0.0 } else { (from.z - front) / (from.z - to.z) }
+            let share = if to.z >= front { 0.0 } else { (from.z - front) / (from.z - to.z) };
+            from + (to - from) * share
         });
         let center = Vector2::from(self.pixels.center).cast::<f64>();
         let in_front = corners.iter().copied().filter(|corner| corner.z >= front);
-        let pixels = clipped
-            .chain(in_front)
-            .map(|p| center + p.coords.xy() / self.pixel_width(p.z.max(front)));
+        let project = |p: Point3<f64>| center + p.coords.xy() / self.pixel_width(p.z.max(front));
+        let pixels = clipped.chain(in_front).map(project);
         let nothing = [Vector2::repeat(f64::MAX), Vector2::repeat(f64::MIN)];
         pixels.fold(nothing, |[least, most], pixel| [least.inf(&pixel), most.sup(&pixel)])
     }
 
     /// The voxels that rays cross along each axis in a unit of depth: at the corners of a
     /// rectangle, where they are most, and in its middle.
-    pub fn voxel_speeds(
-        &self,
-        placed: &PlacedPart,
-        [first, end]: [[u32; 2]; 2],
-    ) -> [Vector3<f64>; 5] {
+    pub fn voxel_speeds(&self, placed: &PlacedPart, rect: [[u32; 2]; 2]) -> [Vector3<f64>; 5] {
+        let [first, end] = rect;
         [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0], [0.5, 0.5]].map(|shares: [f32; 2]| {
             let [right, down] = [0, 1].map(|i| {
                 let ray = first[i] as f32 + shares[i] * (end[i] - first[i]) as f32;

@@ -96,10 +96,15 @@ impl VolumePart {
         }
         [low.into(), high.into()]
     }
+
+    /// The [`corners`] of those bounds, through a map from voxels.
+    pub fn corners(&self, map: &Matrix4<f64>, level: u32) -> [Point3<f64>; 8] {
+        corners(map, self.bounds(level))
+    }
 }
 
 /// Bits 0, 1 and 2 of an index choose `high` along x, y and z.
-pub(crate) fn corners(map: &Matrix4<f64>, low: Point3<f64>, high: Point3<f64>) -> [Point3<f64>; 8] {
+pub(super) fn corners(map: &Matrix4<f64>, [low, high]: [Point3<f64>; 2]) -> [Point3<f64>; 8] {
     std::array::from_fn(|i| {
         let corner = [0, 1, 2].map(|axis| if i >> axis & 1 == 0 { low[axis] } else { high[axis] });
         map.transform_point(&corner.into())

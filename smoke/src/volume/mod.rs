@@ -12,7 +12,8 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use channel::BRICK_TEXELS;
 use channel::Channel;
-pub(crate) use layout::{BoundingCone, VolumeLayout, VolumePart, bounding_box, corners};
+pub(crate) use layout::{BoundingCone, VolumeLayout, VolumePart, bounding_box};
+use resample::{Resampled, resample};
 pub(crate) use variation::Variation;
 
 use crate::error::Result;
@@ -44,8 +45,9 @@ impl Volume {
     /// Colour and heat are resampled at the density's voxels. Heat is divided by its greatest
     /// value, if that is above 1. Densities that are negative or not finite count as zero.
     pub fn build(data: &VolumeData) -> Result<Self> {
-        let mut source = resample::resample(data)?;
-        let keys: FxHashSet<_> = source.channels.iter().flat_map(|c| c.0.keys().copied()).collect();
+        let Resampled { local_from_index, mut channels, extinction, color, invalid_voxels } =
+            resample(data)?;
+        let keys: FxHashSet<_> = channels.iter().flat_map(|c| c.0.keys().copied()).collect();
         let mut keys: Vec<_> = keys.into_iter().collect();
         let extent = Vector3::from(key_range(&keys).1).cast::<f64>() * f64::from(BLOCK_SIDE);
         let groups = split(&mut keys);
@@ -54,33 +56,24 @@ impl Volume {
         let (mut parts, mut bricks) = (Vec::new(), Vec::new());
         for keys in groups {
             let origin = key_range(keys).0.map(|i| i - i.rem_euclid(alignment));
-            let channels: Vec<_> =
-                source.channels.iter_mut().map(|c| c.take(keys, origin)).collect();
+            let own: Vec<_> = channels.iter_mut().map(|c| c.take(keys, origin)).collect();
             let (mut low, mut high) = ([u32::MAX; 3], [0; 3]);
-            for [first, end] in channels.iter().flat_map(Channel::extents) {
+            for [first, end] in own.iter().flat_map(Channel::extents) {
                 low = [0, 1, 2].map(|i| low[i].min(first[i]));
                 high = [0, 1, 2].map(|i| high[i].max(end[i]));
             }
             let corner = Vector3::from(origin.map(|i| f64::from(i * BLOCK_SIDE) - 0.5));
-            let part =
-                VolumePart::new(source.local_from_index.prepend_translation(&corner), low, high);
-            bricks.push(build_levels(channels, part.level_count));
+            let part = VolumePart::new(local_from_index.prepend_translation(&corner), low, high);
+            bricks.push(build_levels(own, part.level_count));
             parts.push(part);
         }
 
         let variations =
             parts.iter().zip(&bricks).map(|(part, levels)| Variation::of(part, &levels[0]));
-        let variation =
-            variations.fold(Variation::default(), Variation::max).times(source.extinction);
-        let layout = VolumeLayout {
-            parts,
-            extinction: source.extinction,
-            variation: Some(variation),
-            color: source.color,
-            tinted: source.channels.len() > 1,
-            extent,
-        };
-        Ok(Self { layout, bricks, invalid_voxels: source.invalid_voxels })
+        let variation = variations.fold(Variation::default(), Variation::max).times(extinction);
+        let (variation, tinted) = (Some(variation), channels.len() > 1);
+        let layout = VolumeLayout { parts, extinction, variation, color, tinted, extent };
+        Ok(Self { layout, bricks, invalid_voxels })
     }
 
     /// How many densities were negative or not finite.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::channel::{Channel, narrow};
-use super::{bounding_box, corners};
+use super::layout::{bounding_box, corners};
 use crate::error::{Error, Result};
 use crate::grid::{BLOCK_SIDE, Block, Grid, VolumeData, affine, cells, inverse, voxel_in};
 
@@ -90,7 +90,7 @@ impl<'a, T: Copy + Default + PartialEq> GridSampler<'a, T> {
         let covered = |key: &[i32; 3]| {
             let first = Point3::from(key.map(|i| f64::from(i) * side - 1.0));
             let last = first + Vector3::repeat(side + 1.0);
-            let bounds = bounding_box(corners(&self.lattice_from_grid, first, last));
+            let bounds = bounding_box(corners(&self.lattice_from_grid, [first, last]));
             let [low, high] = bounds.map(|corner| corner.map(|x| (x / side).floor() as i32).into());
             cells(low, high)
         };
@@ -145,9 +145,8 @@ pub(super) fn resample(data: &VolumeData) -> Result<Resampled> {
         if tinted {
             let white = [Vector3::repeat(1.0); 512];
             let colors = color.as_ref().map_or(white, |color| color.block(key, clean_color));
-            blocks.extend(
-                [0, 1, 2].map(|c| narrow(&std::array::from_fn(|i| stored[i] * colors[i][c]))),
-            );
+            let tint = |c: usize| narrow(&std::array::from_fn(|i| stored[i] * colors[i][c]));
+            blocks.extend([0, 1, 2].map(tint));
             let heats = heat.as_ref().map(|heat| heat.block(key, |x| Vector3::repeat(valid(x))));
             blocks.push(heats.and_then(|heats| narrow(&heats.map(|heat| heat.x * heat_scale))));
         }
@@ -163,11 +162,7 @@ pub(super) fn resample(data: &VolumeData) -> Result<Resampled> {
 
     let invalid =
         |block: &Block<f32>| block.iter().filter(|&&value| !is_valid(value)).count() as u64;
-    Ok(Resampled {
-        local_from_index: lattice,
-        channels,
-        extinction,
-        color: constant.unwrap_or([1.0; 3]),
-        invalid_voxels: density.blocks.par_iter().map(|(_, block)| invalid(block)).sum(),
-    })
+    let invalid_voxels = density.blocks.par_iter().map(|(_, block)| invalid(block)).sum();
+    let color = constant.unwrap_or([1.0; 3]);
+    Ok(Resampled { local_from_index: lattice, channels, extinction, color, invalid_voxels })
 }

@@ -60,25 +60,20 @@ fn curvature(part: &VolumePart, bricks: &Bricks, axis: usize) -> f32 {
 impl Variation {
     /// `bricks` are the part's finest.
     pub fn of(part: &VolumePart, bricks: &Bricks) -> Self {
-        let curvatures: Vec<_> =
-            (0..3).into_par_iter().map(|axis| curvature(part, bricks, axis)).collect();
-        Self {
-            steepness: bricks.densities.par_iter().map(steepness).reduce(|| 0.0, f32::max),
-            curvatures: [0, 1, 2].map(|axis| curvatures[axis]),
-        }
+        let mut curvatures = [0.0; 3];
+        let axes = curvatures.par_iter_mut().enumerate();
+        axes.for_each(|(axis, found)| *found = curvature(part, bricks, axis));
+        let steepness = bricks.densities.par_iter().map(steepness).reduce(|| 0.0, f32::max);
+        Self { steepness, curvatures }
     }
 
     pub fn max(self, other: Self) -> Self {
-        Self {
-            steepness: self.steepness.max(other.steepness),
-            curvatures: [0, 1, 2].map(|i| self.curvatures[i].max(other.curvatures[i])),
-        }
+        let curvatures = [0, 1, 2].map(|i| self.curvatures[i].max(other.curvatures[i]));
+        Self { steepness: self.steepness.max(other.steepness), curvatures }
     }
 
     pub fn times(self, factor: f32) -> Self {
-        Self {
-            steepness: self.steepness * factor,
-            curvatures: self.curvatures.map(|curvature| curvature * factor),
-        }
+        let curvatures = self.curvatures.map(|curvature| curvature * factor);
+        Self { steepness: self.steepness * factor, curvatures }
     }
 }

@@ -46,8 +46,7 @@ fn transmittance_is_right_at_every_depth() {
 
         let near_origin = fixture.render(&shot(&placements))?;
         let away = [5e6, -4e6, 3e6];
-        let moved = |&p| Placement { world_from_local: placed([1.0; 3], away), ..p };
-        let moved: Vec<_> = placements.iter().map(moved).collect();
+        let moved: Vec<_> = placements.iter().map(|&it| moved(it, [1.0; 3], away)).collect();
         let far_out =
             fixture.render(&Shot::new(Camera { eye: away.into(), ..camera() }, SIZE, &moved))?;
         assert!(far_out.distance(&near_origin) < 1e-3);
@@ -100,10 +99,9 @@ fn order_does_not_matter_and_density_is_conserved() {
         // Two sheets far apart: the gap is clear, however thin the second.
         let sheet = Grid::from_fn([40, 40, 4], placed([1.0; 3], [-19.5, -19.5, 0.0]), |_| 0.25);
         let sheet = fixture.place(&plain(sheet))?;
-        let at = |depth: f64, density| Placement {
-            world_from_local: placed([depth / 20.0, depth / 20.0, 1.0], [0.0, 0.0, -depth]),
-            density,
-            ..sheet
+        let at = |depth: f64, density| {
+            let scale = [depth / 20.0, depth / 20.0, 1.0];
+            moved(Placement { density, ..sheet }, scale, [0.0, 0.0, -depth])
         };
         let sheets = [at(10.0, 1.0), at(900.0, 0.02)];
         fixture.record(&shot(&sheets))?;

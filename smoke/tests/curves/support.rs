@@ -26,11 +26,8 @@ pub fn shot(placements: &[Placement]) -> Shot<'_> {
 
 /// Through a parallel camera that sees this height.
 pub fn parallel(height: f64, placements: &[Placement]) -> Shot<'_> {
-    Shot::new(
-        Camera { projection: Projection::Orthographic { height }, ..camera() },
-        SIZE,
-        placements,
-    )
+    let projection = Projection::Orthographic { height };
+    Shot::new(Camera { projection, ..camera() }, SIZE, placements)
 }
 
 /// The point at a depth is `origin + depth * direction`.
@@ -59,6 +56,11 @@ pub fn rows(map: Matrix4<f64>) -> Matrix3x4<f64> {
 /// Scales, then moves the origin to `position`.
 pub fn placed(scale: [f64; 3], position: [f64; 3]) -> Matrix3x4<f64> {
     rows(Matrix4::new_nonuniform_scaling(&scale.into()).append_translation(&position.into()))
+}
+
+/// The same volume, scaled and then moved.
+pub fn moved(placement: Placement, scale: [f64; 3], position: [f64; 3]) -> Placement {
+    Placement { world_from_local: placed(scale, position), ..placement }
 }
 
 pub fn plain(density: Grid<f32>) -> VolumeData {

@@ -74,11 +74,8 @@ fn colour_grids_bad_values_and_bad_placements() {
         let color = Some(Grid::from_fn([12; 3], placed([2.0; 3], [-11.0, -11.0, -33.0]), halves));
         let painted = [fixture.place(&VolumeData { color, ..plain(block(0.0625)) })?];
         // Its tiles and those of a plain volume beside it are merged by different kernels.
-        let beside = Placement {
-            world_from_local: placed([0.25, 1.0, 1.0], [14.0, 0.0, 0.0]),
-            ..fixture.place(&plain(block(0.0625)))?
-        };
-        let both = [painted[0], beside];
+        let beside = fixture.place(&plain(block(0.0625)))?;
+        let both = [painted[0], moved(beside, [0.25, 1.0, 1.0], [14.0, 0.0, 0.0])];
         let picture = fixture.render(&parallel(20.0, &both))?;
         let halfway = fixture.read(&Shot { far: 22.5, ..parallel(20.0, &both) })?;
         halfway.assert_optical_depth(MIDDLE, 0.5, 0.004);
@@ -113,9 +110,8 @@ fn what_would_take_a_shader_out_of_bounds_is_refused() {
     with_fixture(|fixture| {
         let puffs = Puff::crowd(1, 1, [12.0, 12.0], 3.0);
         let (gpu, own) = (fixture.gpu.clone(), fixture.place_all(&puffs)?);
-        assert!(
-            fixture.read(&shot(&own)).is_err_and(|error| error.to_string().contains("no curves"))
-        );
+        let unrecorded = fixture.read(&shot(&own)).err().unwrap();
+        assert!(matches!(unrecorded.downcast_ref(), Some(Error::NotRecorded)));
 
         let floats = ImageDesc::flat(vk::Format::R32_SFLOAT, SIZE);
         let words = ImageDesc { format: vk::Format::R32_UINT, ..floats };
@@ -155,8 +151,7 @@ fn a_hosts_image_is_seen_by_several_views_with_frames_in_flight() {
     with_fixture(|fixture| {
         let size = [20, 24, 30];
         let volume = fixture.smoke.add_image(size, false)?;
-        let world_from_local = placed([10.0; 3], [-5.0, -5.0, -30.0]);
-        let placements = [Placement { world_from_local, ..Placement::new(volume) }];
+        let placements = [moved(Placement::new(volume), [10.0; 3], [-5.0, -5.0, -30.0])];
         let heights = [20.0, 150.0];
         let shots = heights.map(|height| parallel(height, &placements));
         assert_eq!(fixture.render(&shots[0])?.transmittance(MIDDLE), 1.0);
@@ -186,10 +181,7 @@ fn a_hosts_image_is_seen_by_several_views_with_frames_in_flight() {
         frames.wait()?;
         for (extinction, height, readback) in results {
             let found = mass(&Resolved(readback.get().unwrap()), height) / 1000.0;
-            assert!(
-                (found / extinction - 1.0).abs() < 0.05,
-                "{found}, not {extinction}, at {height}"
-            );
+            assert!((found / extinction - 1.0).abs() < 0.05, "{found} at {height}");
         }
         Ok(())
     });
@@ -199,11 +191,8 @@ fn a_hosts_image_is_seen_by_several_views_with_frames_in_flight() {
 fn a_plume_depends_on_time_alone_and_rises() {
     with_fixture(|fixture| {
         assert!(matches!(fixture.smoke.add_plume(1, 0, false), Err(Error::WrongSize(_))));
-        let world_from_local = placed([5.0, 10.0, 5.0], [0.0, -5.0, -20.0]);
-        let plume = [Placement {
-            world_from_local,
-            ..Placement::new(fixture.smoke.add_plume(1, 46, true)?)
-        }];
+        let plume = Placement::new(fixture.smoke.add_plume(1, 46, true)?);
+        let plume = [moved(plume, [5.0, 10.0, 5.0], [0.0, -5.0, -20.0])];
         let mut at = |time, height| fixture.render(&Shot { time, ..parallel(height, &plume) });
         let (first, next) = (at(3.0, 10.0)?, at(3.4, 10.0)?);
         assert!(first.transmittance(MIDDLE) < 0.7 && first.transmittance([20, 48]) == 1.0);

@@ -96,33 +96,23 @@ impl ImageDesc {
         vk::Extent3D { width, height, depth }
     }
 
-    pub(super) fn subresources(
-        &self,
-        first_mip: u32,
-        first_layer: u32,
-    ) -> vk::ImageSubresourceRange {
+    /// From a first level and layer.
+    pub(super) fn subresources(&self, [mip, layer]: [u32; 2]) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange {
             aspect_mask: if self.is_depth() { Aspect::DEPTH } else { Aspect::COLOR },
-            base_mip_level: first_mip,
+            base_mip_level: mip,
             level_count: self.mips,
-            base_array_layer: first_layer,
+            base_array_layer: layer,
             layer_count: self.layers(),
         }
     }
 
-    pub(super) fn copy(
-        &self,
-        Region { mip, offset: [x, y, z], size }: Region,
-    ) -> vk::BufferImageCopy {
-        let (z, base_array_layer, layer_count) =
+    pub(super) fn copy(&self, region: Region) -> vk::BufferImageCopy {
+        let Region { mip, offset: [x, y, z], size } = region;
+        let (z, layer, layers) =
             if self.kind == ImageKind::Volume { (z, 0, 1) } else { (0, z, size[2]) };
-        let aspect_mask = self.subresources(0, 0).aspect_mask;
-        let layers = vk::ImageSubresourceLayers {
-            aspect_mask,
-            mip_level: mip,
-            base_array_layer,
-            layer_count,
-        };
+        let level = vk::ImageSubresourceLayers::default().mip_level(mip).base_array_layer(layer);
+        let layers = level.layer_count(layers).aspect_mask(self.subresources([0, 0]).aspect_mask);
         vk::BufferImageCopy::default()
             .image_subresource(layers)
             .image_offset(vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 })

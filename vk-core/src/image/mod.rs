@@ -24,8 +24,8 @@ pub struct Image {
     view: Arc<Object<vk::ImageView>>,
     whole: Arc<WholeImage>,
     desc: ImageDesc,
-    first_mip: u32,
-    first_layer: u32,
+    /// Its first level and layer.
+    first: [u32; 2],
 }
 
 struct WholeImage {
@@ -54,19 +54,17 @@ impl Image {
     ) -> Result<Self> {
         let bytes = byte_size(desc.format, desc.size);
         assert_eq!(size_of_val(texels) as u64, bytes, "the texels of {name}");
-        assert!(
-            desc.usage.contains(Usage::TRANSFER_DST) && desc.samples == 1,
-            "cannot fill {name}"
-        );
+        let can_fill = desc.usage.contains(Usage::TRANSFER_DST) && desc.samples == 1;
+        assert!(can_fill, "{name} cannot be copied to");
         Self::create(gpu, name, desc, Some(Buffer::staging(gpu, bytemuck::cast_slice(texels))?))
     }
 
     /// A view of a host's image, which stays the host's.
     ///
     /// # Safety
-    /// `raw` is an image of this device as `desc` describes it. It outlives this view's every use,
-    /// frames included, and is in `layout` whenever their commands run. That layout allows whatever it is
-    /// bound or attached for: storage needs `GENERAL`.
+    /// `raw` is an image of this device as `desc` describes it. It outlives every use of this view,
+    /// frames included, and is in `layout` whenever their commands run. That layout allows whatever
+    /// it is bound or attached for: storage needs `GENERAL`.
     pub unsafe fn adopt(
         gpu: &Gpu,
         name: &str,
@@ -109,7 +107,7 @@ impl Image {
         // SAFETY: the staging buffer fills the first level.
         let upload = PendingUpload::new(gpu, move |device, commands| unsafe {
             let (all, mut from) =
-                ((held.0.raw, desc.subresources(0, 0)), vk::ImageLayout::UNDEFINED);
+                ((held.0.raw, desc.subresources([0, 0])), vk::ImageLayout::UNDEFINED);
             if let Some(staging) = staging {
                 let copy = desc.copy(Region { mip: 0, offset: [0; 3], size: desc.size });
                 let target = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
@@ -130,7 +128,6 @@ impl Image {
         desc: ImageDesc,
         first: [u32; 2],
     ) -> Result<Self> {
-        let [first_mip, first_layer] = first;
         let info = vk::ImageViewCreateInfo::default()
             .image(whole.raw)
             .view_type(match desc.kind {
@@ -139,11 +136,11 @@ impl Image {
                 ImageKind::Volume => vk::ImageViewType::TYPE_3D,
             })
             .format(desc.format)
-            .subresource_range(desc.subresources(first_mip, first_layer));
+            .subresource_range(desc.subresources(first));
         // SAFETY: callers keep the range within the image.
         let raw = unsafe { gpu.device().create_image_view(&info, None)? };
         let view = Arc::new(Object::new(gpu, &whole.name, raw));
-        Ok(Self { view, whole, desc, first_mip, first_layer })
+        Ok(Self { view, whole, desc, first })
     }
 
     /// A view of some mip levels.
@@ -163,7 +160,7 @@ impl Image {
 
     fn view(&self, desc: ImageDesc, mip: u32, layer: u32) -> Result<Self> {
         assert!(self.suits_frame(ANY_FRAME), "a window's image has no other views");
-        let first = [self.first_mip + mip, self.first_layer + layer];
+        let first = [self.first[0] + mip, self.first[1] + layer];
         Self::view_of(self.gpu(), self.whole.clone(), desc, first)
     }
 
@@ -223,12 +220,11 @@ impl Image {
 
     /// Whether two views start at the same texel.
     pub(crate) fn aliases(&self, other: &Self) -> bool {
-        let start = |view: &Self| (view.raw(), view.first_mip, view.first_layer);
-        start(self) == start(other)
+        (self.raw(), self.first) == (other.raw(), other.first)
     }
 
     pub(crate) fn subresources(&self) -> (vk::Image, vk::ImageSubresourceRange) {
-        (self.raw(), self.desc.subresources(self.first_mip, self.first_layer))
+        (self.raw(), self.desc.subresources(self.first))
     }
 
     /// Panics if `region` is not within this view.
@@ -239,8 +235,8 @@ impl Image {
         assert!(mip < desc.mips && (0..3).all(fits), "{region:?} is not within {self:?}");
         assert_eq!(desc.samples, 1, "the samples of {self:?} cannot be copied");
         let mut copy = desc.copy(region);
-        copy.image_subresource.mip_level += self.first_mip;
-        copy.image_subresource.base_array_layer += self.first_layer;
+        copy.image_subresource.mip_level += self.first[0];
+        copy.image_subresource.base_array_layer += self.first[1];
         copy
     }
 }
@@ -283,4 +279,15 @@ fn is_supported(gpu: &Gpu, info: &vk::ImageCreateInfo) -> bool {
     ];
     fits.iter().all(|(value, limit)| (1..=*limit).contains(value))
         && most.sample_counts.contains(info.samples)
+}
+
+#[cfg(test)]
+#[test]
+#[should_panic(expected = "lent to another frame")]
+fn a_windows_image_is_refused_once_its_frame_is_over() {
+    crate::testing::with_gpu(|gpu| {
+        let image = Image::new(gpu, "window", ImageDesc::flat(vk::Format::R8_UNORM, [1, 1]))?;
+        image.restrict_to(&OpenFrame::new(gpu));
+        Ok(image.read::<u8>().map(drop)?)
+    });
 }

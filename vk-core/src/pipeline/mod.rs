@@ -17,6 +17,9 @@ use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Object};
 use crate::lock;
 
+const ENDINGS: [(Stage, &str); 3] =
+    [(Stage::COMPUTE, ".comp"), (Stage::VERTEX, ".vert"), (Stage::FRAGMENT, ".frag")];
+
 /// The value of a specialisation constant: make one with `.into()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Constant(u32);
@@ -56,7 +59,8 @@ pub struct GraphicsPipeline(pub(crate) Arc<Pipeline>);
 impl ComputePipeline {
     /// `constants` go by their names in GLSL. Those that the shader does not use are ignored.
     pub fn new(gpu: &Gpu, shader: &Shader, constants: &[(&'static str, Constant)]) -> Result<Self> {
-        Pipeline::new(gpu, PipelineDesc::Compute(*shader, constants.to_vec())).map(Self)
+        let (shaders, constants) = (vec![(Stage::COMPUTE, *shader)], constants.to_vec());
+        Pipeline::new(gpu, PipelineDesc { shaders, constants, graphics: None }).map(Self)
     }
 
     /// The fewest workgroups that hold this many invocations.
@@ -72,7 +76,10 @@ impl GraphicsPipeline {
         if !desc.is_supported(gpu) {
             return Err(Error::Unsupported(format!("drawing {} in this way", desc.vertex.name)));
         }
-        Pipeline::new(gpu, PipelineDesc::Graphics(Box::new(desc))).map(Self)
+        let mut shaders = vec![(Stage::VERTEX, desc.vertex)];
+        shaders.extend(desc.fragment.map(|shader| (Stage::FRAGMENT, shader)));
+        let constants = desc.constants.clone();
+        Pipeline::new(gpu, PipelineDesc { shaders, constants, graphics: Some(desc) }).map(Self)
     }
 }
 
@@ -89,9 +96,9 @@ impl Gpu {
         let mut rebuilt = Vec::new();
         let alive = pipelines.iter().filter_map(|weak| weak.upgrade()?.downcast::<Pipeline>().ok());
         let is_new = |(_, used): &(_, Shader)| shaders.iter().any(|new| new.name == used.name);
-        for pipeline in alive.filter(|pipeline| pipeline.desc.stages().iter().any(is_new)) {
-            let (old, new) =
-                (pipeline.compiled(), Compiled::new(self, &pipeline.desc, &replacements)?);
+        for pipeline in alive.filter(|pipeline| pipeline.desc.shaders.iter().any(is_new)) {
+            let old = pipeline.compiled();
+            let new = Compiled::new(self, &pipeline.desc, &replacements)?;
             let is_fed = |new: &Binding| {
                 old.bindings.iter().any(|old| (old.name, old.kind) == (new.name, new.kind))
             };
@@ -108,30 +115,16 @@ impl Gpu {
     }
 }
 
-enum PipelineDesc {
-    Compute(Shader, Vec<(&'static str, Constant)>),
-    Graphics(Box<GraphicsDesc>),
+struct PipelineDesc {
+    shaders: Vec<(Stage, Shader)>,
+    constants: Vec<(&'static str, Constant)>,
+    graphics: Option<GraphicsDesc>,
 }
 
 impl PipelineDesc {
-    fn stages(&self) -> Vec<(Stage, Shader)> {
-        match self {
-            Self::Compute(shader, _) => vec![(Stage::COMPUTE, *shader)],
-            Self::Graphics(desc) => {
-                let fragment = desc.fragment.map(|shader| (Stage::FRAGMENT, shader));
-                [(Stage::VERTEX, desc.vertex)].into_iter().chain(fragment).collect()
-            }
-        }
-    }
-
     /// The ids and values of the constants that `shader` uses.
     fn constants(&self, shader: &Shader) -> Vec<(u32, u32)> {
-        let given = match self {
-            Self::Compute(_, constants) => constants,
-            Self::Graphics(desc) => &desc.constants,
-        };
-        let value =
-            |name| given.iter().find(|constant| constant.0 == name).map(|constant| constant.1.0);
+        let value = |name| Some(self.constants.iter().find(|given| given.0 == name)?.1.0);
         shader.constants.iter().filter_map(|(name, id)| Some((*id, value(*name)?))).collect()
     }
 
@@ -179,12 +172,13 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     fn new(gpu: &Gpu, desc: &PipelineDesc, replacements: &HashMap<&str, Shader>) -> Result<Self> {
-        let mut shaders = desc.stages();
+        let mut shaders = desc.shaders.clone();
         let (mut stages, mut written) = (Stage::empty(), &[][..]);
         for (stage, shader) in &mut shaders {
             *shader = *replacements.get(shader.name).unwrap_or(shader);
             let name = shader.name;
-            assert_eq!(*stage, stage_of(shader), "the stage of {name}");
+            let is_named = |&(of, ending): &(_, &str)| *stage == of && name.ends_with(ending);
+            assert!(ENDINGS.iter().any(is_named), "{name} is not of the {stage:?} stage");
             let is_fed = shader.inputs.iter().all(|input| written.contains(input));
             assert!(is_fed, "no earlier stage writes the inputs of {name}");
             checks::limits(&gpu.info().limits, shader, desc.workgroup_size(shader))?;
@@ -210,10 +204,10 @@ impl Compiled {
                 .specialization_info(&constants[index])
         };
         let infos: Vec<_> = (0..shaders.len()).map(stage_info).collect();
-        let created = match desc {
-            PipelineDesc::Graphics(state) => create_graphics(gpu, state, &infos, layout.raw),
+        let created = match &desc.graphics {
+            Some(state) => create_graphics(gpu, state, &infos, layout.raw),
             // SAFETY: the layout comes from the shader's own reflection.
-            PipelineDesc::Compute(..) => unsafe {
+            None => unsafe {
                 let info =
                     vk::ComputePipelineCreateInfo::default().stage(infos[0]).layout(layout.raw);
                 gpu.device().create_compute_pipelines(gpu.0.pipeline_cache, &[info], None)
@@ -223,14 +217,6 @@ impl Compiled {
         let bindings = shaders.iter().flat_map(|(_, shader)| shader.bindings).copied().collect();
         let workgroup_size = desc.workgroup_size(&shaders[0].1);
         Ok(Self { name, pipeline, layout, set_layout, bindings, stages, push_size, workgroup_size })
-    }
-}
-
-fn stage_of(shader: &Shader) -> Stage {
-    match shader.name.rsplit('.').next() {
-        Some("vert") => Stage::VERTEX,
-        Some("frag") => Stage::FRAGMENT,
-        _ => Stage::COMPUTE,
     }
 }
 

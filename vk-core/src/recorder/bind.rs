@@ -1,6 +1,7 @@
 //! Binds a pipeline, and gives it its resources and push constants.
 
 use ash::vk::{self, ImageUsageFlags as Usage};
+use bytemuck::NoUninit;
 use farhaze_glsl::{Binding, BindingKind::*};
 
 use super::Recorder;
@@ -17,20 +18,21 @@ enum Descriptor {
 
 impl Recorder<'_> {
     /// Says whether the pipeline may run. After an error none may: its inputs could be missing.
-    pub(super) fn bind(&mut self, pipeline: &Pipeline, bindings: &Bindings, push: &[u8]) -> bool {
-        let compiled = pipeline.compiled();
+    pub(super) fn bind<P: NoUninit>(&mut self, of: &Pipeline, given: &Bindings, push: &P) -> bool {
+        let (compiled, push) = (of.compiled(), bytemuck::bytes_of(push));
         let Compiled { name, pipeline, layout, stages, push_size, .. } = &*compiled;
         self.gpu().check_owner(&pipeline.gpu, name);
         // A shader that reads no push constant has none, whatever it declares.
         let Some(push) = push.get(..*push_size as usize) else {
             panic!("{name} takes {push_size} bytes of push constants, not {}", push.len());
         };
-        let set = self.descriptor_set(&compiled, bindings);
+        let mut point = vk::PipelineBindPoint::GRAPHICS;
+        if *stages == vk::ShaderStageFlags::COMPUTE {
+            point = vk::PipelineBindPoint::COMPUTE;
+            self.begin_command();
+        }
+        let set = self.descriptor_set(&compiled, given);
         let (Some(set), None) = (self.keep_error(set), &self.error) else { return false };
-        let point = match *stages {
-            vk::ShaderStageFlags::COMPUTE => vk::PipelineBindPoint::COMPUTE,
-            _ => vk::PipelineBindPoint::GRAPHICS,
-        };
         let (device, commands) = (self.device(), self.commands);
         // SAFETY: the set and the push constants match the pipeline's layout.
         unsafe {
@@ -103,12 +105,8 @@ impl Recorder<'_> {
                 image.check_use(self.open_frame(), usage);
                 let sampler =
                     if kind == Texture { gpu.sampler(sampler)? } else { vk::Sampler::null() };
-                let (image_view, image_layout) = (image.raw_view(), image.layout());
-                Ok(Descriptor::Image([vk::DescriptorImageInfo {
-                    sampler,
-                    image_view,
-                    image_layout,
-                }]))
+                let info = vk::DescriptorImageInfo::default().image_layout(image.layout());
+                Ok(Descriptor::Image([info.image_view(image.raw_view()).sampler(sampler)]))
             }
             _ => panic!("`{name}` is a {kind:?} in its shader, but was given {resource:?}"),
         }

@@ -182,7 +182,7 @@ impl Recorder<'_> {
         draw: Draw,
     ) {
         assert_eq!(self.scope, Scope::Rendering, "a draw needs a rendering scope");
-        if !self.bind(&pipeline.0, bindings, bytemuck::bytes_of(push)) {
+        if !self.bind(&pipeline.0, bindings, push) {
             return;
         }
         let (gpu, device, cmd) = (self.gpu, self.device(), self.commands);

@@ -194,7 +194,7 @@ impl<'a> Recorder<'a> {
         if (0..3).any(|axis| groups[axis] > limit[axis]) {
             let what = format!("{groups:?} workgroups of {}", pipeline.0.compiled().name);
             self.error.get_or_insert(Error::Unsupported(what));
-        } else if !groups.contains(&0) && self.bind_compute(pipeline, bindings, push) {
+        } else if !groups.contains(&0) && self.bind(&pipeline.0, bindings, push) {
             // SAFETY: the pipeline and all that it uses are bound.
             unsafe { self.device().cmd_dispatch(self.commands, groups[0], groups[1], groups[2]) };
         }
@@ -229,20 +229,10 @@ impl<'a> Recorder<'a> {
         let groups = groups.into();
         assert!(groups.size >= 12, "an indirect dispatch takes three words");
         let buffer = groups.raw_on(self.gpu, 4);
-        if self.bind_compute(pipeline, bindings, push) {
+        if self.bind(&pipeline.0, bindings, push) {
             // SAFETY: the pipeline and all that it uses are bound, and the words are in the buffer.
             unsafe { self.device().cmd_dispatch_indirect(self.commands, buffer, groups.offset) };
         }
-    }
-
-    fn bind_compute(
-        &mut self,
-        pipeline: &ComputePipeline,
-        given: &Bindings,
-        push: &impl NoUninit,
-    ) -> bool {
-        self.begin_command();
-        self.bind(&pipeline.0, given, bytemuck::bytes_of(push))
     }
 
     /// Comes before every command that is not a draw.

@@ -67,13 +67,8 @@ impl Recorder<'_> {
         // SAFETY: the range is the view's own, and every variant of the union is plain numbers.
         self.transfer(&[(image, TARGET)], |device, cmd| unsafe {
             if image.desc().is_depth() {
-                device.cmd_clear_depth_stencil_image(
-                    cmd,
-                    raw,
-                    TARGET,
-                    &value.depth_stencil,
-                    &[range],
-                );
+                let depth = &value.depth_stencil;
+                device.cmd_clear_depth_stencil_image(cmd, raw, TARGET, depth, &[range]);
             } else {
                 device.cmd_clear_color_image(cmd, raw, TARGET, &value.color, &[range]);
             }
