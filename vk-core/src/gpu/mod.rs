@@ -60,8 +60,8 @@ pub struct HostDevice {
     pub device: ash::Device,
     /// The family of the queues that run our commands: it has graphics and compute.
     pub queue_family: u32,
-    /// A queue of that family, for [`Gpu::run`] and [`Frames`] alone. Without one nothing is ever
-    /// submitted.
+    /// A queue of that family, for [`Gpu::run`] and [`Frames`](crate::Frames) alone. Without one
+    /// nothing is ever submitted.
     pub queue: Option<vk::Queue>,
     /// The optional features that the host enabled.
     pub optional: OptionalFeatures,
