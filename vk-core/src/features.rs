@@ -38,7 +38,7 @@ pub struct Features {
 
 /// The features of [`PROMOTED_EXTENSIONS`].
 #[derive(Default)]
-pub(crate) struct Promoted {
+pub(crate) struct PromotedFeatures {
     rendering: vk::PhysicalDeviceDynamicRenderingFeatures<'static>,
     barriers: vk::PhysicalDeviceSynchronization2Features<'static>,
     demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
@@ -85,19 +85,16 @@ impl Features {
     /// `device` belongs to `instance`, and both are of Vulkan 1.2 or later.
     pub unsafe fn supported(instance: &ash::Instance, device: vk::PhysicalDevice) -> Self {
         let mut all = Self::default();
-        let mut promoted = Promoted::default();
+        let mut promoted = PromotedFeatures::default();
         let query =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut all.v11).push_next(&mut all.v12);
         // SAFETY: the caller's promise.
         let is_recent = unsafe { instance.get_physical_device_properties(device) }.api_version
             >= vk::API_VERSION_1_3;
-        let mut query = if is_recent {
-            query.push_next(&mut all.v13)
-        } else {
-            query
-                .push_next(&mut promoted.rendering)
-                .push_next(&mut promoted.barriers)
-                .push_next(&mut promoted.demote)
+        let PromotedFeatures { rendering, barriers, demote } = &mut promoted;
+        let mut query = match is_recent {
+            true => query.push_next(&mut all.v13),
+            false => query.push_next(rendering).push_next(barriers).push_next(demote),
         };
         // SAFETY: the caller's promise.
         unsafe { instance.get_physical_device_features2(device, &mut query) };
@@ -137,7 +134,7 @@ impl Features {
     /// As [`Features::enable`], for a device of Vulkan 1.2 or later.
     pub(crate) fn enable_promoted<'a>(
         &'a mut self,
-        promoted: &'a mut Promoted,
+        promoted: &'a mut PromotedFeatures,
         info: vk::DeviceCreateInfo<'a>,
     ) -> vk::DeviceCreateInfo<'a> {
         promoted.rendering.dynamic_rendering = self.v13.dynamic_rendering;

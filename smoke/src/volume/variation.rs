@@ -5,12 +5,12 @@ use half::slice::HalfFloatSliceExt;
 use rayon::prelude::*;
 
 use super::channel::SIDE;
-use super::{BRICK_TEXELS, Bricks, Part};
+use super::{BRICK_TEXELS, Bricks, VolumePart};
 
 const STRIDE: usize = SIDE - 1;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Detail {
+pub(crate) struct Variation {
     /// The greatest difference between neighbouring voxels.
     pub steepness: f32,
     /// Seen along each axis: the greatest second difference between neighbouring columns' sums.
@@ -38,7 +38,7 @@ fn steepness(brick: &[f16; BRICK_TEXELS]) -> f32 {
 }
 
 /// Of the volume as seen along `axis`.
-fn curvature(part: &Part, bricks: &Bricks, axis: usize) -> f32 {
+fn curvature(part: &VolumePart, bricks: &Bricks, axis: usize) -> f32 {
     let [u, v] = [(axis + 1) % 3, (axis + 2) % 3];
     let [width, height] = [u, v].map(|i| part.page_table_size(0)[i] as usize * STRIDE);
     let [step, step_u, step_v] = [axis, u, v].map(|i| SIDE.pow(i as u32));
@@ -51,36 +51,29 @@ fn curvature(part: &Part, bricks: &Bricks, axis: usize) -> f32 {
         }
     }
     let along = |stride: usize| {
-        largest(
-            (2 * stride..sums.len())
-                .map(|i| sums[i] - 2.0 * sums[i - stride] + sums[i - 2 * stride]),
-        )
+        let bend = |i: usize| sums[i] - 2.0 * sums[i - stride] + sums[i - 2 * stride];
+        largest((2 * stride..sums.len()).map(bend))
     };
     along(1).max(along(width))
 }
 
-impl Detail {
+impl Variation {
     /// `bricks` are the part's finest.
-    pub fn of(part: &Part, bricks: &Bricks) -> Self {
-        let curvatures: Vec<_> =
-            (0..3).into_par_iter().map(|axis| curvature(part, bricks, axis)).collect();
-        Self {
-            steepness: bricks.densities.par_iter().map(steepness).reduce(|| 0.0, f32::max),
-            curvatures: [0, 1, 2].map(|axis| curvatures[axis]),
-        }
+    pub fn of(part: &VolumePart, bricks: &Bricks) -> Self {
+        let mut curvatures = [0.0; 3];
+        let axes = curvatures.par_iter_mut().enumerate();
+        axes.for_each(|(axis, found)| *found = curvature(part, bricks, axis));
+        let steepness = bricks.densities.par_iter().map(steepness).reduce(|| 0.0, f32::max);
+        Self { steepness, curvatures }
     }
 
     pub fn max(self, other: Self) -> Self {
-        Self {
-            steepness: self.steepness.max(other.steepness),
-            curvatures: [0, 1, 2].map(|i| self.curvatures[i].max(other.curvatures[i])),
-        }
+        let curvatures = [0, 1, 2].map(|i| self.curvatures[i].max(other.curvatures[i]));
+        Self { steepness: self.steepness.max(other.steepness), curvatures }
     }
 
     pub fn times(self, factor: f32) -> Self {
-        Self {
-            steepness: self.steepness * factor,
-            curvatures: self.curvatures.map(|curvature| curvature * factor),
-        }
+        let curvatures = self.curvatures.map(|curvature| curvature * factor);
+        Self { steepness: self.steepness * factor, curvatures }
     }
 }
