@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 use farhaze_render::Cache;
-use farhaze_vk_core::{DeviceInfo, Error, Gpu, GpuOptions, list_devices, vk};
+use farhaze_vk_core::{DeviceInfo, Error, Gpu, GpuOptions, PipelineCache, list_devices, vk};
 
 use crate::console;
 
@@ -27,7 +27,8 @@ impl Options {
         GpuOptions {
             device: self.device.clone(),
             validation: self.validate,
-            pipeline_cache: cache.unwrap_or_default(),
+            // SAFETY: `close` stored these bytes, and the cache has checked their hash.
+            pipeline_cache: unsafe { PipelineCache::from_bytes(cache.unwrap_or_default()) },
         }
     }
 

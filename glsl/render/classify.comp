@@ -51,5 +51,5 @@ void main() {
     uint kind = !contents.surfaces ? TILE_SKY : contents.smoke ? TILE_SMOKY : TILE_SURFACES;
     uint index = atomicAdd(tile_lists[kind].count, 1u);
     tiles[index * TILE_CLASSES + kind] = tile.x | tile.y << 16;
-    atomicMax(tile_lists[kind].groups.y, index / tile_lists[kind].groups.x + 1u);
+    atomicMax(tile_lists[kind].groups[1], index / tile_lists[kind].groups[0] + 1u);
 }

@@ -89,8 +89,8 @@ const uint TILE_CLASSES = 3u;
 
 /// The tiles of one class.
 struct TileList {
-    /// A dispatch with at least a workgroup for each.
-    uvec3 groups;
+    /// A dispatch with at least a workgroup for each. Metal has no atomics on a vector's parts.
+    uint groups[3];
     uint count;
 };
 

@@ -52,7 +52,7 @@ impl Compose {
         composition: &Composition,
         inputs: &Bindings,
     ) -> Result<()> {
-        let size = composition.camera.size;
+        let (camera, size) = (&composition.camera, composition.camera.size);
         if self.picture.size() != size {
             (self.picture, self.tiles) = (picture(rec.gpu(), size)?, tiles(rec.gpu(), size)?);
         }
@@ -75,7 +75,8 @@ impl Compose {
                 && variant.has_surfaces)
             {
                 let whole = pipeline(rec.gpu(), &render::COMPOSE_COMP, variant, TILE_CLASSES)?;
-                rec.dispatch_pixels(&whole, &bindings, &(), size);
+                // SAFETY: the inputs are of the picture's size, which the shader keeps within.
+                unsafe { rec.dispatch_pixels(&whole, &bindings, &(), size) };
                 return Ok(());
             }
             let [columns, rows] = size.map(|side| side.div_ceil(COMPOSE_TILE));
@@ -83,11 +84,13 @@ impl Compose {
                 TileList { groups: [(columns * rows).div_ceil(u16::MAX.into()), 0, 1], count: 0 };
             rec.write_buffer(&self.tiles, 0, &[empty; TILE_CLASSES as usize]);
             let classify = pipeline(rec.gpu(), &render::CLASSIFY_COMP, variant, TILE_CLASSES)?;
-            rec.dispatch_pixels(&classify, &bindings, &composition.camera, [columns, rows]);
+            // SAFETY: each list has room for every tile.
+            unsafe { rec.dispatch_pixels(&classify, &bindings, camera, [columns, rows]) };
             for (class, variant) in variant.by_class() {
                 let part = pipeline(rec.gpu(), &render::COMPOSE_COMP, variant, class)?;
                 let groups = self.tiles.slice(u64::from(class) * size_of::<TileList>() as u64..);
-                rec.dispatch_indirect(&part, &bindings, &(), groups);
+                // SAFETY: the list holds tiles of the picture, in rows that any device can run.
+                unsafe { rec.dispatch_indirect(&part, &bindings, &(), groups) };
             }
             Ok(())
         })

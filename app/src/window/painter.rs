@@ -47,7 +47,8 @@ impl Painter {
         }
         let bindings = [("frame", frame.into()), ("encoded", (&self.textures[&id]).into())];
         rec.pass("window/encode", |rec| {
-            rec.dispatch_pixels(&self.encode, &bindings, &(), frame.size())
+            // SAFETY: both images are of one size.
+            unsafe { rec.dispatch_pixels(&self.encode, &bindings, &(), frame.size()) }
         });
         Ok(())
     }
@@ -118,7 +119,8 @@ impl Painter {
         ];
         let window_points = size.map(|side| side as f32 / pixels_per_point);
         let draw = Draw::Direct { vertices: 0..mesh.indices.len() as u32, instances: 0..1 };
-        rec.draw(&self.paint, &bindings, &window_points, draw);
+        // SAFETY: egui's indices are within its vertices, and the scissor within the target.
+        unsafe { rec.draw(&self.paint, &bindings, &window_points, draw) };
     }
 }
 

@@ -238,7 +238,8 @@ fn main() -> Result<()> {
         let own = [("host_depth", (&lent_depth).into())];
         let bindings = [&trees.bindings()[..], &curves.bindings(), &own].concat();
         rec.render(SIZE, &[Attachment::keep(&lent_color)], None, |rec| {
-            rec.draw(&both, &bindings, &push, Draw::FULLSCREEN)
+            // SAFETY: the shader reads the views at the picture's own pixels.
+            unsafe { rec.draw(&both, &bindings, &push, Draw::FULLSCREEN) }
         });
         Ok(rec.read_image(&lent_color, lent_color.region(0))?)
     };

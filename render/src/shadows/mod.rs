@@ -224,7 +224,8 @@ impl TilePass {
                 surfaces.draw(rec, Purpose::Shadow, &camera, size, 1.0)?.bindings().to_vec();
             bindings.push(("shadow_map", map.into()));
             let target = ShadowTarget { corner, depth_offset: depth as f32 };
-            rec.dispatch_pixels(pipeline, &bindings, &target, size);
+            // SAFETY: the view is of a tile's size, and the tile lies within the map.
+            unsafe { rec.dispatch_pixels(pipeline, &bindings, &target, size) };
             Ok(())
         })
     }

@@ -77,7 +77,9 @@ impl SkyPass {
             ("billows", self.billows.sampled(tiling)),
             ("sky", picture.into()),
         ];
-        rec.dispatch_pixels(&self.pipeline, &bindings, &atmosphere.daylight, picture.size());
+        let (daylight, size) = (&atmosphere.daylight, picture.size());
+        // SAFETY: the shader samples its inputs, and keeps within the picture.
+        unsafe { rec.dispatch_pixels(&self.pipeline, &bindings, daylight, size) };
     }
 }
 

@@ -217,7 +217,8 @@ impl Viewer {
     #[cfg(feature = "shaderc")]
     fn reload_shaders(&mut self) -> bool {
         let Some(compiled) = self.shaders.poll() else { return false };
-        let replace = |shaders: Vec<_>| {
+        // SAFETY: a developer's edit is trusted as the build would trust it.
+        let replace = |shaders: Vec<_>| unsafe {
             self.swapchain.gpu().replace_shaders(&shaders).map_err(|error| error.to_string())
         };
         match compiled.and_then(replace) {
