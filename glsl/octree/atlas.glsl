@@ -10,7 +10,7 @@
 const float MOST_TAPS = 4.0;
 
 // A texture's coordinates at a pixel, and their change to the next pixel and the next row.
-struct Footprint {
+struct UvGradients {
     vec2 center;
     vec2 along_x;
     vec2 along_y;
@@ -59,7 +59,7 @@ vec4 sample_mip(sampler2DArray atlas, uvec4 mip, vec2 at, bool unfiltered) {
 
 // The mean of a texture over a pixel, or `absent` if its address is 0. With a `cutoff` above zero,
 // the result is colour times coverage, and coverage, as the coarser mip levels hold them.
-vec4 sample_texture(sampler2DArray atlas, uint address, Footprint mesh, float cutoff, vec4 absent) {
+vec4 sample_texture(sampler2DArray atlas, uint address, UvGradients mesh, float cutoff, vec4 absent) {
     TextureRecord record = load_texture(address);
     mat2 turn = transpose(mat2(record.u_from_mesh.xy, record.v_from_mesh.xy));
     vec2 center = turn * mesh.center + vec2(record.u_from_mesh.z, record.v_from_mesh.z);

@@ -2,7 +2,7 @@
 //
 // Each invocation tests one entry of this pass's queue against the frustum and the level of detail.
 // A node that passes puts its descendants in the next pass's queue, and a cluster becomes a draw.
-// Whatever lies beyond the hand-over to cubes is dropped at once, so the work follows what is near.
+// Whatever lies beyond the transition to cubes is dropped at once, so the work follows what is near.
 //
 // There are two rounds. The first sets aside whatever the last picture's depth pyramid hides. The
 // second tests those entries again, against the depth that the first round's clusters really left.
@@ -31,7 +31,7 @@ bool is_second_round() {
 }
 
 void ask_for_pyramid() {
-    counters.pyramid_groups.x = (view.camera.size.x + 8 * PYRAMID_SIDE - 1) / (8 * PYRAMID_SIDE);
+    counters.pyramid_groups[0] = (view.camera.size.x + 8 * PYRAMID_SIDE - 1) / (8 * PYRAMID_SIDE);
 }
 
 bool is_hidden(vec3 center, mat3 half_axes, float radius) {
@@ -91,8 +91,8 @@ void include_in_drawn(vec4 pixels) {
     vec2 last = vec2(view.camera.size - 1u);
     uvec4 box = uvec4(clamp(pixels, vec4(0), last.xyxy)) / TILE_SIDE;
     uvec2 tiles = uvec2(last) / TILE_SIDE + 1u;
-    atomicMax(counters.drawn_groups.x, tiles.x - 2 * min(box.x, tiles.x - 1 - box.z));
-    atomicMax(counters.drawn_groups.y, tiles.y - box.y);
+    atomicMax(counters.drawn_groups[0], tiles.x - 2 * min(box.x, tiles.x - 1 - box.z));
+    atomicMax(counters.drawn_groups[1], tiles.y - box.y);
 }
 
 void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance, vec2 size) {
@@ -113,8 +113,8 @@ void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance
         [[unroll]] for (uint i = 0; i < DRAW_WORDS; i++) draws[first + i] = command[i];
         if (!is_points) draws[first + DRAW_WORDS] = instance;
     }
-    uint before = atomicAdd(counters.triangles.y, triangles);
-    if (before > ~triangles) atomicAdd(counters.triangles.x, 1);
+    uint before = atomicAdd(counters.triangles[1], triangles);
+    if (before > ~triangles) atomicAdd(counters.triangles[0], 1);
     if (OCCLUSION && before * PIXELS_PER_TRIANGLE > view.camera.size.x * view.camera.size.y) ask_for_pyramid();
 }
 
@@ -157,7 +157,7 @@ uint queue_start(uint pass) {
 void enqueue(uint pass, Children children) {
     uint start = atomicAdd(counters.queues[pass].offered, children.count);
     uint end = min(start + children.count, counters.queue_capacity), queue = queue_start(pass);
-    atomicMax(counters.queues[pass].groups.x, min((end + 63) / 64, MOST_GROUPS));
+    atomicMax(counters.queues[pass].groups[0], min((end + 63) / 64, MOST_GROUPS));
     for (uint slot = start; slot < end; slot++) {
         queues[queue + slot] = children.first + uvec2((slot - start) * children.stride, 0);
     }

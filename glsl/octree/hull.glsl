@@ -8,7 +8,7 @@
 #include "octree/instance_walk.glsl"
 
 // An instance, and a ray in its model's space.
-struct Meeting {
+struct InstanceHit {
     Placement place;
     PrototypeHeader header;
     mat3 model_from_world;
@@ -21,7 +21,7 @@ struct Meeting {
     uint members;
 };
 
-// The directions of `Speck::hull`, applied to a vector.
+// The directions of `Splat::hull`, applied to a vector.
 vec4 to_corners(vec3 v) {
     return v.x + v.y + v.z - 2.0 * vec4(0, v);
 }
@@ -40,7 +40,7 @@ vec4 unpack_reaches(uint word) {
 }
 
 // `radius` is as for `cone_around`. With `early`, cubes may show before their turn.
-Meeting meet(Placement place, Ray ray, vec2 radius, vec2 depths, bool early) {
+InstanceHit intersect_instance(Placement place, Ray ray, vec2 radius, vec2 depths, bool early) {
     PrototypeHeader header = load_header(place.prototype);
     mat3 model_from_world = inverse(place.axes);
     ray = Ray(model_from_world * (ray.origin - place.origin), model_from_world * ray.direction);
@@ -57,32 +57,32 @@ Meeting meet(Placement place, Ray ray, vec2 radius, vec2 depths, bool early) {
 
     // A cube's centre may lie farther outside a slanting face than outside the box. Only cubes have a hull.
     bool has_cubes = header.level_count > 0u;
-    uvec4 hull = prototype_texel(speck_address(header) + 4);
+    uvec4 hull = prototype_texel(splat_address(header) + 4);
     vec2 margins = has_cubes ? 1.2 * vec2(length(margin), length(margin.xz)) : vec2(1e6);
     vec4 low = unpack_reaches(hull.x) - margins.x, high = unpack_reaches(hull.y) + margins.x;
     vec4 edges = unpack_reaches(hull.z) + margins.y * vec4(-1, -1, 1, 1);
     [[unroll]] for (int i = 0; i < 4; i++) span = narrow(span, low[i], high[i], to_corners(origin)[i], to_corners(direction)[i]);
     [[unroll]] for (int i = 0; i < 2; i++) span = narrow(span, edges[i], edges[i + 2], to_edges(origin)[i], to_edges(direction)[i]);
 
-    // Cubes take over where a pixel is this wide. A speck does so as a whole, so it may reach a little nearer.
+    // Cubes take over where a pixel is this wide. A splat does so as a whole, so it may reach a little nearer.
     float finest = has_cubes ? header.finest_pixel * place.scale : FAR;
     float last = lesser(span.y, depths.y);
     bool is_met = greater(span.x, depths.x) <= last;
     bool shows_cubes = early || PAGED || FROZEN || detail_width(last + 4.0 * detail_width(last)) >= finest;
     bool shows_members = FROZEN || detail_width(span.x) <= finest;
-    return Meeting(place, header, model_from_world, ray, 2.0 * half_size * place.scale,
+    return InstanceHit(place, header, model_from_world, ray, 2.0 * half_size * place.scale,
                    is_met && has_cubes && shows_cubes ? span : vec2(FAR, -FAR), is_met && shows_members ? members_of(header) : 0u);
 }
 
 // Walks on to the next instance with cubes or members that the ray meets between two depths.
-bool meet_next(out Meeting meeting, inout Walk walk, InstanceTree tree, vec2 depths, Placement group, Ray ray, vec2 radius, bool early) {
-    Cone cone = cone_around(ray, group, radius);
+bool next_hit(out InstanceHit hit, inout Traversal walk, InstanceTree tree, vec2 depths, Placement group, Ray ray, vec2 radius, bool early) {
+    RayCone cone = cone_around(ray, group, radius);
     bool found;
     do {
         uint instance = next_instance(walk, tree, cone, depths);
         found = instance != 0u;
-        meeting = meet(load_instance(found ? instance : tree.instances, group), ray, radius, depths, early);
-    } while (found && meeting.span.y < 0.0 && meeting.members == 0u);
+        hit = intersect_instance(load_instance(found ? instance : tree.instances, group), ray, radius, depths, early);
+    } while (found && hit.span.y < 0.0 && hit.members == 0u);
     return found;
 }
 

@@ -24,7 +24,7 @@ vec3 with_reach(vec3 half_size, vec3 reach) {
 }
 
 // A ray that widens with depth. It meets a box if its axis meets that box grown by its radius at the far end.
-struct Cone {
+struct RayCone {
     vec3 origin;
     // One over its direction along each axis.
     vec3 inverse;
@@ -34,7 +34,7 @@ struct Cone {
 };
 
 // The cone in a group's space. `radius` is its radius at the eye, and its growth with depth.
-Cone cone_around(Ray ray, Placement group, vec2 radius) {
+RayCone cone_around(Ray ray, Placement group, vec2 radius) {
     vec3 origin = ray.origin - group.origin, direction = ray.direction;
     if (NESTING > 0) {
         mat3 from_world = inverse(group.axes);
@@ -44,19 +44,19 @@ Cone cone_around(Ray ray, Placement group, vec2 radius) {
     }
     // The rim of a wide cone lies deeper than its foot on the axis.
     float pace = length(direction), slope = radius.y / max(pace - radius.y, 0.05 * pace);
-    return Cone(origin, 1.0 / (direction + 1e-20), radius.x / max(1.0 - radius.y / pace, 0.05) + 2e-7 * greatest_of(abs(origin)),
+    return RayCone(origin, 1.0 / (direction + 1e-20), radius.x / max(1.0 - radius.y / pace, 0.05) + 2e-7 * greatest_of(abs(origin)),
                 direction * (slope / pace));
 }
 
 // The part of `depths`, whose first is not negative, at which the cone may be in the box.
-vec2 cone_span(Cone cone, Box box, vec2 depths) {
+vec2 cone_span(RayCone cone, Box box, vec2 depths) {
     vec3 offset = box.center - cone.origin;
     float radius = cone.radius + greater(dot(offset, cone.growth) + dot(box.half_size, abs(cone.growth)), 0.0);
     vec3 middle = offset * cone.inverse, reach = with_reach(box.half_size, vec3(radius)) * abs(cone.inverse);
     return vec2(greater(greatest_of(middle - reach), depths.x), lesser(least_of(middle + reach), depths.y));
 }
 
-struct Walk {
+struct Traversal {
     // The node to visit next; 0 when the walk is over.
     uint node;
     uint trail;
@@ -65,7 +65,7 @@ struct Walk {
     uint later;
 };
 
-const Walk NEW_WALK = Walk(1, 0, 0);
+const Traversal NEW_TRAVERSAL = Traversal(1, 0, 0);
 
 // The depths between which a tree has cubes.
 vec2 cube_depths(InstanceTree tree, float scale) {
@@ -79,7 +79,7 @@ vec2 search_depths(vec2 depths) {
     return FROZEN ? vec2(0, length(other.eye) + 2.0 * depths.y) : depths;
 }
 
-Walk pop(Walk walk) {
+Traversal pop(Traversal walk) {
     // The lowest set bit's position, read from its exponent as a float.
     uint up = (floatBitsToUint(float(int(walk.trail & -walk.trail))) >> 23) - 127u & 31u;
     uint node = walk.node >> up ^ 1u, trail = walk.trail >> up ^ 1u, later = walk.later >> (up & 30u);
@@ -87,11 +87,11 @@ Walk pop(Walk walk) {
         node = 2 * node + (later & 1u);
         trail = 2 * trail + (later >> 1 & 1u);
     }
-    return Walk(walk.trail == 0u ? 0u : node, trail, later);
+    return Traversal(walk.trail == 0u ? 0u : node, trail, later);
 }
 
 // The address of the next instance that the cone may meet between two depths, or 0.
-uint next_instance(inout Walk walk, InstanceTree tree, Cone cone, vec2 depths) {
+uint next_instance(inout Traversal walk, InstanceTree tree, RayCone cone, vec2 depths) {
     const int MISSED = 0x7ffffffc;
     uint found = 0;
     bool going;
@@ -114,7 +114,7 @@ uint next_instance(inout Walk walk, InstanceTree tree, Cone cone, vec2 depths) {
         both = firsts.x < firsts.y ? both : both.yx;
         bool descends = !is_instance && nearest < MISSED;
         if (descends) {
-            walk = Walk(4 * walk.node + (nearest & 3), 4 * walk.trail + (other < MISSED ? 2 : 0) + both.x,
+            walk = Traversal(4 * walk.node + (nearest & 3), 4 * walk.trail + (other < MISSED ? 2 : 0) + both.x,
                         4 * walk.later + 2 * both.y + (other & 1));
         }
         bool arrived = is_instance || descends && walk.node >= tree.count;

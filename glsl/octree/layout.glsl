@@ -17,7 +17,7 @@ const uint TILE_SIDE = 8;
 const uint BRICK_SIDE = 4;
 /// Cells along a block's side.
 const uint BLOCK_SIDE = 16;
-/// Texels before a brick's cubes: the ranks of its cells, and where their finishes are.
+/// Texels before a brick's cubes: the ranks of its cells, and where their shadings are.
 const uint BRICK_TEXELS = 2;
 /// Cells this many slices apart, or nearer, may be parts of one surface.
 const float RUN_GAP = 2.0;
@@ -109,7 +109,7 @@ struct PrototypeHeader {
 };
 
 /// One grid of cubes. Occupied cells have coordinates from 1 up.
-struct Level {
+struct CubeLevel {
     /// The centre of cell (0, 0, 0).
     vec3 origin;
     /// A cell's side.
@@ -124,7 +124,7 @@ struct Level {
 };
 
 /// A whole prototype as one cube. It follows the levels.
-struct Speck {
+struct Splat {
     /// The middle of its surface.
     vec3 center;
     /// The root of the area that an opacity of 1 covers.
@@ -135,8 +135,8 @@ struct Speck {
     float first_pixel;
     /// The cube of the last level.
     uvec4 cube;
-    /// That cube's finish, and zeros.
-    uvec4 finish;
+    /// That cube's shading, and zeros.
+    uvec4 shading;
     /// How far the prototype reaches, where its box spans -1 to 1, in signed bytes that span -3 to 3:
     /// the least along x + y + z and with each of x, y and z negated, the most along those, then the
     /// least and the most along x + z and x - z.
@@ -155,7 +155,7 @@ struct ClusterNode {
     uint first;
     /// The address of a cluster's vertices.
     uint vertices;
-    /// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and hand-over (8).
+    /// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and transition (8).
     uint tag;
 };
 
@@ -163,7 +163,7 @@ struct ClusterNode {
 struct Vertex {
     /// In the model.
     vec3 position;
-    /// Material (24 bits), then hand-over: the first level with its cubes (7) and is solid (1).
+    /// Material (24 bits), then transition: the first level with its cubes (7) and is solid (1).
     uint tag;
     /// Texture coordinates; for a sphere, x is the radius.
     vec2 uv;
@@ -270,8 +270,8 @@ struct OtherCamera {
 
 /// The arguments of an indirect dispatch, and the length of the list that it works through.
 struct WorkList {
-    /// Workgroups.
-    uvec3 groups;
+    /// Workgroups. Metal has no atomics on a component of a vector, so counters are arrays.
+    uint groups[3];
     /// Entries that were offered, which may be more than fit.
     uint offered;
 };
@@ -286,13 +286,13 @@ struct ViewCounters {
     /// One list for each culling pass of both rounds.
     WorkList queues[2 * CULL_PASSES];
     /// The dispatch that builds the depth pyramid: empty until there is enough to hide.
-    uvec3 pyramid_groups;
+    uint pyramid_groups[3];
     /// The tiles that may hold geometry: so many about the middle column, and from the bottom up.
-    uvec3 drawn_groups;
+    uint drawn_groups[3];
     /// The tiles that may hold cubes.
     WorkList tiles;
     /// The same tiles, as the arguments of an indirect draw.
-    uvec4 tile_draw;
+    uint tile_draw[DRAW_WORDS];
     /// Draws that were offered to each bin in the first round, then in the second.
     uint draws[2 * BIN_COUNT];
     /// Where each bin's draws start, and where the last one's end.
@@ -308,7 +308,7 @@ struct ViewCounters {
     /// Those that there is room for.
     uint blended_capacity;
     /// Triangles drawn, over 2^32 and under.
-    uvec2 triangles;
+    uint triangles[2];
     /// Cubes read by rays.
     uint cubes;
     /// 1 if a page was missing.

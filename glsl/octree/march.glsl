@@ -10,10 +10,10 @@
 #include "octree/layer_list.glsl"
 #include "octree/layers.glsl"
 #include "octree/slices.glsl"
-#include "octree/speck.glsl"
+#include "octree/splat.glsl"
 
-// The most instances that a ray enters in one tree, and the most stretches in one instance.
-const int MOST_INSTANCES = 1024, MOST_STRETCHES = 64;
+// The most instances that a ray enters in one tree, and the most segments in one instance.
+const int MOST_INSTANCES = 1024, MOST_SEGMENTS = 64;
 
 // A ray that grazes a crowd meets so many members that their mean serves it as well. After this many
 // it changes to the world cubes, if it is at least this share of the way to where all rays do.
@@ -27,12 +27,12 @@ const float DITHER_REACH = 0.1;
 // Culled parts are shown in cubes that are at most this many octaves wider than a pixel.
 const float COARSEST_CULLED = 4.0;
 
-struct Progress {
+struct RayState {
     LayerList list;
     // Nothing beyond this depth shows.
     float limit;
     // The instance of scraps that covers most so far, and how much.
-    Outline neighbour;
+    Footprint neighbour;
     float neighbour_coverage;
     uint cubes;
     // From -1 to 1. It shifts the choice of level, so that pixels change level one by one.
@@ -41,13 +41,13 @@ struct Progress {
 
 // Layers hide each other at random. But instances that are blurred to the size of a pixel may stand
 // side by side within it, or right behind each other, so a later one is given what it really adds.
-float beside_neighbour(inout Progress progress, float coverage, Outline outline) {
-    float before = progress.neighbour_coverage;
-    bool is_same = outline.depth == progress.neighbour.depth && outline.offset == progress.neighbour.offset;
-    float overlap = is_same ? 1.0 : true_overlap(progress.neighbour, outline);
+float beside_neighbour(inout RayState state, float coverage, Footprint footprint) {
+    float before = state.neighbour_coverage;
+    bool is_same = footprint.depth == state.neighbour.depth && footprint.offset == state.neighbour.offset;
+    float overlap = is_same ? 1.0 : true_overlap(state.neighbour, footprint);
     if (coverage > before) {
-        progress.neighbour = outline;
-        progress.neighbour_coverage = coverage;
+        state.neighbour = footprint;
+        state.neighbour_coverage = coverage;
     }
     return min(coverage * pow(max(1.0 - before, 1e-3), overlap - 1.0), 1.0);
 }
@@ -59,27 +59,27 @@ float lost_shade(float depth, float size, bool is_crowd) {
     return width * (is_crowd ? 1.5 : 1.6 * clamp(log2(28.0 * width / size) / 3.0, 0.0, 1.0));
 }
 
-void add_stretch(inout Progress progress, Stretch sum, mat3 model_from_world, uint id, bool solid, Outline outline, float size, bool is_crowd) {
+void add_segment(inout RayState state, Segment sum, mat3 model_from_world, uint id, bool solid, Footprint footprint, float size, bool is_crowd) {
     float inverse = 1.0 / max(sum.coverage, 1e-9);
     vec3 normal = sum.normal * model_from_world;
     float spread = normal_length(sum.strongest) * length(sum.normal) * inverse;
-    vec4 finish = unpackUnorm4x8(load_finish(sum.strongest_finish).x);
+    vec4 shading = unpackUnorm4x8(load_shading(sum.strongest_shading).x);
     Layer layer = Layer(max(sum.depth * inverse, 0.0), sum.coverage, sum.color * inverse,
-                        normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), finish.x, finish.y,
-                        sum.translucency * inverse, sum.emission * inverse, finish.z, 1.0, id);
+                        normal * (spread * inversesqrt(max(dot(normal, normal), 1e-36))), shading.x, shading.y,
+                        sum.translucency * inverse, sum.emission * inverse, shading.z, 1.0, id);
     // A wall or the ground within a model of scraps must not shade itself as they do.
     if (COVERAGE_ONLY && spread > 0.9 && layer.coverage > 0.5) solid = true;
-    if (!solid && !CLASSIC) layer.coverage = beside_neighbour(progress, layer.coverage, outline);
+    if (!solid && !CLASSIC) layer.coverage = beside_neighbour(state, layer.coverage, footprint);
     if (COVERAGE_ONLY && !solid && !CLASSIC) layer.depth = max(layer.depth - lost_shade(layer.depth, size, is_crowd), 0.0);
     // The cubes of a smooth surface add up to 1 only on average.
     if (solid && !CLASSIC && spread > 0.85) layer.coverage = mix(layer.coverage, 1.0, smoothstep(0.8, 0.92, layer.coverage));
-    insert_layer(progress.list, layer, solid && !CLASSIC);
-    progress.cubes += sum.cubes;
-    progress.limit = min(progress.limit, saturated_depth(progress.list));
+    insert_layer(state.list, layer, solid && !CLASSIC);
+    state.cubes += sum.cubes;
+    state.limit = min(state.limit, saturated_depth(state.list));
 }
 
-// Which level a stretch of a ray reads, and the depth up to which it may.
-struct Choice {
+// Which level a segment of a ray reads, and the depth up to which it may.
+struct LevelChoice {
     float index;
     float end;
 };
@@ -89,25 +89,25 @@ float level_at(PrototypeHeader header, float finest, float width) {
 }
 
 // A small instance keeps one level all through, where that leaves no part of it undrawn.
-Choice choose_level(PrototypeHeader header, float finest, float depth, float exit, float dither) {
+LevelChoice choose_level(PrototypeHeader header, float finest, float depth, float exit, float dither) {
     vec2 widths = vec2(detail_width(depth), detail_width(0.5 * (depth + exit)));
     float index = max(level_at(header, finest, widths.x), 0.0);
     if (widths.y < 1.12 * widths.x && index >= float(int(header.complete_level))) {
-        return Choice(max(level_at(header, finest, widths.y * (1.0 + DITHER_REACH * dither)), float(int(header.complete_level))), FAR);
+        return LevelChoice(max(level_at(header, finest, widths.y * (1.0 + DITHER_REACH * dither)), float(int(header.complete_level))), FAR);
     }
-    return Choice(index, depth_of_width(finest * exp2((index + 1.0) / header.levels_per_octave)));
+    return LevelChoice(index, depth_of_width(finest * exp2((index + 1.0) / header.levels_per_octave)));
 }
 
-// What the frozen camera chose for a short stretch, or a negative level. What it culled is drawn as
+// What the frozen camera chose for a short segment, or a negative level. What it culled is drawn as
 // cubes too, to show what is missing, unless they are very coarse.
-Choice choose_frozen(PrototypeHeader header, float finest, Ray ray, float depth, float span, float until, out bool culled) {
+LevelChoice choose_frozen(PrototypeHeader header, float finest, Ray ray, float depth, float span, float until, out bool culled) {
     vec3 point = ray.origin + (depth + 0.5 * span) * ray.direction;
     culled = !in_frustum(other.camera, point - other.eye, 0.0);
     float judged = culled ? depth + 0.5 * span : detail_depth(point);
     float index = level_at(header, finest, detail_width(judged));
     float lacking = culled && header.clusters != 0u ? max(float(int(header.complete_level)) - index, 0.0) : 0.0;
     index += lacking;
-    return Choice(judged < until && lacking <= COARSEST_CULLED * header.levels_per_octave ? index : -1.0, depth + span);
+    return LevelChoice(judged < until && lacking <= COARSEST_CULLED * header.levels_per_octave ? index : -1.0, depth + span);
 }
 
 // How far along a ray the cubes of a level reach beyond their geometry, when they stand in for
@@ -116,16 +116,16 @@ float coarse_reach(PrototypeHeader header, float level, vec3 direction) {
     return 1.8 * header.finest_pixel * exp2(level / header.levels_per_octave) / length(direction);
 }
 
-// `cut` is a depth at which stretches must end, because geometry lies there. Cubes show from `early`
+// `cut` is a depth at which segments must end, because geometry lies there. Cubes show from `early`
 // on, even before their turn.
-void march_instance(inout Progress progress, Meeting meeting, Ray ray, float early, float until, float cut) {
-    Placement place = meeting.place;
-    PrototypeHeader header = meeting.header;
-    vec3 origin = meeting.ray.origin, direction = meeting.ray.direction;
-    float finest = min(header.finest_pixel * place.scale, FAR), entry = meeting.span.x, exit = meeting.span.y;
+void march_instance(inout RayState state, InstanceHit hit, Ray ray, float early, float until, float cut) {
+    Placement place = hit.place;
+    PrototypeHeader header = hit.header;
+    vec3 origin = hit.ray.origin, direction = hit.ray.direction;
+    float finest = min(header.finest_pixel * place.scale, FAR), entry = hit.span.x, exit = hit.span.y;
     vec2 depths = search_depths(vec2(clamp(depth_of_width(finest), 0.0, early), until));
     float depth = max(entry, depths.x), end = min(exit, depths.y), overlap = 0.0;
-    float frozen_span = max((end - depth) / float(MOST_STRETCHES / 2), 16.0 * detail_width(depth));
+    float frozen_span = max((end - depth) / float(MOST_SEGMENTS / 2), 16.0 * detail_width(depth));
     // Cubes that hold every part stand in for geometry whose pages are missing.
     float finest_level = 0.0, gap = PAGED ? gap_depth(counters.gaps[place.prototype % GAP_COUNT]) : FAR;
     if (PAGED && gap < exit && header.level_count > 0u) {
@@ -135,37 +135,37 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float ear
         end = min(exit + reach, depths.y);
     }
     bool solid = (header.kind & 1u) != 0u;
-    Outline outline = outline_of(header, place, ray);
-    Stretch speck;
-    bool is_speck = !CLASSIC && !FROZEN && meet_speck(speck, header, place, outline, direction, vec2(0, min(until, progress.limit)),
-                                                      1.0 + DITHER_REACH * (progress.dither + 1.0));
-    if (is_speck) depth = 0.0;
-    int stretches = 0;
+    Footprint footprint = footprint_of(header, place, ray);
+    Segment splat;
+    bool is_splat = !CLASSIC && !FROZEN && sample_splat(splat, header, place, footprint, direction, vec2(0, min(until, state.limit)),
+                                                      1.0 + DITHER_REACH * (state.dither + 1.0));
+    if (is_splat) depth = 0.0;
+    int segments = 0;
     bool going;
-    if (depth < min(end, progress.limit)) do {
+    if (depth < min(end, state.limit)) do {
         bool culled;
-        Choice choice = FROZEN ? choose_frozen(header, finest, ray, depth, frozen_span, until, culled)
-                               : choose_level(header, finest, depth, exit, progress.dither);
+        LevelChoice choice = FROZEN ? choose_frozen(header, finest, ray, depth, frozen_span, until, culled)
+                               : choose_level(header, finest, depth, exit, state.dither);
         if (PAGED && !FROZEN && choice.index < finest_level) {
-            choice = Choice(finest_level, depth_of_width(finest * exp2((finest_level + 1.0) / header.levels_per_octave)));
+            choice = LevelChoice(finest_level, depth_of_width(finest * exp2((finest_level + 1.0) / header.levels_per_octave)));
         }
         float index = max(choice.index, 0.0), start = depth - overlap * detail_width(depth);
-        float stop = min(min(end, progress.limit), min(choice.end, depth < cut ? cut : FAR));
-        if (FROZEN && (choice.index < 0.0 || header.level_count == 0u) || is_speck) start = stop;
+        float stop = min(min(end, state.limit), min(choice.end, depth < cut ? cut : FAR));
+        if (FROZEN && (choice.index < 0.0 || header.level_count == 0u) || is_splat) start = stop;
 
         // Past the last level, a classic cube grows and fades.
         float stored = min(index, float(int(header.level_count) - 1));
         float growth = exp2((index - stored) / header.levels_per_octave);
-        Level level = load_level(header.head + header.levels, uint(int(stored)));
+        CubeLevel level = load_level(header.head + header.levels, uint(int(stored)));
         float per_cell = 1.0 / (level.cell * growth);
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
-        float behind = open_at(progress.list, depth);
-        Stretch sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
+        float behind = open_at(state.list, depth);
+        Segment sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
                                    direction * per_cell, vec2(start, stop),
                                    1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind, solid);
-        if (is_speck) sum = speck;
+        if (is_splat) sum = splat;
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
-        add_stretch(progress, sum, meeting.model_from_world, place.id, solid, outline, meeting.size, is_of_crowd(level));
+        add_segment(state, sum, hit.model_from_world, place.id, solid, footprint, hit.size, is_of_crowd(level));
         // Levels overlap by a cell, or a surface could slip between their slices.
         overlap = sum.end == choice.end && !FROZEN ? 0.7 : 0.0;
         depth = sum.end;
@@ -175,25 +175,25 @@ void march_instance(inout Progress progress, Meeting meeting, Ray ray, float ear
             depth = max(depth - reach, 0.0);
             end = min(exit + reach, depths.y);
         }
-        going = depth < min(end, progress.limit) && ++stretches < MOST_STRETCHES;
+        going = depth < min(end, state.limit) && ++segments < MOST_SEGMENTS;
     } while (going);
 }
 
 // A walk through the world's or a group's tree.
-struct Search {
+struct TreeFrame {
     Placement group;
     uint tree;
-    Walk walk;
+    Traversal walk;
     // The depth at which the cubes of something that holds the tree take over.
     float until;
 };
 
 // Marches the instances of one of the world's trees, and the members of those that are groups.
 // Returns the depth at which the ray left it early for its world cubes, or `FAR`.
-float march_tree(inout Progress progress, uint address, Ray ray, float early, float cut) {
+float march_tree(inout RayState state, uint address, Ray ray, float early, float cut) {
     float left = FAR;
-    Search search = Search(whole_world(), address, NEW_WALK, FAR);
-    Search waiting[MOST_NESTING] = Search[](search, search, search);
+    TreeFrame search = TreeFrame(whole_world(), address, NEW_TRAVERSAL, FAR);
+    TreeFrame waiting[MOST_NESTING] = TreeFrame[](search, search, search);
     uint depth = 0;
     int entered = 0;
     bool going;
@@ -203,24 +203,24 @@ float march_tree(inout Progress progress, uint address, Ray ray, float early, fl
         float until = min(depths.y, search.until);
         depths = search_depths(vec2(min(depths.x, early), until));
         vec2 radius = cube_reach() * view.detail;
-        Meeting meeting;
-        bool found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius, early < FAR);
+        InstanceHit hit;
+        bool found = next_hit(hit, search.walk, tree, vec2(depths.x, min(depths.y, state.limit)), search.group, ray, radius, early < FAR);
         uint members = 0;
         // The next instance is sought last, so that no lane marches once more for nothing.
         if (found) do {
-            march_instance(progress, meeting, ray, early, until, cut);
-            members = meeting.members;
+            march_instance(state, hit, ray, early, until, cut);
+            members = hit.members;
             found = false;
             bool has_enough = WORLD_CUBES && !FROZEN && depth == 0 && members == 0u && entered >= ENOUGH_MEMBERS;
-            if (has_enough && detail_width(meeting.span.x) >= EARLIEST_CHANGE * tree.until) left = meeting.span.y;
-            if (members == 0u && left == FAR) found = meet_next(meeting, search.walk, tree, vec2(depths.x, min(depths.y, progress.limit)), search.group, ray, radius, early < FAR);
+            if (has_enough && detail_width(hit.span.x) >= EARLIEST_CHANGE * tree.until) left = hit.span.y;
+            if (members == 0u && left == FAR) found = next_hit(hit, search.walk, tree, vec2(depths.x, min(depths.y, state.limit)), search.group, ray, radius, early < FAR);
         } while (found && ++entered < MOST_INSTANCES);
         if (NESTING == 0) break;
         going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;
         if (members != 0u) {
             [[unroll]] for (uint i = MOST_NESTING - 1; i > 0; i--) if (i < NESTING) waiting[i] = waiting[i - 1];
             waiting[0] = search;
-            search = Search(meeting.place, members, NEW_WALK, until);
+            search = TreeFrame(hit.place, members, NEW_TRAVERSAL, until);
             depth++;
         } else {
             search = waiting[0];
@@ -233,29 +233,29 @@ float march_tree(inout Progress progress, uint address, Ray ray, float early, fl
 
 // `trees` has a bit for each instance tree that the pixel's tile meets.
 void march_pixel(ivec2 pixel, uint trees) {
-    Progress progress = Progress(no_layers(), FAR, Outline(vec2(0), vec2(1), FAR), 0.0, 0, 2.0 * fract(dot(vec2(pixel), DITHER_STEPS)) - 1.0);
+    RayState state = RayState(no_layers(), FAR, Footprint(vec2(0), vec2(1), FAR), 0.0, 0, 2.0 * fract(dot(vec2(pixel), DITHER_STEPS)) - 1.0);
     bool more = true;
     [[unroll]] for (int i = 0; i < LAYER_COUNT; i++) {
         PackedLayer layer = PackedLayer(texelFetch(octree_surfaces, ivec3(pixel, i), 0), uvec2(0));
         if (EMISSIVE || IDS) layer.extra = texelFetch(octree_extras, ivec3(pixel, i), 0).xy;
         more = more && layer_opacity(layer) > 0.0;
-        progress.list.layers[i] = choose(more, layer, no_layer());
+        state.list.layers[i] = choose(more, layer, no_layer());
         more = more && (layer.surface.y & LAYER_HAS_NEXT) != 0u;
     }
-    progress.limit = saturated_depth(progress.list);
-    float cut = layer_depth(progress.list.layers[0]);
+    state.limit = saturated_depth(state.list);
+    float cut = layer_depth(state.list.layers[0]);
     Ray ray = camera_ray(view.camera, vec2(pixel) + 0.5);
     float early = FAR;
     do {
         int tree = findLSB(trees);
-        early = march_tree(progress, TREE_TEXELS * tree, ray, early, cut);
+        early = march_tree(state, TREE_TEXELS * tree, ray, early, cut);
         // A tree's world cubes are the next tree.
-        trees = trees & trees - 1u | (early < progress.limit ? 2u << tree : 0u);
-        early = early < progress.limit ? early : FAR;
+        trees = trees & trees - 1u | (early < state.limit ? 2u << tree : 0u);
+        early = early < state.limit ? early : FAR;
     } while (trees != 0u);
-    if (progress.cubes == 0u) return;
-    atomicAdd(counters.cubes, progress.cubes);
-    store_layers(pixel, progress.list, SATURATION);
+    if (state.cubes == 0u) return;
+    atomicAdd(counters.cubes, state.cubes);
+    store_layers(pixel, state.list, SATURATION);
 }
 
 #endif

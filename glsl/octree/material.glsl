@@ -18,7 +18,7 @@ uniform sampler2DArray color_atlas;
 uniform sampler2DArray data_atlas;
 
 // Tilts `normal` by a normal map, along the directions in which the texture's coordinates grow.
-vec3 bump(vec3 normal, vec3 mapped, uint address, Footprint mesh, vec3 along_x, vec3 along_y) {
+vec3 bump(vec3 normal, vec3 mapped, uint address, UvGradients mesh, vec3 along_x, vec3 along_y) {
     TextureRecord record = load_texture(address);
     mat2 turn = transpose(mat2(record.u_from_mesh.xy, record.v_from_mesh.xy));
     vec2 x = turn * mesh.along_x, y = turn * mesh.along_y;
@@ -43,7 +43,7 @@ vec2 covered_offset() {
 // `coverage` is the share of the pixel that passes the alpha test, or else alpha itself.
 Layer triangle_surface(bool alpha_tested) {
     MaterialRecord material = load_material(source.x);
-    Footprint mesh = Footprint(uv, dFdx(uv), dFdy(uv));
+    UvGradients mesh = UvGradients(uv, dFdx(uv), dFdy(uv));
     vec3 along_x = dFdx(position), along_y = dFdy(position);
     vec3 flat_normal = cross(normalize(along_y), normalize(along_x));
     bool is_front = gl_FrontFacing == (uintBitsToFloat(source.z) > 0.0);

@@ -16,18 +16,18 @@ uint members_of(PrototypeHeader header) {
     return NESTING > 0 ? header.kind >> 1 : 0u;
 }
 
-Level load_level(uint first, uint index) {
+CubeLevel load_level(uint first, uint index) {
     vec4 a = uintBitsToFloat(prototype_texel(first + 2 * index));
     uvec4 b = prototype_texel(first + 2 * index + 1);
-    return Level(a.xyz, a.w, b.xy, b.z, b.w);
+    return CubeLevel(a.xyz, a.w, b.xy, b.z, b.w);
 }
 
 // Only the cubes of many scattered instances have a soft response.
-bool is_of_crowd(Level level) {
+bool is_of_crowd(CubeLevel level) {
     return level.response >> 16 != 0u;
 }
 
-uint speck_address(PrototypeHeader header) {
+uint splat_address(PrototypeHeader header) {
     return header.head + header.levels + 2 * header.level_count;
 }
 
@@ -138,12 +138,12 @@ Placement load_drawn(uint index) {
 // takes several cells to become opaque.
 const float SOLID_OVERLAP = 8.0;
 
-// The depth at which the geometry of a hand-over stage ends.
-float geometry_end(PrototypeHeader header, Placement place, uint stage) {
+// The depth at which geometry ends, given its transition to cubes.
+float geometry_end(PrototypeHeader header, Placement place, uint transition) {
     if (FULL_GEOMETRY) return FAR;
-    float width = header.finest_pixel * place.scale * exp2(float(int(stage & 127u)) / header.levels_per_octave);
+    float width = header.finest_pixel * place.scale * exp2(float(int(transition & 127u)) / header.levels_per_octave);
     width = min(width, FAR);
-    return depth_of_width(width) + (stage >= 128u ? SOLID_OVERLAP * width : 0.0);
+    return depth_of_width(width) + (transition >= 128u ? SOLID_OVERLAP * width : 0.0);
 }
 
 #endif

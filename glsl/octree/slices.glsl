@@ -7,28 +7,28 @@
 #ifndef OCTREE_SLICES
 #define OCTREE_SLICES
 
-#include "octree/cell.glsl"
+#include "octree/cube.glsl"
 #include "octree/encoding.glsl"
 #include "octree/pages.glsl"
 #include "octree/records.glsl"
 #include "octree/trim.glsl"
 
-// A gap of this many slices ends a stretch, so that what lies beyond it gets a layer of its own.
-const float STRETCH_GAP = 64.0;
-// The most steps in one stretch.
+// A gap of this many slices ends a segment, so that what lies beyond it gets a layer of its own.
+const float SEGMENT_GAP = 64.0;
+// The most steps in one segment.
 const int MOST_STEPS = 2048;
 
-// Sums over the cubes of one stretch of a ray, each weighted by the coverage that it adds.
-struct Stretch {
+// Sums over the cubes of one segment of a ray, each weighted by the coverage that it adds.
+struct Segment {
     float coverage;
     float depth;
     vec3 color;
     vec3 normal;
     float translucency;
     vec3 emission;
-    // The address of the cube that adds most, and that of its finish in half texels.
+    // The address of the cube that adds most, and that of its shading in half texels.
     uint strongest;
-    uint strongest_finish;
+    uint strongest_shading;
     // The depth at which it ended.
     float end;
     uint cubes;
@@ -36,20 +36,20 @@ struct Stretch {
     bool lacks_page;
 };
 
-const Stretch NO_STRETCH = Stretch(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0, false);
+const Segment NO_SEGMENT = Segment(0.0, 0.0, vec3(0), vec3(0), 0.0, vec3(0), 0, 0, 0.0, 0, false);
 
-uvec2 load_finish(uint half_address) {
+uvec2 load_shading(uint half_address) {
     uvec4 texel = prototype_texel(half_address >> 1);
     return (half_address & 1u) != 0u ? texel.zw : texel.xy;
 }
 
-void add_glimpse(inout Stretch sum, Glimpse cube, float added, float depth, uint finish) {
+void add_sample(inout Segment sum, CubeSample cube, float added, float depth, uint shading) {
     sum.coverage += added;
     sum.depth += added * depth;
     sum.color += added * cube.color;
     sum.normal += added * cube.normal;
     sum.translucency += added * cube.translucency;
-    if (EMISSIVE) sum.emission += added * unpack_emission(load_finish(finish).y);
+    if (EMISSIVE) sum.emission += added * unpack_emission(load_shading(shading).y);
 }
 
 // A vector with the major axis last.
@@ -62,7 +62,7 @@ ivec3 major_last(ivec3 v, bvec2 major) {
 }
 
 // A ray's way through one brick.
-struct Crossing {
+struct BrickCrossing {
     // In each of four slices, a byte: the ray's position in 64ths of a cell, and its first cell.
     ivec2 places;
     int indices;
@@ -77,7 +77,7 @@ struct Crossing {
 };
 
 // One cube on a ray.
-struct Visit {
+struct Tap {
     // Its place among its brick's cubes.
     uint rank;
     float slice;
@@ -85,7 +85,7 @@ struct Visit {
 };
 
 // `lowest` is one bit: a byte for each slice, in which bits 0, 1, 5 and 6 are its 2 by 2 cells.
-Visit locate(Crossing crossing, int lowest) {
+Tap locate(BrickCrossing crossing, int lowest) {
     int shift = (floatBitsToInt(float(lowest)) >> 23) - 127 & 24;
     bvec2 second = bvec2((lowest & 0x42424242) != 0, (lowest & 0x60606060) != 0);
     vec2 shares = vec2((crossing.places >> shift ^ -ivec2(not(second))) & 63) + 0.5;
@@ -93,44 +93,44 @@ Visit locate(Crossing crossing, int lowest) {
     uvec4 ranks = crossing.ranks, tail = crossing.tail;
     uint word = index >= 128 ? tail.x : (index & 64) != 0 ? ((index & 32) != 0 ? ranks.w : ranks.z) : (index & 32) != 0 ? ranks.y : ranks.x;
     uint rank = (word >> 25) + bitCount(word & (1u << (index & 31)) - 1u);
-    return Visit(rank, crossing.first_slice + float(shift >> 3), CLASSIC ? 1.0 : shares.x * shares.y / 4096.0);
+    return Tap(rank, crossing.first_slice + float(shift >> 3), CLASSIC ? 1.0 : shares.x * shares.y / 4096.0);
 }
 
-uint cube_address(Crossing crossing, uint rank) {
+uint cube_address(BrickCrossing crossing, uint rank) {
     return crossing.cubes + (CLASSIC ? 2 * rank : rank);
 }
 
 // In half texels.
-uint finish_address(Crossing crossing, uint rank) {
+uint shading_address(BrickCrossing crossing, uint rank) {
     return 2 * (crossing.block + crossing.tail.y) + (rank & crossing.tail.z);
 }
 
-// See `Level::response`.
+// See `CubeLevel::response`.
 float respond(float opacity, float most, float weight, vec2 response) {
     opacity = lesser(opacity * response.x, most) * weight;
     return WORLD_CUBES ? opacity / (1.0 + response.y * opacity) : opacity;
 }
 
 // Cubes in neighbouring slices.
-struct Run {
+struct SurfaceRun {
     float last_slice;
     // The coverage before it.
     float start;
-    // The bits of the most that any cube of the stretch has added, with its rank in the lowest 7.
+    // The bits of the most that any cube of the segment has added, with its rank in the lowest 7.
     int most;
 };
 
-void add_cube(inout Stretch sum, inout Run run, Crossing crossing, Visit visit, Glimpse cube) {
-    run.start = visit.slice - run.last_slice > RUN_GAP ? sum.coverage : run.start;
-    run.last_slice = visit.slice;
+void add_cube(inout Segment sum, inout SurfaceRun run, BrickCrossing crossing, Tap tap, CubeSample cube) {
+    run.start = tap.slice - run.last_slice > RUN_GAP ? sum.coverage : run.start;
+    run.last_slice = tap.slice;
     float open = 1.0 - run.start - cube.overlap * (sum.coverage - run.start);
     float added = lesser(cube.opacity * open, 1.0 - sum.coverage);
-    add_glimpse(sum, cube, added, visit.slice, finish_address(crossing, visit.rank));
-    run.most = max(run.most, floatBitsToInt(added) & ~127 | int(visit.rank));
+    add_sample(sum, cube, added, tap.slice, shading_address(crossing, tap.rank));
+    run.most = max(run.most, floatBitsToInt(added) & ~127 | int(tap.rank));
 }
 
 // The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
-Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 direction, vec2 depths,
+Segment march_slices(CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 direction, vec2 depths,
                      float gain, float saturation, bool solid) {
     ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y & 0xffffu);
     bool is_trimmed = !CLASSIC && !solid && !is_of_crowd(level) && max(counts.x, max(counts.y, counts.z)) >= TRIMMED_CELLS;
@@ -168,8 +168,8 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
     int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
     uint axis = major.x ? 0 : major.y ? 1 : 2;
 
-    Stretch sum = NO_STRETCH;
-    Run run = Run(FAR, 0.0, 0);
+    Segment sum = NO_SEGMENT;
+    SurfaceRun run = SurfaceRun(FAR, 0.0, 0);
     uint last_page = ~0u;
     int steps = 0;
     bool going;
@@ -179,7 +179,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
         ivec2 places = ivec2(0);
         uint first = 0;
         uvec4 masks = uvec4(0);
-        float base_slice = 0.0, last = lesser(end, run.last_slice + STRETCH_GAP);
+        float base_slice = 0.0, last = lesser(end, run.last_slice + SEGMENT_GAP);
         do {
             ivec3 position = clamp(ivec3(start + slice * step), ivec3(0), limit);
             ivec3 offsets = (position >> 10) * block_strides, bits = (position >> 8 & 3) << brick_shifts;
@@ -221,7 +221,7 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
         pending &= is_trimmed ? untrimmed_cells(places) : -1;
         uint brick = pending != 0 ? first + (masks.x >> 25 | masks.y >> 25 << 7 | masks.z >> 25 << 14) : 0u;
         ivec2 firsts = places >> 6 & 0x03030303;
-        Crossing crossing = Crossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy,
+        BrickCrossing crossing = BrickCrossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy,
                                      prototype_texel(brick), prototype_texel(brick + 1), brick + BRICK_TEXELS, first, base_slice);
         int most_before = run.most;
         int offered = pending;
@@ -229,10 +229,10 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
         if (pending != 0) do {
             int one = pending & -pending, rest = pending ^ one, other = rest & -rest;
             pending = rest ^ other;
-            Visit a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
+            Tap a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
             uvec2 addresses = uvec2(cube_address(crossing, a.rank), cube_address(crossing, b.rank));
             uvec4 cube_a = prototype_texel(addresses.x), cube_b = prototype_texel(addresses.y);
-            Glimpse seen_a = glimpse(cube_a, addresses.x, model_step), seen_b = glimpse(cube_b, addresses.y, model_step);
+            CubeSample seen_a = sample_cube(cube_a, addresses.x, model_step), seen_b = sample_cube(cube_b, addresses.y, model_step);
             seen_a.opacity = respond(seen_a.opacity, most, a.weight, response);
             seen_b.opacity = respond(seen_b.opacity, most, other != 0 ? b.weight : 0.0, response);
             add_cube(sum, run, crossing, a, seen_a);
@@ -240,8 +240,8 @@ Stretch march_slices(Level level, uint blocks, uint bulk, vec3 origin, vec3 dire
         } while (pending != 0 && sum.coverage < saturation);
         sum.cubes += bitCount(offered ^ pending);
         sum.strongest = run.most != most_before ? cube_address(crossing, run.most & 127) : sum.strongest;
-        sum.strongest_finish = run.most != most_before ? finish_address(crossing, run.most & 127) : sum.strongest_finish;
-        going = slice < lesser(end, run.last_slice + STRETCH_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS && !sum.lacks_page;
+        sum.strongest_shading = run.most != most_before ? shading_address(crossing, run.most & 127) : sum.strongest_shading;
+        going = slice < lesser(end, run.last_slice + SEGMENT_GAP) && sum.coverage < saturation && ++steps < MOST_STEPS && !sum.lacks_page;
     } while (going);
     sum.depth = first_depth * sum.coverage + sum.depth * depth_step;
     sum.end = slice < end ? first_depth + (slice - 0.5) * depth_step : depths.y;

@@ -26,7 +26,7 @@ float farthest_depth(uvec2 tile, float enough) {
 }
 
 // The last depth at which a cone may meet any cubes, or 0.
-float last_cube_depth(Cone cone) {
+float last_cube_depth(RayCone cone) {
     float last = 0.0;
     for (uint i = 0; i < view.tree_count; i++) {
         InstanceTree tree = load_tree(TREE_TEXELS * i);
@@ -47,14 +47,14 @@ void main() {
     for (uint i = 0; i < view.tree_count; i++) {
         InstanceTree tree = load_tree(TREE_TEXELS * i);
         vec2 depths = search_depths(cube_depths(tree, 1.0));
-        Walk walk = NEW_WALK;
-        Meeting meeting;
-        if (meet_next(meeting, walk, tree, vec2(depths.x, min(depths.y, farthest)), whole_world(), ray, radius, false)) trees |= 1u << i;
+        Traversal walk = NEW_TRAVERSAL;
+        InstanceHit hit;
+        if (next_hit(hit, walk, tree, vec2(depths.x, min(depths.y, farthest)), whole_world(), ray, radius, false)) trees |= 1u << i;
     }
     if (trees == 0u) return;
     uint index = atomicAdd(counters.tiles.offered, 1);
     tiles[index] = uvec2(tile.x | tile.y << 16, trees);
-    atomicMax(counters.tile_draw.x, 6 * (index + 1));
-    if (index % ROW == 0) atomicMax(counters.tiles.groups.y, index / ROW + 1);
-    if (index < ROW) atomicMax(counters.tiles.groups.x, index + 1);
+    atomicMax(counters.tile_draw[0], 6 * (index + 1));
+    if (index % ROW == 0) atomicMax(counters.tiles.groups[1], index / ROW + 1);
+    if (index < ROW) atomicMax(counters.tiles.groups[0], index + 1);
 }

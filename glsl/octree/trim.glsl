@@ -10,7 +10,7 @@ const int LEAST_SHARE = 4, LEAST_SUM = 32;
 // Makes up for their weight.
 const float TRIMMED_GAIN = 1.015;
 
-// For the four slices of a `Crossing`, the bits of the cells that stay.
+// For the four slices of a `BrickCrossing`, the bits of the cells that stay.
 int untrimmed_cells(ivec2 places) {
     const int BYTES = 0x01010101;
     ivec2 shares = places & 63 * BYTES;

@@ -5,7 +5,7 @@ use nalgebra::Vector3;
 pub(crate) type Vec3 = Vector3<f32>;
 
 /// An axis-aligned box.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Aabb {
     pub low: Vec3,
     pub high: Vec3,

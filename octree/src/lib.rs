@@ -40,19 +40,21 @@ mod geometry;
 mod hierarchy;
 mod materials;
 mod model;
+mod options;
 mod pool;
+mod prepare;
 mod prototype;
-mod stored;
+mod scene_pools;
 mod stream;
 mod view;
 mod world;
 
-pub use build::{Bake, BuildOptions};
 pub use error::Error;
 pub use hierarchy::Hierarchy;
 pub use model::{
     AlphaMode, Image, Instance, Material, Mesh, Model, Sphere, Spheres, Texture, Wrap,
 };
+pub use options::{Bake, BuildOptions};
 pub use prototype::Prototype;
 pub use stream::{Archiver, Need};
 pub use view::{Geometry, Marcher, Pipelines, Statistics, View, ViewOptions};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use nalgebra::Matrix3x4;
+use rustc_hash::FxHashMap;
 
 /// Everything that always appears together, in its own coordinates.
 ///
@@ -13,6 +14,23 @@ pub struct Model {
     pub meshes: Vec<Mesh>,
     /// Atoms, or the points of a cloud.
     pub spheres: Vec<Spheres>,
+}
+
+impl Model {
+    /// Its materials, each once, and the index among them for each mesh and each set of spheres.
+    pub(crate) fn distinct_materials(&self) -> (Vec<Arc<Material>>, Vec<u32>) {
+        let of_meshes = self.meshes.iter().map(|mesh| &mesh.material);
+        let of_spheres = self.spheres.iter().map(|set| &set.material);
+        let (mut materials, mut seen) = (Vec::new(), FxHashMap::default());
+        let indices = of_meshes.chain(of_spheres).map(|material| {
+            *seen.entry(Arc::as_ptr(material)).or_insert_with(|| {
+                materials.push(material.clone());
+                materials.len() as u32 - 1
+            })
+        });
+        let indices = indices.collect();
+        (materials, indices)
+    }
 }
 
 /// Indexed triangles, counter-clockwise seen from the front.

@@ -20,6 +20,10 @@ impl Pool {
         self.0.len() as u32
     }
 
+    pub fn bytes(&self) -> u64 {
+        size_of_val(&self.0[..]) as u64
+    }
+
     /// Appends zeros, and returns their address.
     pub fn reserve(&mut self, texels: u32) -> u32 {
         let address = self.end();

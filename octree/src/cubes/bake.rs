@@ -7,18 +7,18 @@ use rustc_hash::FxHashMap;
 
 use super::bricks::{self, PackedLevel};
 use super::calibrate::calibrate;
-use super::cell::{Cell, Shape};
+use super::cube::{Cube, CubeShape};
 use super::fit::Fit;
 use super::gather::Gatherer;
-use super::grid::{Coordinates, Grid, neighbours};
+use super::grid::{CellGrid, Coordinates, neighbours};
 use super::proxy::Proxy;
-use super::raster::Frame;
-use super::reference::{Reference, Shader, Silhouette, Tally};
+use super::raster::OrthoView;
+use super::reference::{DepthMap, Reference, SampleShader, Tally};
 use super::visibility::Visibility;
 use super::{classic, interior};
-use crate::build::handover::{Ladder, OUTSIDE_CELLS};
-use crate::build::{Bake, BuildOptions};
 use crate::error::Error;
+use crate::options::{Bake, BuildOptions};
+use crate::prepare::lod_plan::{LevelSizes, OUTSIDE_CELLS};
 
 /// Pictures that decide what can be seen, and that the direct bake is fitted to.
 const FEW_PICTURES: usize = 16;
@@ -47,7 +47,7 @@ const SMALL_LOAN: f32 = 0.05;
 /// The room for that around the model, in cells.
 const SMALL_MARGIN: f32 = 0.4;
 
-type Cells = Vec<(Coordinates, Cell)>;
+type Cells = Vec<(Coordinates, Cube)>;
 
 /// The levels, finest first.
 pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<Vec<PackedLevel>, Error> {
@@ -67,36 +67,36 @@ pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<Vec<PackedLe
 
 struct Baker<'a> {
     proxy: &'a Proxy<'a>,
-    ladder: Ladder,
+    sizes: LevelSizes,
     /// Levels from this one up are seen only from outside the model.
     first_outside: u32,
     last_level: u32,
     /// The first pictures, and the most that there is time for.
-    frames: Vec<Frame>,
+    views: Vec<OrthoView>,
     affordable: usize,
     visibility: Visibility,
 }
 
 impl<'a> Baker<'a> {
     fn new(proxy: &'a Proxy) -> Self {
-        let (ladder, extent) = (proxy.handover.ladder, proxy.bounds.size().max());
-        let first_outside = ladder.level_for(extent / OUTSIDE_CELLS);
-        let spacing = (ladder.cell(first_outside) / SAMPLES_PER_CELL).min(extent / 32.0);
+        let (sizes, extent) = (proxy.plan.sizes, proxy.bounds.size().max());
+        let first_outside = sizes.level_for(extent / OUTSIDE_CELLS);
+        let spacing = (sizes.cell(first_outside) / SAMPLES_PER_CELL).min(extent / 32.0);
         let affordable = (PRIMITIVE_BUDGET / proxy.primitive_count().max(1)).max(6);
-        let frame = |index| Frame::new(index, &proxy.bounds, spacing);
-        let frames: Vec<Frame> = (0..FEW_PICTURES.min(affordable)).map(frame).collect();
-        let visibility = Visibility::new(proxy, &frames);
-        let last_level = ladder.level_for(extent);
-        Self { proxy, ladder, first_outside, last_level, frames, affordable, visibility }
+        let view = |index| OrthoView::new(index, &proxy.bounds, spacing);
+        let views: Vec<OrthoView> = (0..FEW_PICTURES.min(affordable)).map(view).collect();
+        let visibility = Visibility::new(proxy, &views);
+        let last_level = sizes.level_for(extent);
+        Self { proxy, sizes, first_outside, last_level, views, affordable, visibility }
     }
 
-    fn gatherer(&self, level: u32, grid: Grid) -> Gatherer<'_> {
+    fn gatherer(&self, level: u32, grid: CellGrid) -> Gatherer<'_> {
         let (proxy, outside) = (self.proxy, level >= self.first_outside);
         Gatherer { proxy, visibility: &self.visibility, grid, levels: 0..=level, outside }
     }
 
-    fn direct(&self, level: u32) -> (Grid, Cells) {
-        let (mut bounds, mut cell) = (self.proxy.bounds, self.ladder.cell(level));
+    fn direct(&self, level: u32) -> (CellGrid, Cells) {
+        let (mut bounds, mut cell) = (self.proxy.bounds, self.sizes.cell(level));
         let is_small = SMALL_CELLS.contains(&(bounds.size().max() / cell));
         if is_small {
             cell *= SMALL_SHRINK;
@@ -104,10 +104,10 @@ impl<'a> Baker<'a> {
             let margin = bounds.size().map(|side| f32::from(side > cell) * SMALL_MARGIN * cell);
             (bounds.low, bounds.high) = (bounds.low - margin, bounds.high + margin);
         }
-        let grid = Grid::around(&bounds, cell, &self.proxy.samples);
+        let grid = CellGrid::around(&bounds, cell, &self.proxy.samples);
         let mut deposits = self.gatherer(level, grid).gather();
         if level >= self.first_outside {
-            interior::fill(&mut deposits, &grid, &self.visibility.silhouettes);
+            interior::fill(&mut deposits, &grid, &self.visibility.depth_maps);
         }
         match is_small {
             true => deposits.lend(&grid, SMALL_LOAN),
@@ -117,59 +117,53 @@ impl<'a> Baker<'a> {
             deposits.cells.par_iter().filter_map(|(place, sums)| Some((*place, sums.cell()?)));
         let mut cells: Cells = cells.collect();
         // Scraps in one thin layer lie side by side, so they do not hide each other.
-        cells.iter_mut().for_each(|(_, cell)| cell.shape.0[Shape::OVERLAP] *= grid.fill.min());
+        cells.iter_mut().for_each(|(_, cell)| cell.shape.0[CubeShape::OVERLAP] *= grid.fill.min());
         (grid.holding(cells.len()), cells)
     }
 
     /// A level with too many cells to fit one by one.
     fn fine_level(&self, level: u32) -> PackedLevel {
         let (grid, cells) = self.direct(level);
-        let mut packed = bricks::pack_cells(grid, &cells);
-        let count = PROBES / self.frames.len();
-        let of_frame = |(frame, whole): (&Frame, &Silhouette)| match level
-            >= self.proxy.handover.complete_level()
-        {
+        let mut packed = bricks::pack_cubes(grid, &cells);
+        let count = PROBES / self.views.len();
+        let is_complete = level >= self.proxy.plan.complete_level();
+        let of_view = |(view, whole): (&OrthoView, &DepthMap)| match is_complete {
             true => whole.probes(count),
-            false => {
-                Silhouette::new(self.proxy, *frame, level, &mut Tally::default()).probes(count)
-            }
+            false => DepthMap::new(self.proxy, *view, level, &mut Tally::default()).probes(count),
         };
-        let frames = self.frames.par_iter().zip(&self.visibility.silhouettes);
-        let probes: Vec<_> = frames.flat_map_iter(of_frame).collect();
+        let views = self.views.par_iter().zip(&self.visibility.depth_maps);
+        let probes: Vec<_> = views.flat_map_iter(of_view).collect();
         // Thinning a solid would let light through it.
-        calibrate(
-            &mut packed,
-            &probes,
-            if self.proxy.handover.solid { 0.85 } else { 0.5 },
-            f32::INFINITY,
-        );
+        let least = if self.proxy.plan.solid { 0.85 } else { 0.5 };
+        calibrate(&mut packed, &probes, least, f32::INFINITY);
         packed
     }
 
     fn fitted_levels(&self, options: &BuildOptions) -> Result<Vec<PackedLevel>, Error> {
-        let few = self.frames.len();
+        let few = self.views.len();
         // A model earns more pictures the more of the scene it makes up.
         let earned = (self.proxy.primitive_count() as f64 * options.prominence()).sqrt() as usize;
         let many = earned.min(MANY_PICTURES).min(self.affordable).max(few);
         let count = if options.bake == Bake::Fitted { many } else { few };
         let start = |level| {
             let (grid, cells) = self.direct(level);
-            let pixels = [level, level + 1].map(|level| self.ladder.first_pixel(level) / grid.cell);
+            let pixels = [level, level + 1].map(|level| self.sizes.first_pixel(level) / grid.cell);
             (Fit::new(grid, pixels, &cells, (PROBES / count).min(200)), grid, cells)
         };
         let mut levels: Vec<_> =
             (self.first_outside..=self.last_level).into_par_iter().map(start).collect();
 
-        let shader = Shader::new(self.proxy, 1.5 * self.ladder.cell(self.first_outside));
+        let shader = SampleShader::new(self.proxy, 1.5 * self.sizes.cell(self.first_outside));
         let draw = |first: usize| -> Vec<Reference> {
-            let frame = |index| Frame::new(few + index, &self.proxy.bounds, self.frames[0].spacing);
+            let view =
+                |index| OrthoView::new(few + index, &self.proxy.bounds, self.views[0].spacing);
             let indices = (first..count.min(first + BATCH)).into_par_iter();
-            indices.map(|index| Reference::new(&shader, frame(index))).collect()
+            indices.map(|index| Reference::new(&shader, view(index))).collect()
         };
         let mut references = draw(0);
         for first in (0..count).step_by(BATCH) {
             options.report(0.2 + 0.8 * first as f32 / count as f32)?;
-            let learn = |(fit, ..): &mut (Fit, Grid, Cells)| {
+            let learn = |(fit, ..): &mut (Fit, CellGrid, Cells)| {
                 for (index, reference) in (first..).zip(&references) {
                     let rate = FIRST_RATE * (1.0 - index as f32 / count as f32).powf(1.3);
                     // The first pictures set only the overall gain.
@@ -179,10 +173,10 @@ impl<'a> Baker<'a> {
             let learn_all = || levels.par_iter_mut().with_max_len(1).for_each(learn);
             references = rayon::join(learn_all, || draw(first + BATCH)).1;
         }
-        let finish = |(fit, grid, mut cells): (Fit, Grid, Cells)| {
+        let finish = |(fit, grid, mut cells): (Fit, CellGrid, Cells)| {
             let probes = fit.finish(&mut cells);
             drop_faint(&mut cells);
-            let mut packed = bricks::pack_cells(grid, &cells);
+            let mut packed = bricks::pack_cubes(grid, &cells);
             // A few cubes are wrong by more than that from most directions.
             let most_sway = if grid.cells.max() >= 6 { MOST_SWAY } else { f32::INFINITY };
             calibrate(&mut packed, &probes, 0.85, most_sway);
@@ -192,8 +186,8 @@ impl<'a> Baker<'a> {
     }
 
     fn classic_levels(&self) -> Vec<PackedLevel> {
-        let mut grid = Grid::new(&self.proxy.bounds, self.ladder.cell(0));
-        let mut cubes = classic::Cubes::new();
+        let mut grid = CellGrid::new(&self.proxy.bounds, self.sizes.cell(0));
+        let mut cubes = classic::ClassicCubes::new();
         let level = |level: u32| {
             let joining =
                 Gatherer { levels: level..=level, outside: false, ..self.gatherer(level, grid) };
@@ -209,7 +203,7 @@ impl<'a> Baker<'a> {
 
 /// Removes cubes that are next to nothing beside a neighbour. A faint wire by itself stays.
 fn drop_faint(cells: &mut Cells) {
-    let opacity = |cell: &Cell| cell.shape.mean_opacity().min(1.0);
+    let opacity = |cell: &Cube| cell.shape.mean_opacity().min(1.0);
     let all: FxHashMap<_, _> = cells.iter().map(|(place, cell)| (*place, opacity(cell))).collect();
     cells.retain(|(place, cell)| {
         let mut around = neighbours(*place).filter_map(|other| all.get(&other));

@@ -7,25 +7,25 @@
 //! A block keeps all its bricks' masks for one axis together, since a ray reads only those, and many
 //! more of them than it enters bricks. Their spare bits hold where each brick's ranks and cubes are.
 
-use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS, Level, Speck};
+use farhaze_glsl::octree::{BLOCK_SIDE, BRICK_SIDE, BRICK_TEXELS, CubeLevel, Splat};
 use half::f16;
 use nalgebra::Vector3;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::cell::{Cell, PackedCell, Shape};
-use super::grid::{Coordinates, Grid};
+use super::cube::{Cube, CubeShape, PackedCube};
+use super::grid::{CellGrid, Coordinates};
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
 use crate::pool::{Pool, Texel};
-use crate::prototype::level_cells;
+use crate::prototype::{block_place, has_bricks, level_cells};
 
 /// The cells of a slice of a brick.
 const MASK_BITS: u32 = 25;
 
 /// One level, with addresses relative to its own `bulk`.
 pub(crate) struct PackedLevel {
-    pub grid: Grid,
+    pub grid: CellGrid,
     /// For each block: the mask of its bricks in two words, their address, and a byte each for
     /// the bricks of the first word and of both. An empty block has instead its distance in blocks from any other kind.
     pub blocks: Vec<Texel>,
@@ -42,12 +42,12 @@ impl PackedLevel {
     }
 
     /// A level of one cube, for a surface with the standard deviations `spread`.
-    pub fn speck(&self, spread: Vec3, first_pixel: f32, hull: [u32; 4]) -> Speck {
+    pub fn splat(&self, spread: Vec3, first_pixel: f32, hull: [u32; 4]) -> Splat {
         let cube = self.view().brick([1; 3]).and_then(|brick| brick.packed([1; 3]));
-        let (cube, [finish, emission]) =
-            cube.map_or_else(Default::default, |c| (c.texels[0], c.finish));
-        let dimming = 1.0 + self.softness * self.gain * Shape::unpack(cube).mean_opacity();
-        Speck {
+        let (cube, [shading, emission]) =
+            cube.map_or_else(Default::default, |c| (c.texels[0], c.shading));
+        let dimming = 1.0 + self.softness * self.gain * CubeShape::unpack(cube).mean_opacity();
+        Splat {
             center: self.grid.center([1; 3]).into(),
             side: self.grid.cell * (self.gain / dimming).sqrt(),
             // The slope of a smooth step has a fifth of its reach squared as its variance.
@@ -55,25 +55,28 @@ impl PackedLevel {
             first_pixel,
             hull,
             cube,
-            finish: [finish, emission, 0, 0],
+            shading: [shading, emission, 0, 0],
         }
     }
 
     /// Appends it to a prototype's pools, and returns its record.
-    pub fn store(mut self, head: &mut Pool, bulk: &mut Pool) -> Level {
+    pub fn store(mut self, head: &mut Pool, bulk: &mut Pool) -> CubeLevel {
         let start = bulk.push(&self.bulk.0);
-        self.blocks.iter_mut().filter(|b| b[0] | b[1] != 0).for_each(|block| block[2] += start);
-        let Grid { origin, cell, cells, .. } = self.grid;
+        self.blocks
+            .iter_mut()
+            .filter(|block| has_bricks(block))
+            .for_each(|block| block[2] += start);
+        let CellGrid { origin, cell, cells, .. } = self.grid;
         let response = bytemuck::cast([self.gain, self.softness].map(f16::from_f32));
         let cells = [cells.x | cells.y << 16, cells.z | self.grid.face_codes() << 16];
-        Level { origin: origin.into(), cell, cells, response, blocks: head.push(&self.blocks) }
+        CubeLevel { origin: origin.into(), cell, cells, response, blocks: head.push(&self.blocks) }
     }
 }
 
 /// Reads a level of fitted cubes on the host.
 #[derive(Clone, Copy)]
 pub(super) struct LevelView<'a> {
-    pub grid: Grid,
+    pub grid: CellGrid,
     pub gain: f32,
     blocks: &'a [Texel],
     bulk: &'a [Texel],
@@ -87,10 +90,10 @@ pub(super) struct BrickView<'a> {
 
 impl<'a> LevelView<'a> {
     /// The level that [`PackedLevel::store`] stored.
-    pub fn stored(level: &Level, bounds: &Aabb, head: &'a Pool, bulk: &'a Pool) -> Self {
-        let grid = Grid::new(bounds, level.cell).with_face_codes(level.cells[1] >> 16);
+    pub fn stored(level: &CubeLevel, bounds: &Aabb, head: &'a Pool, bulk: &'a Pool) -> Self {
+        let grid = CellGrid::new(bounds, level.cell).with_face_codes(level.cells[1] >> 16);
         Self {
-            grid: Grid { origin: level.origin.into(), cells: level_cells(level), ..grid },
+            grid: CellGrid { origin: level.origin.into(), cells: level_cells(level), ..grid },
             gain: f16::from_bits(level.response as u16).to_f32(),
             blocks: &head.0[level.blocks as usize..],
             bulk: &bulk.0,
@@ -114,13 +117,13 @@ impl<'a> LevelView<'a> {
     }
 
     /// Every cube, for a level of few cells.
-    pub fn cells(self) -> impl Iterator<Item = (Coordinates, Cell)> {
+    pub fn cells(self) -> impl Iterator<Item = (Coordinates, Cube)> {
         let [x, y, z]: [u32; 3] = self.grid.cells.into();
         (0..x * y * z).filter_map(move |i| {
             let place = [i % x + 1, i / x % y + 1, i / x / y + 1];
             let cell =
                 self.brick(place.map(|c| c as i32))?.packed(place.map(|c| c % BRICK_SIDE))?;
-            Some((place.map(|c| c as u16), Cell::unpack(cell)))
+            Some((place.map(|c| c as u16), Cube::unpack(cell)))
         })
     }
 }
@@ -133,35 +136,35 @@ impl BrickView<'_> {
 
     /// The shape of the cube at these coordinates, each from 0 to 4.
     #[inline(always)]
-    pub fn shape(&self, local: [u32; 3]) -> Option<Shape> {
-        Some(Shape::unpack(self.brick[BRICK_TEXELS as usize + self.rank(local)?]))
+    pub fn shape(&self, local: [u32; 3]) -> Option<CubeShape> {
+        Some(CubeShape::unpack(self.brick[BRICK_TEXELS as usize + self.rank(local)?]))
     }
 
-    fn packed(&self, local: [u32; 3]) -> Option<PackedCell<1>> {
-        let ([_, finishes, varied, _], rank) = (self.brick[1], self.rank(local)?);
-        let finish =
-            &self.block[finishes as usize..].as_flattened()[2 * (rank & varied as usize)..];
+    fn packed(&self, local: [u32; 3]) -> Option<PackedCube<1>> {
+        let ([_, shadings, varied, _], rank) = (self.brick[1], self.rank(local)?);
+        let shading =
+            &self.block[shadings as usize..].as_flattened()[2 * (rank & varied as usize)..];
         let texels = [self.brick[BRICK_TEXELS as usize + rank]];
-        Some(PackedCell { texels, finish: [finish[0], finish[1]] })
+        Some(PackedCube { texels, shading: [shading[0], shading[1]] })
     }
 }
 
 /// A cell's place in one brick: the block, the brick in it, then the cell's z, y and x there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Member {
+struct BrickSlot {
     place: u64,
     cell: u32,
 }
 
-pub(super) fn pack_cells(grid: Grid, cells: &[(Coordinates, Cell)]) -> PackedLevel {
+pub(super) fn pack_cubes(grid: CellGrid, cells: &[(Coordinates, Cube)]) -> PackedLevel {
     let packed =
         cells.par_iter().enumerate().map(|(i, (place, cell))| (*place, cell.pack(noise(i as u64))));
     pack(grid, &packed.collect::<Vec<_>>())
 }
 
 pub(super) fn pack<const N: usize>(
-    grid: Grid,
-    cells: &[(Coordinates, PackedCell<N>)],
+    grid: CellGrid,
+    cells: &[(Coordinates, PackedCube<N>)],
 ) -> PackedLevel {
     let counts = grid.cells.map(|count| count / BLOCK_SIDE + 1);
     let mut members = Vec::with_capacity(2 * cells.len());
@@ -176,7 +179,7 @@ pub(super) fn pack<const N: usize>(
             let block = block.x + counts.x * (block.y + counts.y * block.z);
             let within =
                 (inner.x + 4 * inner.y + 16 * inner.z) << 9 | local.z << 6 | local.y << 3 | local.x;
-            members.push(Member { place: u64::from(block) << 15 | u64::from(within), cell });
+            members.push(BrickSlot { place: u64::from(block) << 15 | u64::from(within), cell });
         }
     }
     members.par_sort_unstable();
@@ -191,14 +194,14 @@ pub(super) fn pack<const N: usize>(
 
 /// Writes the masks of a block's bricks, then the bricks, whose addresses are relative to it.
 fn pack_block<const N: usize>(
-    members: &[Member],
-    cells: &[(Coordinates, PackedCell<N>)],
+    members: &[BrickSlot],
+    cells: &[(Coordinates, PackedCube<N>)],
     bulk: &mut Pool,
 ) -> Texel {
-    let bricks: Vec<&[Member]> = members.chunk_by(|a, b| a.place >> 9 == b.place >> 9).collect();
+    let bricks: Vec<&[BrickSlot]> = members.chunk_by(|a, b| a.place >> 9 == b.place >> 9).collect();
     let count = bricks.len() as u32;
     let start = bulk.reserve(3 * count);
-    let (mut mask, mut shared_finishes) = (0_u64, FxHashMap::default());
+    let (mut mask, mut shared) = (0_u64, FxHashMap::default());
     for (first_masks, brick) in (start..).zip(bricks) {
         mask |= 1 << (brick[0].place >> 9 & 63);
         let mut slices = [[0_u32; 5]; 3];
@@ -222,34 +225,27 @@ fn pack_block<const N: usize>(
         }
         let own = || brick.iter().map(|member| &cells[member.cell as usize].1);
         bulk.0.extend(own().flat_map(|cell| cell.texels));
-        let finishes: Vec<[u32; 2]> = own().map(|cell| cell.finish).collect();
-        let varied = finishes.iter().any(|finish| *finish != finishes[0]);
-        let first_finish = match varied {
-            true => bulk.push(&finishes),
-            false => {
-                *shared_finishes.entry(finishes[0]).or_insert_with(|| bulk.push(&finishes[..1]))
-            }
+        let shadings: Vec<[u32; 2]> = own().map(|cell| cell.shading).collect();
+        let varied = shadings.iter().any(|shading| *shading != shadings[0]);
+        let first_shading = match varied {
+            true => bulk.push(&shadings),
+            false => *shared.entry(shadings[0]).or_insert_with(|| bulk.push(&shadings[..1])),
         };
         let ([a, b, c, d, e], rank_mask) = (slices[2], if varied { u32::MAX } else { 0 });
-        bulk.write(address, &[[a, b, c, d], [e, first_finish - start, rank_mask, 0]]);
+        bulk.write(address, &[[a, b, c, d], [e, first_shading - start, rank_mask, 0]]);
     }
     [mask as u32, (mask >> 32) as u32, start, (mask as u32).count_ones() | count << 8]
 }
 
 /// Gives each empty block its chessboard distance, by one sweep forwards and one backwards.
 fn measure_gaps(blocks: &mut [Texel], counts: Vector3<i64>) {
-    let is_empty = |block: &Texel| block[0] | block[1] == 0;
     let mut gaps: Vec<u8> =
-        blocks.iter().map(|block| if is_empty(block) { 255 } else { 0 }).collect();
+        blocks.iter().map(|block| if has_bricks(block) { 0 } else { 255 }).collect();
     let earlier: Vec<_> =
         (0..13).map(|i| Vector3::new(i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1)).collect();
     for _ in 0..2 {
         for index in 0..gaps.len() as i64 {
-            let place = Vector3::new(
-                index % counts.x,
-                index / counts.x % counts.y,
-                index / counts.x / counts.y,
-            );
+            let place = block_place(index as u32, counts.map(|count| count as u32)).cast::<i64>();
             for other in earlier.iter().map(|step| place + step) {
                 if other.min() >= 0 && other.x < counts.x && other.y < counts.y {
                     let gap = gaps[(other.x + counts.x * (other.y + counts.y * other.z)) as usize];
@@ -260,7 +256,7 @@ fn measure_gaps(blocks: &mut [Texel], counts: Vector3<i64>) {
         // Reversing the array mirrors the grid along every axis.
         gaps.reverse();
     }
-    for (block, gap) in blocks.iter_mut().zip(gaps).filter(|(block, _)| is_empty(block)) {
+    for (block, gap) in blocks.iter_mut().zip(gaps).filter(|(block, _)| !has_bricks(block)) {
         block[3] = u32::from(gap);
     }
 }

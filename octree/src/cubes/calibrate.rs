@@ -6,7 +6,7 @@ use farhaze_glsl::octree::SATURATION;
 use rayon::prelude::*;
 
 use super::bricks::{LevelView, PackedLevel};
-use super::cell::Shape;
+use super::cube::CubeShape;
 use super::ray::{Coverage, Step};
 use crate::bounds::Vec3;
 
@@ -17,7 +17,7 @@ const MOST_CUBES: usize = 512;
 
 /// A line through a model, and the share of it that the geometry stops.
 #[derive(Clone, Copy)]
-pub(super) struct Probe {
+pub(super) struct RayProbe {
     pub point: Vec3,
     pub direction: Vec3,
     pub coverage: f32,
@@ -26,7 +26,7 @@ pub(super) struct Probe {
 }
 
 /// The cubes along a line: each one's slice, weight, opacity and overlap.
-pub(super) struct Trace {
+pub(super) struct TracedRay {
     cubes: Vec<[f32; 4]>,
     most_opacity: f32,
 }
@@ -38,7 +38,7 @@ pub(super) struct Response {
     pub softness: f32,
 }
 
-impl Trace {
+impl TracedRay {
     /// It ends where even the `weakest` response has stopped the line.
     pub fn new(level: &LevelView, point: Vec3, direction: Vec3, weakest: Response) -> Self {
         let step = Step::new(direction);
@@ -52,7 +52,7 @@ impl Trace {
                 let local = step.unturned([major % 4, u % 4 + corner % 2, v % 4 + corner / 2]);
                 if let Some(shape) = brick.shape(local) {
                     let opacity = shape.opacity(step.vector);
-                    let cube = [slice.index as f32, weight, opacity, shape.0[Shape::OVERLAP]];
+                    let cube = [slice.index as f32, weight, opacity, shape.0[CubeShape::OVERLAP]];
                     trace.add(&mut coverage, cube, weakest);
                     trace.cubes.push(cube);
                 }
@@ -90,20 +90,20 @@ impl Trace {
 
 /// Sets the level's gain, between `least` and 2. No direction's error counts for more than
 /// `most_sway` times what a direction covers on average.
-pub(super) fn calibrate(level: &mut PackedLevel, probes: &[Probe], least: f32, most_sway: f32) {
+pub(super) fn calibrate(level: &mut PackedLevel, probes: &[RayProbe], least: f32, most_sway: f32) {
     let wanted: f32 = probes.iter().map(|probe| probe.weight * probe.coverage).sum();
     if wanted < LEAST_EVIDENCE {
         return;
     }
     let (view, response) = (level.view(), |gain| Response { gain, softness: level.softness });
-    let trace = |p: &Probe| (*p, Trace::new(&view, p.point, p.direction, response(least)));
-    let traces: Vec<(Probe, Trace)> = probes.par_iter().map(trace).collect();
+    let trace = |p: &RayProbe| (*p, TracedRay::new(&view, p.point, p.direction, response(least)));
+    let traces: Vec<(RayProbe, TracedRay)> = probes.par_iter().map(trace).collect();
     let directions: Vec<_> = traces.chunk_by(|a, b| a.0.direction == b.0.direction).collect();
     let most = most_sway * wanted / directions.len() as f32;
     let (mut low, mut high) = (least, 2.0_f32);
     for _ in 0..8 {
         let gain = (low * high).sqrt();
-        let of_probe = |(probe, trace): &(Probe, Trace)| {
+        let of_probe = |(probe, trace): &(RayProbe, TracedRay)| {
             probe.weight * (trace.coverage(response(gain)) - probe.coverage)
         };
         let errors = directions.iter().map(|traces| traces.iter().map(of_probe).sum::<f32>());

@@ -5,70 +5,75 @@ use std::collections::BTreeMap;
 
 use nalgebra::Vector4;
 
-use super::cell::{PackedCell, pack_finish};
-use super::grid::{Coordinates, Grid};
-use super::moments::Deposits;
-use super::proxy::Finish;
+use super::cube::{PackedCube, Shading, pack_shading};
+use super::grid::{CellGrid, Coordinates};
+use super::moments::MomentGrid;
+
 use crate::bounds::Vec3;
 use crate::encoding::unorm;
 
 /// Colour times opacity, and opacity, as seen from +x, -x, +y, -y, +z and -z.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cube {
+pub(super) struct ClassicCube {
     faces: [Vector4<f32>; 6],
-    finish: Finish,
+    shading: Shading,
 }
 
-pub(super) type Cubes = BTreeMap<Coordinates, Cube>;
+pub(super) type ClassicCubes = BTreeMap<Coordinates, ClassicCube>;
 
-impl Cube {
+impl ClassicCube {
     /// Puts `behind` behind each face.
     fn add(&mut self, behind: &Self) {
         for (face, behind) in self.faces.iter_mut().zip(behind.faces) {
             *face += behind * (1.0 - face.w);
         }
-        self.finish = behind.finish;
+        self.shading = behind.shading;
     }
 
     /// Each face as sRGB-like bytes: the roots of its colour, and of its opacity.
-    pub fn pack(&self) -> PackedCell<2> {
+    pub fn pack(&self) -> PackedCube<2> {
         let [a, b, c, d, e, f] = self.faces.map(|face| {
             let straight = (face.xyz() / face.w.max(1e-9)).push(face.w);
             (0..4).map(|i| unorm(straight[i].sqrt(), 8) << (8 * i)).sum()
         });
-        let texels = [[a, c, e, unorm(self.finish.translucency, 5)], [b, d, f, 0]];
-        PackedCell { texels, finish: pack_finish(&self.finish) }
+        let texels = [[a, c, e, unorm(self.shading.translucency, 5)], [b, d, f, 0]];
+        PackedCube { texels, shading: pack_shading(&self.shading) }
     }
 }
 
 /// Adds what each cell's own geometry looks like along the axes.
-pub(super) fn add_geometry(cubes: &mut Cubes, deposits: &Deposits) {
+pub(super) fn add_geometry(cubes: &mut ClassicCubes, deposits: &MomentGrid) {
     for (place, moments) in &deposits.cells {
         let Some(cell) = moments.cell() else { continue };
         let faces = std::array::from_fn(|face| {
             let inward = Vec3::ith(face / 2, if face % 2 == 0 { -1.0 } else { 1.0 });
             moments.face_color(face).push(1.0) * cell.shape.opacity(inward).min(1.0)
         });
-        cubes.entry(*place).or_default().add(&Cube { faces, finish: cell.finish });
+        cubes.entry(*place).or_default().add(&ClassicCube { faces, shading: cell.shading });
     }
 }
 
 /// The grid whose cells each hold eight of `grid`'s.
-pub(super) fn parent_grid(grid: &Grid) -> Grid {
+pub(super) fn parent_grid(grid: &CellGrid) -> CellGrid {
     let cells = grid.cells.map(|count| count.div_ceil(2));
-    Grid { origin: grid.origin.add_scalar(-grid.cell / 2.0), cell: 2.0 * grid.cell, cells, ..*grid }
+    CellGrid {
+        origin: grid.origin.add_scalar(-grid.cell / 2.0),
+        cell: 2.0 * grid.cell,
+        cells,
+        ..*grid
+    }
 }
 
 /// Each face is the mean of four columns, and a column is its near child over its far one.
-pub(super) fn parents(cubes: &Cubes) -> Cubes {
-    let mut families: BTreeMap<Coordinates, ([Cube; 8], Finish)> = BTreeMap::new();
+pub(super) fn parents(cubes: &ClassicCubes) -> ClassicCubes {
+    let mut families: BTreeMap<Coordinates, ([ClassicCube; 8], Shading)> = BTreeMap::new();
     for (place, cube) in cubes {
-        let (children, finish) = families.entry(place.map(|c| c.div_ceil(2))).or_default();
+        let (children, shading) = families.entry(place.map(|c| c.div_ceil(2))).or_default();
         children[(0..3).map(|axis| usize::from(place[axis] % 2 == 0) << axis).sum::<usize>()] =
             *cube;
-        *finish = cube.finish;
+        *shading = cube.shading;
     }
-    let composite = |children: &[Cube; 8], face: usize| {
+    let composite = |children: &[ClassicCube; 8], face: usize| {
         let step = 1 << (face / 2);
         let nearest = (0..8).filter(|child| (child & step != 0) == face.is_multiple_of(2));
         let column = |child: usize| {
@@ -77,8 +82,11 @@ pub(super) fn parents(cubes: &Cubes) -> Cubes {
         };
         nearest.map(column).sum::<Vector4<f32>>() / 4.0
     };
-    let parent = |(place, (children, finish))| {
-        (place, Cube { faces: std::array::from_fn(|face| composite(&children, face)), finish })
+    let parent = |(place, (children, shading))| {
+        (
+            place,
+            ClassicCube { faces: std::array::from_fn(|face| composite(&children, face)), shading },
+        )
     };
     families.into_iter().map(parent).collect()
 }

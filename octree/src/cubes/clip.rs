@@ -7,13 +7,13 @@ const MOST_CORNERS: usize = 9;
 
 /// A convex piece of a triangle. Corners are the weights of the triangle's second and third corner.
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+pub(super) struct Polygon {
     /// The one after the last is overwritten freely.
     corners: [[f32; 2]; MOST_CORNERS + 1],
     count: usize,
 }
 
-impl Piece {
+impl Polygon {
     const EMPTY: Self = Self { corners: [[0.0; 2]; MOST_CORNERS + 1], count: 0 };
 
     fn whole() -> Self {
@@ -69,17 +69,17 @@ impl Piece {
 }
 
 /// Calls `visit` with each piece of the triangle between whole coordinates, and a point in its cell.
-pub(super) fn pieces(triangle: [Vec3; 3], visit: &mut impl FnMut(&Piece, Vec3)) {
+pub(super) fn pieces(triangle: [Vec3; 3], visit: &mut impl FnMut(&Polygon, Vec3)) {
     let edges = [triangle[0], triangle[1] - triangle[0], triangle[2] - triangle[0]];
-    slice(Piece::whole(), &edges, 0, Vec3::zeros(), visit);
+    slice(Polygon::whole(), &edges, 0, Vec3::zeros(), visit);
 }
 
 fn slice(
-    mut rest: Piece,
+    mut rest: Polygon,
     edges: &[Vec3; 3],
     axis: usize,
     mut cell: Vec3,
-    visit: &mut impl FnMut(&Piece, Vec3),
+    visit: &mut impl FnMut(&Polygon, Vec3),
 ) {
     if rest.count < 3 {
         return;

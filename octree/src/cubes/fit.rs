@@ -4,10 +4,10 @@ use farhaze_glsl::octree::SATURATION;
 use nalgebra::Vector3;
 use wide::f32x4;
 
-use super::calibrate::Probe;
-use super::cell::Cell;
-use super::grid::{Coordinates, Grid};
-use super::learner::{Learner, Sighting, lanes};
+use super::calibrate::RayProbe;
+use super::cube::Cube;
+use super::gradient::{CubeGradient, FitCube, lanes};
+use super::grid::{CellGrid, Coordinates};
 use super::ray::{Coverage, Step};
 use super::reference::{Pixel, Reference, Square};
 use crate::bounds::Vec3;
@@ -23,8 +23,8 @@ const SOLID_WEIGHT: f32 = 4.0;
 const NORMAL_WEIGHT: f32 = 0.25;
 
 /// One cell on one ray.
-struct Visit {
-    sighting: u32,
+struct FitTap {
+    gradient: u32,
     starts_run: bool,
     weight: f32,
     before: Coverage,
@@ -32,10 +32,10 @@ struct Visit {
 }
 
 pub(super) struct Fit {
-    grid: Grid,
+    grid: CellGrid,
     /// A pixel's width over a cell's, at the start and end of the level's range.
     pixels: [f32; 2],
-    learners: Vec<Learner>,
+    cubes: Vec<FitCube>,
     /// For every place, with a border of one cell: the cell's index, if there is one.
     dense: Vec<u32>,
     /// For each major axis and place, in half a byte: which of the 2 by 2 cells from there exist.
@@ -49,18 +49,23 @@ pub(super) struct Fit {
     /// The distance between rays, in cells, that keeps the work within bounds.
     ray_spacing: f32,
     /// Rays from every picture, equally dense, for the final calibration.
-    probes: Vec<Probe>,
+    probes: Vec<RayProbe>,
     probe_spacing: f32,
     rng: fastrand::Rng,
     /// The cells that this picture's rays have met, and for each cell its index there, if it has one.
-    sightings: Vec<Sighting>,
-    sighting_of: Vec<u32>,
-    visits: Vec<Visit>,
+    gradients: Vec<CubeGradient>,
+    gradient_of: Vec<u32>,
+    taps: Vec<FitTap>,
 }
 
 impl Fit {
     /// It will keep about `probes` rays from each picture.
-    pub fn new(grid: Grid, pixels: [f32; 2], cells: &[(Coordinates, Cell)], probes: usize) -> Self {
+    pub fn new(
+        grid: CellGrid,
+        pixels: [f32; 2],
+        cells: &[(Coordinates, Cube)],
+        probes: usize,
+    ) -> Self {
         let sides = grid.cells.map(|count| count as usize + 2);
         let strides = Vector3::new(1, sides.x, sides.x * sides.y);
         let mut dense = vec![0; sides.product()];
@@ -79,7 +84,7 @@ impl Fit {
         }
         let mean_outline = (sides.x * sides.y + sides.y * sides.z + sides.z * sides.x) as f32 / 2.0;
         Self {
-            learners: cells.iter().map(|(_, cell)| Learner::new(cell)).collect(),
+            cubes: cells.iter().map(|(_, cell)| FitCube::new(cell)).collect(),
             gain: 1.0,
             pictures: 0,
             usual_area: 0.0,
@@ -87,9 +92,9 @@ impl Fit {
             probes: Vec::new(),
             probe_spacing: (mean_outline / probes as f32).sqrt(),
             rng: fastrand::Rng::with_seed(cells.len() as u64),
-            sightings: Vec::new(),
-            sighting_of: vec![u32::MAX; cells.len()],
-            visits: Vec::new(),
+            gradients: Vec::new(),
+            gradient_of: vec![u32::MAX; cells.len()],
+            taps: Vec::new(),
             grid,
             pixels,
             dense,
@@ -99,9 +104,9 @@ impl Fit {
     }
 
     /// Writes the fitted shapes over those that it began with, and returns the probes.
-    pub fn finish(self, cells: &mut [(Coordinates, Cell)]) -> Vec<Probe> {
-        for ((_, cell), learner) in cells.iter_mut().zip(self.learners) {
-            cell.shape = learner.shape;
+    pub fn finish(self, cells: &mut [(Coordinates, Cube)]) -> Vec<RayProbe> {
+        for ((_, cell), fitted) in cells.iter_mut().zip(self.cubes) {
+            cell.shape = fitted.shape;
             cell.shape.scale_opacity(self.gain);
         }
         self.probes
@@ -109,7 +114,7 @@ impl Fit {
 
     /// Takes one step towards a picture. `rate` is the share of each cell's error to remove.
     pub fn learn(&mut self, reference: &Reference, rate: f32) {
-        let direction = reference.frame.direction();
+        let direction = reference.view.direction();
         let step = Step::new(direction);
         let most = step.most_opacity(&self.grid) / self.gain;
         let (mut ours, mut theirs, mut effort) = (0.0, 0.0, 0.0);
@@ -123,12 +128,12 @@ impl Fit {
             let seen = self.march(reference.middle(square), &step, most);
             ours += seen[3] * stands_for(coverage) as f32;
             theirs += target[3] * stands_for(coverage) as f32;
-            effort += RAY_EFFORT + self.visits.len() as f32;
+            effort += RAY_EFFORT + self.taps.len() as f32;
             self.propagate(&seen, &target, most);
         }
-        for sighting in self.sightings.drain(..) {
-            self.sighting_of[sighting.cell as usize] = u32::MAX;
-            sighting.teach(&mut self.learners[sighting.cell as usize], step.vector, rate);
+        for gradient in self.gradients.drain(..) {
+            self.gradient_of[gradient.cell as usize] = u32::MAX;
+            gradient.descend(&mut self.cubes[gradient.cell as usize], step.vector, rate);
         }
         // A picture counts by its area, so that a flat model seen edge-on sways the gain little.
         self.pictures += 1;
@@ -141,7 +146,7 @@ impl Fit {
         self.ray_spacing = (self.ray_spacing * (effort / EFFORT).powf(0.25).max(0.7)).max(densest);
 
         let probes = self.rays(reference, self.probe_spacing).into_iter();
-        let probe = |(square, coverage)| Probe {
+        let probe = |(square, coverage)| RayProbe {
             point: reference.middle(square),
             direction,
             coverage,
@@ -152,10 +157,10 @@ impl Fit {
 
     /// A jittered grid of pixels near the model, `spacing` cells apart, and their coverage.
     fn rays(&mut self, reference: &Reference, spacing: f32) -> Vec<(Square, f32)> {
-        let cell = self.grid.cell / reference.frame.spacing;
+        let cell = self.grid.cell / reference.view.spacing;
         let (margin, spacing) = (1.6 * cell, spacing * cell);
         let [columns, rows] =
-            reference.frame.size.map(|side| ((side as f32 + 2.0 * margin) / spacing) as u32 + 1);
+            reference.view.size.map(|side| ((side as f32 + 2.0 * margin) / spacing) as u32 + 1);
         let mut rays = Vec::new();
         for row in 0..rows {
             for column in 0..columns {
@@ -177,9 +182,9 @@ impl Fit {
         rays
     }
 
-    /// Follows the ray through `point`, recording its visits. No cube is more opaque than `most`.
+    /// Follows the ray through `point`, recording its taps. No cube is more opaque than `most`.
     fn march(&mut self, point: Vec3, step: &Step, most: f32) -> Pixel {
-        self.visits.clear();
+        self.taps.clear();
         let (mut seen, mut coverage) = ([f32x4::ZERO; 2], Coverage::NONE);
         let pixel = |seen: [f32x4; 2]| Pixel::from(bytemuck::cast::<_, [f32; 8]>(seen));
         let [along, du, dv] =
@@ -197,17 +202,18 @@ impl Fit {
                 let corner = filled.trailing_zeros() as usize % 4;
                 let (cell, weight) =
                     (self.dense[place + offsets[corner]], weights[corner] * self.gain);
-                let sighting = &mut self.sighting_of[cell as usize];
-                if *sighting == u32::MAX {
-                    *sighting = self.sightings.len() as u32;
-                    let learner = &self.learners[cell as usize];
-                    self.sightings.push(Sighting::new(cell, learner, step.vector, most));
+                let gradient = &mut self.gradient_of[cell as usize];
+                if *gradient == u32::MAX {
+                    *gradient = self.gradients.len() as u32;
+                    let fitted = &self.cubes[cell as usize];
+                    self.gradients.push(CubeGradient::new(cell, fitted, step.vector, most));
                 }
-                let Sighting { looks, opacity, overlap, .. } = self.sightings[*sighting as usize];
+                let CubeGradient { looks, opacity, overlap, .. } =
+                    self.gradients[*gradient as usize];
                 let before = coverage;
                 let gained = coverage.add(weight * opacity, overlap);
                 seen = [seen[0] + looks[0] * gained, seen[1] + looks[1] * gained];
-                self.visits.push(Visit { sighting: *sighting, starts_run, weight, before, gained });
+                self.taps.push(FitTap { gradient: *gradient, starts_run, weight, before, gained });
                 if coverage.total >= SATURATION {
                     return pixel(seen) / coverage.total;
                 }
@@ -231,24 +237,24 @@ impl Fit {
         let mut by_run_start = 0.0;
         // A saturated ray is told only when it should not be, or it could never recover.
         let overdone = seen[3] >= SATURATION && target[3] < SATURATION;
-        let sway = |visit: &Visit| visit.weight * (1.0 - visit.before.total);
+        let sway = |tap: &FitTap| tap.weight * (1.0 - tap.before.total);
         let total_sway: f32 =
-            self.visits.iter().map(|v| sway(v) * self.sightings[v.sighting as usize].reach).sum();
-        for visit in self.visits.iter().rev() {
-            let cell = &mut self.sightings[visit.sighting as usize];
+            self.taps.iter().map(|v| sway(v) * self.gradients[v.gradient as usize].reach).sum();
+        for tap in self.taps.iter().rev() {
+            let cell = &mut self.gradients[tap.gradient as usize];
             let by_gained = by_coverage + ((by_color * cell.looks[0]).reduce_add() - usual);
-            let (density, open) = (visit.weight * cell.opacity, visit.before.open(cell.overlap));
+            let (density, open) = (tap.weight * cell.opacity, tap.before.open(cell.overlap));
             let mut by_opacity = 0.0;
-            if density * open < 1.0 - visit.before.total || overdone {
-                by_opacity = by_gained * visit.weight * open;
+            if density * open < 1.0 - tap.before.total || overdone {
+                by_opacity = by_gained * tap.weight * open;
                 cell.by_overlap -=
-                    by_gained * (density * (visit.before.total - visit.before.before_run));
+                    by_gained * (density * (tap.before.total - tap.before.before_run));
                 by_coverage -= by_gained * (density * cell.overlap).min(1.0);
                 by_run_start -= by_gained * (density * (1.0 - cell.overlap));
             } else {
                 by_coverage -= by_gained;
             }
-            if visit.starts_run {
+            if tap.starts_run {
                 (by_coverage, by_run_start) = (by_coverage + by_run_start, 0.0);
             }
             if cell.opacity == 0.0 {
@@ -258,9 +264,9 @@ impl Fit {
                 by_opacity = by_opacity.max(0.0) * 0.25;
             }
             cell.by_opacity += by_opacity;
-            cell.by_color += by_color * visit.gained;
-            cell.by_normal += by_normal * (visit.gained * cell.turn).min(2.0 * visit.weight);
-            cell.exposure += sway(visit) * total_sway + 1e-8;
+            cell.by_color += by_color * tap.gained;
+            cell.by_normal += by_normal * (tap.gained * cell.turn).min(2.0 * tap.weight);
+            cell.exposure += sway(tap) * total_sway + 1e-8;
         }
     }
 }

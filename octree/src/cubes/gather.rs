@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 use farhaze_glsl::octree::Vertex;
 use wide::f32x4;
 
-use super::clip::{Piece, pieces};
-use super::grid::Grid;
-use super::moments::{Deposits, Element};
-use super::proxy::{Facet, Proxy, plain_finish};
+use super::clip::{Polygon, pieces};
+use super::grid::CellGrid;
+use super::moments::{MomentGrid, Surfel};
+use super::proxy::{Facet, Proxy, plain_shading};
 use super::visibility::{Side, Visibility};
 use crate::bounds::Vec3;
 use crate::encoding::noise;
@@ -30,7 +30,7 @@ const SHEET_MARGIN: f32 = 1.25;
 pub(super) struct Gatherer<'a> {
     pub proxy: &'a Proxy<'a>,
     pub visibility: &'a Visibility,
-    pub grid: Grid,
+    pub grid: CellGrid,
     /// It takes the parts that become cubes at these levels.
     pub levels: RangeInclusive<u32>,
     /// Whether the level is seen only from outside the model.
@@ -38,8 +38,8 @@ pub(super) struct Gatherer<'a> {
 }
 
 impl Gatherer<'_> {
-    pub fn gather(&self) -> Deposits {
-        let mut deposits = Deposits::default();
+    pub fn gather(&self) -> MomentGrid {
+        let mut deposits = MomentGrid::default();
         let proxy = self.proxy;
         for (index, facet) in proxy.facets.iter().enumerate() {
             if self.levels.contains(&facet.level)
@@ -48,7 +48,7 @@ impl Gatherer<'_> {
                 self.add_facet(&mut deposits, index, facet, area);
             }
         }
-        if self.levels.contains(&proxy.handover.of_spheres.level()) {
+        if self.levels.contains(&proxy.plan.of_spheres.level()) {
             for (index, sphere) in (proxy.facets.len()..).zip(proxy.spheres) {
                 if let Some(area) = self.thinned(index, 4.0 * PI * sphere.uv[0].powi(2)) {
                     self.add_sphere(&mut deposits, index, sphere, area);
@@ -71,7 +71,7 @@ impl Gatherer<'_> {
         (noise(primitive as u64) < chance).then_some(1.0 / SAMPLES_PER_CELL)
     }
 
-    fn add_facet(&self, deposits: &mut Deposits, index: usize, facet: &Facet, area: f32) {
+    fn add_facet(&self, deposits: &mut MomentGrid, index: usize, facet: &Facet, area: f32) {
         let sides = self.visibility.of_facet(self.proxy, index, facet, self.outside);
         if !sides[0].blocks && !sides[1].blocks {
             return;
@@ -86,7 +86,7 @@ impl Gatherer<'_> {
         let area = if is_sheet { SHEET_MARGIN * area } else { area };
         let textured = self.proxy.material(facet).textures().next().is_some();
         // Coarse levels have few cells and each matters more, so they sample more densely.
-        let growth = self.grid.cell / self.proxy.handover.ladder.cell(facet.level);
+        let growth = self.grid.cell / self.proxy.plan.sizes.cell(facet.level);
         let density = area * TEXELS_PER_CELL[usize::from(is_opaque)] * growth * f32::from(textured);
         let mut rng = fastrand::Rng::with_seed(index as u64);
         // A slanting sheet lies in cells that only touch at their edges, and rays would slip between
@@ -107,8 +107,8 @@ impl Gatherer<'_> {
                     false => self.mean_of(facet, piece, density / copies.len() as f32, &mut rng),
                 };
                 if covered > 0.0 {
-                    let (smooth, finish) =
-                        (self.proxy.shading_normal(facet, at), self.proxy.finish(facet, at));
+                    let (smooth, shading) =
+                        (self.proxy.shading_normal(facet, at), self.proxy.shading(facet, at));
                     // The normal sets the opacity too, so one that an artist has bent far will not do.
                     let normal =
                         if smooth.dot(&facet.normal) > 0.95 { smooth } else { facet.normal };
@@ -117,8 +117,8 @@ impl Gatherer<'_> {
                     let center = Vec3::from(place.map(|c| f32::from(c) + 0.5));
                     let offset = a + (b - a) * at[0] + (c - a) * at[1] - center;
                     let color = texel.component_mul(&self.proxy.tint(facet, at));
-                    let element = Element { normal, sides, color, finish, looseness, offset };
-                    deposits.at(place).add(covered * area / copies.len() as f32, &element);
+                    let surfel = Surfel { normal, sides, color, shading, looseness, offset };
+                    deposits.at(place).add(covered * area / copies.len() as f32, &surfel);
                 }
             });
         }
@@ -128,7 +128,7 @@ impl Gatherer<'_> {
     fn mean_of(
         &self,
         facet: &Facet,
-        piece: &Piece,
+        piece: &Polygon,
         density: f32,
         rng: &mut fastrand::Rng,
     ) -> (f32, [f32; 2], Vec3) {
@@ -155,32 +155,22 @@ impl Gatherer<'_> {
             }
         }
         let covered = covered.reduce_add();
-        (
-            covered,
-            [middle[0].reduce_add() / covered, middle[1].reduce_add() / covered],
-            texel / covered,
-        )
+        (covered, middle.map(|sum| sum.reduce_add() / covered), texel / covered)
     }
 
-    fn add_sphere(&self, deposits: &mut Deposits, index: usize, sphere: &Vertex, area: f32) {
+    fn add_sphere(&self, deposits: &mut MomentGrid, index: usize, sphere: &Vertex, area: f32) {
         let sides = [self.visibility.of_sphere(index), Side { blocks: false, weight: 0.0 }];
         let color = self.proxy.sphere_color(sphere);
-        let finish = plain_finish(self.proxy.sphere_material(sphere));
+        let shading = plain_shading(self.proxy.sphere_material(sphere));
         let (center, radius) =
             (self.grid.place(sphere.position.into()), sphere.uv[0] / self.grid.cell);
-        let element = |normal, sides| Element {
-            normal,
-            sides,
-            color,
-            finish,
-            looseness: 0.0,
-            offset: Vec3::zeros(),
-        };
+        let (looseness, offset) = (0.0, Vec3::zeros());
+        let surfel = |normal, sides| Surfel { normal, sides, color, shading, looseness, offset };
         if radius < 0.35 {
             // A whole sphere has the moments of three crossed two-sided discs.
             let moments = deposits.at(self.grid.cell_at(center));
             for normal in [Vec3::x(), Vec3::y(), Vec3::z()] {
-                moments.add(area / 6.0, &element(normal, [sides[0]; 2]));
+                moments.add(area / 6.0, &surfel(normal, [sides[0]; 2]));
             }
             return;
         }
@@ -191,7 +181,7 @@ impl Gatherer<'_> {
             let ring = (1.0 - height * height).sqrt();
             let normal = Vec3::new(ring * cos, height, ring * sin);
             let moments = deposits.at(self.grid.cell_at(center + radius * normal));
-            moments.add(area / count as f32, &element(normal, sides));
+            moments.add(area / count as f32, &surfel(normal, sides));
         }
     }
 }

@@ -22,7 +22,7 @@ const SHIFTS: u8 = 8;
 
 /// A grid over a model. Cell `c` is centred at `origin + c * cell`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Grid {
+pub(crate) struct CellGrid {
     pub origin: Vec3,
     pub cell: f32,
     pub cells: Vector3<u32>,
@@ -32,7 +32,7 @@ pub(crate) struct Grid {
     pub faces: Vec3,
 }
 
-impl Grid {
+impl CellGrid {
     /// One that is centred on `bounds`.
     pub fn new(bounds: &Aabb, cell: f32) -> Self {
         let cells = bounds.size().map(|side| (side / cell - 1e-3).ceil().max(1.0));
@@ -52,7 +52,7 @@ impl Grid {
         grid.with_face_codes(grid.face_codes())
     }
 
-    /// Its faces, rounded up, as `Level::cells` holds them.
+    /// Its faces, rounded up, as `CubeLevel::cells` holds them.
     pub fn face_codes(&self) -> u32 {
         let code = |face: f32| ((1e-3 - face.log2() * FACE_CODES_PER_OCTAVE) as u32).min(31);
         self.faces.map(code).dot(&Vector3::new(1, 1 << 5, 1 << 10))

@@ -5,7 +5,7 @@ use crate::bounds::{Aabb, Vec3};
 /// A hull that cuts nothing off.
 pub(crate) const WHOLE_BOX: [u32; 4] = [0x8181_8181, 0x7f7f_7f7f, 0x7f7f_8181, 0];
 
-/// The hull around `balls`, each a centre and a radius, as `Speck::hull` has it.
+/// The hull around `balls`, each a centre and a radius, as `Splat::hull` has it.
 pub(crate) fn hull(bounds: &Aabb, balls: impl Iterator<Item = (Vec3, f32)>) -> [u32; 4] {
     let extent = bounds.size() / 2.0;
     let scale = extent.map(|half| 1.0 / half.max(1e-4 * extent.norm()));

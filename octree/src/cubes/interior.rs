@@ -5,16 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use super::grid::{Coordinates, Grid, neighbours};
-use super::moments::{Deposits, Moments};
-use super::reference::Silhouette;
+use super::grid::{CellGrid, Coordinates, neighbours};
+use super::moments::{MomentGrid, Moments};
+use super::reference::DepthMap;
 
 /// The layers, from the surface in: how far around its centre a cell must be hidden, in cells, and
 /// the least area that it gets, in cell faces.
 const LAYERS: [(f32, f32); 2] = [(0.9, 1.0), (1.5, 2.0)];
 
 /// Adds cells that no picture can see, each like its neighbours.
-pub(super) fn fill(deposits: &mut Deposits, grid: &Grid, pictures: &[Silhouette]) {
+pub(super) fn fill(deposits: &mut MomentGrid, grid: &CellGrid, pictures: &[DepthMap]) {
     for (margin, least_area) in LAYERS {
         add_layer(deposits, grid, least_area, |place| {
             pictures.iter().all(|picture| picture.hides(grid.center(place), margin * grid.cell))
@@ -23,8 +23,8 @@ pub(super) fn fill(deposits: &mut Deposits, grid: &Grid, pictures: &[Silhouette]
 }
 
 fn add_layer(
-    deposits: &mut Deposits,
-    grid: &Grid,
+    deposits: &mut MomentGrid,
+    grid: &CellGrid,
     least_area: f32,
     is_hidden: impl Fn(Coordinates) -> bool,
 ) {

@@ -3,9 +3,9 @@
 use nalgebra::Matrix3;
 use rustc_hash::FxHashMap;
 
-use super::cell::{Cell, Shape, flatness, square_root};
-use super::grid::{Coordinates, Grid, neighbours};
-use super::proxy::Finish;
+use super::cube::{Cube, CubeShape, Shading, flatness, square_root};
+use super::grid::{CellGrid, Coordinates, neighbours};
+
 use super::visibility::Side;
 use crate::bounds::Vec3;
 
@@ -23,8 +23,8 @@ pub(super) struct Moments {
     lean: Vec3,
     /// Weighted colour and weight, as seen from +x, -x, +y, -y, +z and -z.
     faces: [nalgebra::Vector4<f32>; 6],
-    finish: Finish,
-    finish_weight: f32,
+    shading: Shading,
+    shading_weight: f32,
     /// The part of `spread`'s trace that is from scraps too small to continue into the next cell.
     loose: f32,
     /// The sum of those scraps' offsets from the cell's centre.
@@ -32,12 +32,12 @@ pub(super) struct Moments {
 }
 
 /// How a flat piece of surface counts.
-pub(super) struct Element {
+pub(super) struct Surfel {
     pub normal: Vec3,
     /// Its front and its back.
     pub sides: [Side; 2],
     pub color: Vec3,
-    pub finish: Finish,
+    pub shading: Shading,
     /// 1 if its part is much smaller than a cell, 0 if it is much larger.
     pub looseness: f32,
     /// From the cell's centre to the piece's, in cells.
@@ -45,8 +45,8 @@ pub(super) struct Element {
 }
 
 impl Moments {
-    pub fn add(&mut self, area: f32, element: &Element) {
-        let &Element { normal, sides, color, ref finish, looseness, offset } = element;
+    pub fn add(&mut self, area: f32, surfel: &Surfel) {
+        let &Surfel { normal, sides, color, ref shading, looseness, offset } = surfel;
         let [front, back] = sides.map(|side| f32::from(side.blocks) * area / 2.0);
         self.spread += normal * ((front + back) * normal.transpose());
         self.lean += (back - front) * normal;
@@ -59,8 +59,8 @@ impl Moments {
             self.faces[2 * axis + 1 - facing] += color * (sides[1].weight * normal[axis].abs());
         }
         let weight = area * (sides[0].weight + sides[1].weight);
-        self.finish.add(finish, weight);
-        self.finish_weight += weight;
+        self.shading.add(shading, weight);
+        self.shading_weight += weight;
     }
 
     /// One-sided surfaces count half.
@@ -72,8 +72,8 @@ impl Moments {
         self.spread += other.spread * scale;
         self.lean += other.lean * scale;
         self.faces.iter_mut().zip(other.faces).for_each(|(face, other)| *face += other * scale);
-        self.finish.add(&other.finish, scale);
-        self.finish_weight += other.finish_weight * scale;
+        self.shading.add(&other.shading, scale);
+        self.shading_weight += other.shading_weight * scale;
         self.loose += other.loose * scale;
     }
 
@@ -84,7 +84,7 @@ impl Moments {
     }
 
     /// The cube, unless nothing here blocks a ray.
-    pub fn cell(&self) -> Option<Cell> {
+    pub fn cell(&self) -> Option<Cube> {
         let area = self.area();
         if area < 1e-5 {
             return None;
@@ -99,27 +99,23 @@ impl Moments {
         let depth = (scatter * area / 2.0).max(1e-3);
         let unhidden = ((1.0 - (-depth).exp()) / depth).min(3.0 / area);
         let axis = self.spread.diagonal().imax();
-        let mut finish = Finish::default();
-        finish.add(&self.finish, 1.0 / self.finish_weight.max(f32::MIN_POSITIVE));
+        let mut shading = Shading::default();
+        shading.add(&self.shading, 1.0 / self.shading_weight.max(f32::MIN_POSITIVE));
         let colors = [self.face_color(2 * axis), self.face_color(2 * axis + 1)];
-        let shape = Shape::new(
-            matrix * unhidden,
-            self.lean * unhidden,
-            scatter.max(self.loose / area),
-            colors,
-        );
-        Some(Cell { shape, axis: axis as u8, finish })
+        let overlap = scatter.max(self.loose / area);
+        let shape = CubeShape::new(matrix * unhidden, self.lean * unhidden, overlap, colors);
+        Some(Cube { shape, axis: axis as u8, shading })
     }
 }
 
 /// The moments of a level's occupied cells.
 #[derive(Default)]
-pub(super) struct Deposits {
+pub(super) struct MomentGrid {
     index: FxHashMap<Coordinates, u32>,
     pub cells: Vec<(Coordinates, Moments)>,
 }
 
-impl Deposits {
+impl MomentGrid {
     pub fn contains(&self, cell: Coordinates) -> bool {
         self.index.contains_key(&cell)
     }
@@ -154,7 +150,7 @@ impl Deposits {
     }
 
     /// Moves a share of each cell into each of its six neighbours in `grid`, unless that is next to nothing.
-    pub fn lend(&mut self, grid: &Grid, share: f32) {
+    pub fn lend(&mut self, grid: &CellGrid, share: f32) {
         let lenders = self.cells.iter().filter(|(_, sums)| share * sums.area() >= LEAST_LOAN);
         for (place, sums) in lenders.cloned().collect::<Vec<_>>() {
             for other in neighbours(place).filter(|&other| grid.contains(other)) {

@@ -7,12 +7,13 @@ use farhaze_glsl::octree::Vertex;
 use nalgebra::{Vector2, Vector4};
 use wide::f32x4;
 
+use super::cube::Shading;
 use crate::bounds::{Aabb, Vec3};
-use crate::build::handover::Handover;
-use crate::build::parts::Parts;
-use crate::build::soup::{Soup, area_vector};
 use crate::encoding::{linear_rgba, unpack_normal};
 use crate::model::{AlphaMode, Image, Material, Texture, Wrap};
+use crate::prepare::lod_plan::LodPlan;
+use crate::prepare::merged::{MergedModel, area_vector};
+use crate::prepare::parts::Parts;
 
 /// Four points of a facet, as the weights of its second and of its third corner.
 pub(super) type Points = [f32x4; 2];
@@ -34,34 +35,14 @@ impl Texels {
     }
 }
 
-/// How a surface answers light, apart from its colour.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Finish {
-    pub roughness: f32,
-    pub metallic: f32,
-    pub translucency: f32,
-    pub unlit: f32,
-    pub emission: Vec3,
-}
-
-impl Finish {
-    pub fn add(&mut self, other: &Self, weight: f32) {
-        self.roughness += weight * other.roughness;
-        self.metallic += weight * other.metallic;
-        self.translucency += weight * other.translucency;
-        self.unlit += weight * other.unlit;
-        self.emission += weight * other.emission;
-    }
-}
-
-struct Corner {
+struct ProxyVertex {
     /// Zero if the mesh is flat shaded.
     normal: Vec3,
     color: Vector4<f32>,
     uv: Vector2<f32>,
 }
 
-impl Corner {
+impl ProxyVertex {
     fn new(vertex: &Vertex) -> Self {
         Self {
             normal: unpack_normal(vertex.normal),
@@ -84,12 +65,12 @@ pub(super) struct Facet {
 /// A model with no more triangles than its cubes can tell apart.
 pub(crate) struct Proxy<'a> {
     pub(super) positions: Vec<Vec3>,
-    corners: Vec<Corner>,
+    corners: Vec<ProxyVertex>,
     pub(super) facets: Vec<Facet>,
     pub(super) spheres: &'a [Vertex],
     pub(super) materials: &'a [Arc<Material>],
     pub(super) parts: &'a Parts,
-    pub(super) handover: &'a Handover,
+    pub(super) plan: &'a LodPlan,
     pub(super) bounds: Aabb,
     /// Points that are spread evenly over its surface.
     pub(super) samples: Vec<Vec3>,
@@ -97,48 +78,39 @@ pub(crate) struct Proxy<'a> {
 
 impl<'a> Proxy<'a> {
     pub fn new(
-        soup: &'a Soup,
+        model: &'a MergedModel,
         triangles: &[[u32; 3]],
         parts: &'a Parts,
-        handover: &'a Handover,
-        bounds: Aabb,
+        plan: &'a LodPlan,
     ) -> Self {
         let (mut positions, mut corners) = (Vec::new(), Vec::new());
-        let mut corner_of = vec![u32::MAX; soup.vertices.len()];
+        let mut corner_of = vec![u32::MAX; model.vertices.len()];
         let mut corner = |vertex: u32| {
             let slot = &mut corner_of[vertex as usize];
             if *slot == u32::MAX {
                 *slot = corners.len() as u32;
-                positions.push(soup.position(vertex));
-                corners.push(Corner::new(&soup.vertices[vertex as usize]));
+                positions.push(model.position(vertex));
+                corners.push(ProxyVertex::new(&model.vertices[vertex as usize]));
             }
             *slot
         };
         let facets = triangles.iter().filter_map(|&triangle| {
-            let vector = area_vector(soup.corners(triangle));
+            let vector = area_vector(model.corners(triangle));
             let part = parts.of_triangle(triangle);
             Some(Facet {
                 normal: vector.try_normalize(0.0)?,
                 area: vector.norm(),
                 corners: triangle.map(&mut corner),
-                material: soup.vertices[triangle[0] as usize].tag,
+                material: model.vertices[triangle[0] as usize].tag,
                 part: part as u32,
-                level: handover.of_part[part].level(),
+                level: plan.of_part[part].level(),
             })
         });
         let facets = facets.collect();
-        let (spheres, materials) = (&soup.spheres[..], &soup.materials[..]);
-        let proxy = Self {
-            positions,
-            corners,
-            facets,
-            spheres,
-            materials,
-            parts,
-            handover,
-            bounds,
-            samples: Vec::new(),
-        };
+        let (spheres, materials) = (&model.spheres[..], &model.materials[..]);
+        let (bounds, samples) = (model.bounds, Vec::new());
+        let proxy =
+            Self { positions, corners, facets, spheres, materials, parts, plan, bounds, samples };
         Self { samples: proxy.scatter(2048), ..proxy }
     }
 
@@ -184,7 +156,7 @@ impl<'a> Proxy<'a> {
 
     /// The mean of a facet's corners' values, with weights `at` for the second and third.
     #[inline(always)]
-    fn mix<T>(&self, facet: &Facet, at: [f32; 2], value: impl Fn(&Corner) -> T) -> T
+    fn mix<T>(&self, facet: &Facet, at: [f32; 2], value: impl Fn(&ProxyVertex) -> T) -> T
     where
         T: std::ops::Add<Output = T> + std::ops::Mul<f32, Output = T>,
     {
@@ -194,7 +166,7 @@ impl<'a> Proxy<'a> {
 
     /// As [`Self::mix`], of one number at four points.
     #[inline(always)]
-    fn mix_four(&self, facet: &Facet, at: Points, value: impl Fn(&Corner) -> f32) -> f32x4 {
+    fn mix_four(&self, facet: &Facet, at: Points, value: impl Fn(&ProxyVertex) -> f32) -> f32x4 {
         let corner = |i: usize| value(&self.corners[facet.corners[i] as usize]);
         at[0] * (corner(1) - corner(0)) + at[1] * (corner(2) - corner(0)) + corner(0)
     }
@@ -251,18 +223,18 @@ impl<'a> Proxy<'a> {
         self.mix(facet, at, |corner| corner.normal).try_normalize(1e-6).unwrap_or(facet.normal)
     }
 
-    pub(super) fn finish(&self, facet: &Facet, at: [f32; 2]) -> Finish {
+    pub(super) fn shading(&self, facet: &Facet, at: [f32; 2]) -> Shading {
         let material = self.material(facet);
-        let mut finish = plain_finish(material);
+        let mut shading = plain_shading(material);
         let texel = |texture: &Texture| self.texels(facet, at.map(f32x4::splat), texture).0[0];
         if let Some(texel) = material.metallic_roughness_texture.as_ref().map(texel) {
-            finish.roughness *= f32::from(texel[1]) / 255.0;
-            finish.metallic *= f32::from(texel[2]) / 255.0;
+            shading.roughness *= f32::from(texel[1]) / 255.0;
+            shading.metallic *= f32::from(texel[2]) / 255.0;
         }
         if let Some(texel) = material.emissive_texture.as_ref().map(texel) {
-            finish.emission.component_mul_assign(&Vec3::from_row_slice(&linear_rgba(texel)[..3]));
+            shading.emission.component_mul_assign(&Vec3::from_row_slice(&linear_rgba(texel)[..3]));
         }
-        finish
+        shading
     }
 
     pub(super) fn sphere_color(&self, sphere: &Vertex) -> Vec3 {
@@ -275,15 +247,10 @@ impl<'a> Proxy<'a> {
     }
 }
 
-/// A material's finish without its textures.
-pub(super) fn plain_finish(material: &Material) -> Finish {
-    Finish {
-        roughness: material.roughness,
-        metallic: material.metallic,
-        translucency: material.translucency,
-        unlit: f32::from(material.unlit),
-        emission: material.emissive.into(),
-    }
+/// A material's shading without its textures.
+pub(super) fn plain_shading(material: &Material) -> Shading {
+    let Material { roughness, metallic, translucency, unlit, emissive, .. } = *material;
+    Shading { roughness, metallic, translucency, unlit: unlit.into(), emission: emissive.into() }
 }
 
 /// The columns or rows, by `axis`, of an image that has `size` of them.
@@ -298,8 +265,6 @@ fn nearest_texels(texture: &Texture, [u, v]: [f32x4; 2], axis: usize, size: u32)
     if (places.simd_ge(0.0) & places.simd_lt(side)).all() {
         return places.fast_trunc_int().to_array();
     }
-    places
-        .floor()
-        .to_array()
-        .map(|place| Wrap::texel(texture.wrap[axis], place as i64, size) as i32)
+    let places = places.floor().to_array();
+    places.map(|place| texture.wrap[axis].texel(place as i64, size) as i32)
 }

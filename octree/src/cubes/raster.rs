@@ -1,6 +1,7 @@
 //! Orthographic pictures of a model from all round, drawn on the host, two by two samples at a time.
 
 use std::f32::consts::TAU;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use nalgebra::{Matrix3, Rotation3, Vector2};
@@ -17,9 +18,9 @@ pub(super) const NOTHING: u32 = u32::MAX;
 const LANES: [f32x4; 2] =
     [f32x4::from_array([0.5, 1.5, 0.5, 1.5]), f32x4::from_array([0.5, 0.5, 1.5, 1.5])];
 
-/// The frame of one picture. Its samples lie at whole coordinates plus a half.
+/// The camera of one picture. Its samples lie at whole coordinates plus a half.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
+pub(super) struct OrthoView {
     /// Rows: along x, along y and along the rays.
     pub axes: Matrix3<f32>,
     /// The point of the model at coordinates (0, 0), at the depth of its centre.
@@ -29,7 +30,7 @@ pub(super) struct Frame {
     pub size: [usize; 2],
 }
 
-impl Frame {
+impl OrthoView {
     /// The `index`th of a sequence whose every run covers the directions evenly.
     pub fn new(index: usize, bounds: &Aabb, spacing: f32) -> Self {
         // Roberts' two-dimensional low-discrepancy sequence.
@@ -92,7 +93,7 @@ impl Quad {
     }
 }
 
-pub(super) struct Picture<'a> {
+pub(super) struct IdBuffer<'a> {
     pub quads: Vec<Quad>,
     /// In quads.
     pub size: [usize; 2],
@@ -100,13 +101,13 @@ pub(super) struct Picture<'a> {
     landed: &'a mut [u32],
 }
 
-impl<'a> Picture<'a> {
+impl<'a> IdBuffer<'a> {
     /// Draws what `level` holds.
-    pub fn new(proxy: &Proxy, frame: &Frame, level: u32, landed: &'a mut [u32]) -> Self {
-        let size = frame.halved().size;
+    pub fn new(proxy: &Proxy, view: &OrthoView, level: u32, landed: &'a mut [u32]) -> Self {
+        let size = view.halved().size;
         let mut picture = Self { quads: vec![Quad::EMPTY; size[0] * size[1]], size, landed };
         let projected: Vec<f32x4> =
-            proxy.positions.iter().map(|&p| frame.project(p).push(0.0).data.0[0].into()).collect();
+            proxy.positions.iter().map(|&p| view.project(p).push(0.0).data.0[0].into()).collect();
         let corners = |facet: &Facet| {
             let [a, b, c] = facet.corners;
             [projected[a as usize], projected[b as usize], projected[c as usize]]
@@ -122,10 +123,10 @@ impl<'a> Picture<'a> {
         for (index, facet) in order {
             picture.draw_facet(proxy, index, facet, corners(facet));
         }
-        if proxy.handover.of_spheres.level() <= level {
+        if proxy.plan.of_spheres.level() <= level {
             for (index, sphere) in (proxy.facets.len() as u32..).zip(proxy.spheres) {
-                let center = frame.project(sphere.position.into());
-                picture.draw_sphere(index, center, sphere.uv[0] / frame.spacing);
+                let center = view.project(sphere.position.into());
+                picture.draw_sphere(index, center, sphere.uv[0] / view.spacing);
             }
         }
         picture
@@ -134,12 +135,8 @@ impl<'a> Picture<'a> {
     /// The columns and rows of quads that have samples in a box; none if it has no sample.
     #[inline(always)]
     fn span(&self, low: f32x4, high: f32x4) -> Option<[Range<usize>; 2]> {
-        let edges = f32x4::from_array([
-            low.as_array()[0],
-            low.as_array()[1],
-            high.as_array()[0],
-            high.as_array()[1],
-        ]);
+        let ([left, top, ..], [right, bottom, ..]) = (low.to_array(), high.to_array());
+        let edges = f32x4::from_array([left, top, right, bottom]);
         let [width, height] = self.size.map(|side| (2 * side as i32) as f32);
         let edges =
             (edges + 0.5).fast_max(f32x4::ZERO).fast_min([width, height, width, height].into());
@@ -199,11 +196,8 @@ impl<'a> Picture<'a> {
             let (mut x, mut y) = (columns.start, rows.start);
             while y < rows.end {
                 draw(x, y);
-                (x, y) = std::hint::select_unpredictable(
-                    x + 1 < columns.end,
-                    (x + 1, y),
-                    (columns.start, y + 1),
-                );
+                (x, y) =
+                    select_unpredictable(x + 1 < columns.end, (x + 1, y), (columns.start, y + 1));
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use farhaze_glsl::octree::{RIPPLE, RUN_GAP};
 
-use super::grid::Grid;
+use super::grid::CellGrid;
 use crate::bounds::Vec3;
 
 /// Rays are stepped in fixed point, where finding a cell is one shift.
@@ -28,13 +28,13 @@ impl Step {
     }
 
     /// No cube of `grid` is more opaque than a full box of its size.
-    pub fn most_opacity(&self, grid: &Grid) -> f32 {
+    pub fn most_opacity(&self, grid: &CellGrid) -> f32 {
         RIPPLE * grid.faces.dot(&self.vector.abs()) - (RIPPLE - 1.0) * grid.faces[self.major]
     }
 
     /// Where the whole line through `point` crosses each slice of `grid`, in order.
     #[inline(always)]
-    pub fn slices(&self, grid: &Grid, point: Vec3) -> impl Iterator<Item = Slice> + use<> {
+    pub fn slices(&self, grid: &CellGrid, point: Vec3) -> impl Iterator<Item = Slice> + use<> {
         let (step, placed) = (self.vector, (point - grid.origin) / grid.cell);
         let (count, forwards) = (grid.cells[self.major] as i32, step[self.major] as i32);
         let first = if forwards > 0 { 1 } else { count };

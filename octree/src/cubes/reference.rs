@@ -3,9 +3,9 @@
 use nalgebra::{SVector, Vector2};
 use wide::f32x4;
 
-use super::calibrate::Probe;
+use super::calibrate::RayProbe;
 use super::proxy::{Facet, Proxy};
-use super::raster::{Frame, NOTHING, Picture, Quad};
+use super::raster::{IdBuffer, NOTHING, OrthoView, Quad};
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::noise;
 
@@ -16,34 +16,34 @@ pub(super) type Pixel = SVector<f32, 8>;
 const EVEN: [f32; 2] = [0.02, 0.05];
 
 /// The depth of the nearest surface at each sample.
-pub(super) struct Silhouette {
-    frame: Frame,
+pub(super) struct DepthMap {
+    view: OrthoView,
     depths: Vec<f32x4>,
 }
 
 /// For each side of each primitive, the samples that land on it and those that show.
 pub(super) type Tally = [Vec<u32>; 2];
 
-impl Silhouette {
+impl DepthMap {
     /// Of the parts that `level` holds. It adds to `tally`, unless that is empty.
-    pub fn new(proxy: &Proxy, frame: Frame, level: u32, [landed, shown]: &mut Tally) -> Self {
-        let quads = Picture::new(proxy, &frame, level, landed).quads;
+    pub fn new(proxy: &Proxy, view: OrthoView, level: u32, [landed, shown]: &mut Tally) -> Self {
+        let quads = IdBuffer::new(proxy, &view, level, landed).quads;
         for side in quads.iter().flat_map(|quad| quad.side.to_array()) {
             if let Some(count) = shown.get_mut(side as usize) {
                 *count += 1;
             }
         }
-        Self { frame, depths: quads.iter().map(|quad| quad.depth).collect() }
+        Self { view, depths: quads.iter().map(|quad| quad.depth).collect() }
     }
 
     fn depth(&self, x: usize, y: usize) -> f32 {
-        self.depths[y / 2 * self.frame.size[0].div_ceil(2) + x / 2].as_array()[y % 2 * 2 + x % 2]
+        self.depths[y / 2 * self.view.size[0].div_ceil(2) + x / 2].as_array()[y % 2 * 2 + x % 2]
     }
 
     /// Whether surfaces lie in front of `point`, and of points `radius` to each side of it.
     pub fn hides(&self, point: Vec3, radius: f32) -> bool {
-        let (at, reach) = (self.frame.project(point), radius / self.frame.spacing);
-        let [width, height] = self.frame.size;
+        let (at, reach) = (self.view.project(point), radius / self.view.spacing);
+        let [width, height] = self.view.size;
         [[0.0, 0.0], [reach, 0.0], [-reach, 0.0], [0.0, reach], [0.0, -reach]].iter().all(
             |[dx, dy]| {
                 let [x, y] = [at.x + dx, at.y + dy].map(|coordinate| coordinate as usize);
@@ -53,16 +53,16 @@ impl Silhouette {
     }
 
     /// About `count` of its rays.
-    pub fn probes(&self, count: usize) -> Vec<Probe> {
-        let (frame, [width, height]) = (&self.frame, self.frame.size);
+    pub fn probes(&self, count: usize) -> Vec<RayProbe> {
+        let (view, [width, height]) = (&self.view, self.view.size);
         let stride = (width * height / count).max(1);
         let probe = |first: usize| {
             let index =
                 (first + (noise(first as u64) * stride as f32) as usize).min(width * height - 1);
             let (x, y) = (index % width, index / width);
-            Probe {
-                point: frame.point(Vector2::new(x, y).cast::<f32>().add_scalar(0.5)),
-                direction: frame.direction(),
+            RayProbe {
+                point: view.point(Vector2::new(x, y).cast::<f32>().add_scalar(0.5)),
+                direction: view.direction(),
                 coverage: f32::from(self.depth(x, y).is_finite()),
                 weight: 1.0,
             }
@@ -72,14 +72,14 @@ impl Silhouette {
 }
 
 /// Gives samples their colours and normals.
-pub(super) struct Shader<'a> {
+pub(super) struct SampleShader<'a> {
     proxy: &'a Proxy<'a>,
     /// For each facet that looks the same all over, or is too small to show otherwise: its front.
     /// For the others, zeros.
     even: Vec<Pixel>,
 }
 
-impl<'a> Shader<'a> {
+impl<'a> SampleShader<'a> {
     /// Nothing narrower than `detail` needs to show.
     pub fn new(proxy: &'a Proxy, detail: f32) -> Self {
         let look = |facet: &Facet| {
@@ -97,7 +97,7 @@ impl<'a> Shader<'a> {
 
     /// The sum of a quad's samples.
     #[inline]
-    fn shade(&self, frame: &Frame, quad: &Quad) -> Pixel {
+    fn shade(&self, view: &OrthoView, quad: &Quad) -> Pixel {
         let (mut sum, proxy) = (Pixel::zeros(), self.proxy);
         let mut lanes = !quad.side.simd_eq(NOTHING).to_bitmask() & 15;
         while lanes != 0 {
@@ -123,7 +123,7 @@ impl<'a> Shader<'a> {
                     let z = (1.0 - x * x - y * y).fast_max(f32x4::ZERO).sqrt() & shaded;
                     let normal = Vec3::new(x.reduce_add(), y.reduce_add(), -z.reduce_add()) / count;
                     let sphere = &proxy.spheres[index - proxy.facets.len()];
-                    pixel(proxy.sphere_color(sphere), frame.axes.tr_mul(&normal)) * count
+                    pixel(proxy.sphere_color(sphere), view.axes.tr_mul(&normal)) * count
                 }
             };
             let flip = 1.0 - (2 * (side % 2)) as f32;
@@ -142,7 +142,7 @@ fn pixel(color: Vec3, normal: Vec3) -> Pixel {
 /// A picture as a summed-area table, so that a pixel of any width costs the same.
 pub(super) struct Reference {
     /// Each of its samples is the mean of two by two that were drawn, so the table fits the cache.
-    pub frame: Frame,
+    pub view: OrthoView,
     sums: Vec<Pixel>,
     /// Coverage alone, which most rays need no more than.
     counts: Vec<u32>,
@@ -162,26 +162,26 @@ impl Square {
 }
 
 impl Reference {
-    pub fn new(shader: &Shader, frame: Frame) -> Self {
-        let Picture { quads, size, .. } = Picture::new(shader.proxy, &frame, u32::MAX, &mut []);
+    pub fn new(shader: &SampleShader, view: OrthoView) -> Self {
+        let IdBuffer { quads, size, .. } = IdBuffer::new(shader.proxy, &view, u32::MAX, &mut []);
         let mut sums = Vec::with_capacity((size[0] + 1) * (size[1] + 1));
         let mut row = vec![Pixel::zeros(); size[0] + 1];
         sums.extend_from_slice(&row);
         for quads in quads.chunks(size[0]) {
             let mut along = Pixel::zeros();
             for (sum, quad) in row[1..].iter_mut().zip(quads) {
-                along += shader.shade(&frame, quad);
+                along += shader.shade(&view, quad);
                 *sum += along;
             }
             sums.extend_from_slice(&row);
         }
         let counts = sums.iter().map(|sum| sum[3] as i32 as u32).collect();
-        Self { frame: frame.halved(), counts, sums }
+        Self { view: view.halved(), counts, sums }
     }
 
     #[inline(always)]
     fn corners(&self, Square { low: [x, y], width }: Square) -> [usize; 4] {
-        let [columns, rows] = [self.frame.size[0] as i32, self.frame.size[1] as i32];
+        let [columns, rows] = [self.view.size[0] as i32, self.view.size[1] as i32];
         let clamp = |value: i32, most: i32| value.max(0).min(most);
         let (left, right) = (clamp(x, columns), clamp(x + width, columns));
         let (top, bottom) =
@@ -218,6 +218,6 @@ impl Reference {
     /// A point on the ray through the middle of a square.
     #[inline]
     pub fn middle(&self, Square { low, width }: Square) -> Vec3 {
-        self.frame.point(Vector2::from(low).cast().add_scalar(width as f32 / 2.0))
+        self.view.point(Vector2::from(low).cast().add_scalar(width as f32 / 2.0))
     }
 }

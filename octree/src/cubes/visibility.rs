@@ -6,8 +6,8 @@
 use rayon::prelude::*;
 
 use super::proxy::{Facet, Proxy};
-use super::raster::Frame;
-use super::reference::{Silhouette, Tally};
+use super::raster::OrthoView;
+use super::reference::{DepthMap, Tally};
 
 /// Unseen sides keep this much weight, so that a cell with no other still has a colour.
 const LEAST_WEIGHT: f32 = 1e-3;
@@ -15,12 +15,12 @@ const LEAST_WEIGHT: f32 = 1e-3;
 const ENOUGH_SAMPLES: f32 = 64.0;
 
 /// Samples that landed on a side, and those that showed.
-type Counts = [f32; 2];
+type SampleCounts = [f32; 2];
 
 pub(super) struct Visibility {
     of_side: Tally,
-    of_part: Vec<[Counts; 2]>,
-    pub silhouettes: Vec<Silhouette>,
+    of_part: Vec<[SampleCounts; 2]>,
+    pub depth_maps: Vec<DepthMap>,
 }
 
 /// One side of a primitive, as a level takes it.
@@ -33,19 +33,19 @@ pub(super) struct Side {
 }
 
 impl Visibility {
-    pub fn new(proxy: &Proxy, frames: &[Frame]) -> Self {
+    pub fn new(proxy: &Proxy, views: &[OrthoView]) -> Self {
         let empty = || [(); 2].map(|()| vec![0; 2 * proxy.primitive_count()]);
-        let share = frames.len().div_ceil(rayon::current_num_threads().min(4));
-        let count = |frames: &[Frame]| {
+        let share = views.len().div_ceil(rayon::current_num_threads().min(4));
+        let count = |views: &[OrthoView]| {
             let mut tally = empty();
-            let draw = |frame: &Frame| Silhouette::new(proxy, *frame, u32::MAX, &mut tally);
-            (frames.iter().map(draw).collect::<Vec<_>>(), tally)
+            let draw = |view: &OrthoView| DepthMap::new(proxy, *view, u32::MAX, &mut tally);
+            (views.iter().map(draw).collect::<Vec<_>>(), tally)
         };
-        let (mut of_side, mut silhouettes) = (empty(), Vec::new());
-        for (drawn, tally) in frames.par_chunks(share).map(count).collect::<Vec<_>>() {
+        let (mut of_side, mut depth_maps) = (empty(), Vec::new());
+        for (drawn, tally) in views.par_chunks(share).map(count).collect::<Vec<_>>() {
             let totals = of_side.iter_mut().flatten();
             totals.zip(tally.iter().flatten()).for_each(|(total, count)| *total += count);
-            silhouettes.extend(drawn);
+            depth_maps.extend(drawn);
         }
         let mut of_part = vec![[[0.0; 2]; 2]; proxy.parts.parts.len()];
         for (index, facet) in proxy.facets.iter().enumerate() {
@@ -53,7 +53,7 @@ impl Visibility {
                 totals.iter_mut().zip(&of_side).for_each(|(total, own)| *total += own[side] as f32);
             }
         }
-        Self { of_side, of_part, silhouettes }
+        Self { of_side, of_part, depth_maps }
     }
 
     /// A facet's front and back. `outside` says that the level is seen only from outside the model.

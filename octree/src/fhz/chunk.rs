@@ -18,7 +18,7 @@ pub(super) struct ChunkHeader {
     /// Of the rest of this header, and the payload.
     checksum: u32,
     pub payload_bytes: u32,
-    /// The payload's size once LZ4 is undone.
+    /// The payload's size once LZ4 is undone, or 0 if it is plain: the items as they are.
     coded_bytes: u32,
     item_bytes: u32,
     pub items: u32,
@@ -48,16 +48,20 @@ pub(crate) fn pack<T: Item>(items: &[T]) -> Vec<u8> {
         true => meshopt::encode_vertex_buffer_level(items, 1, Some(1)).expect("it cannot fail"),
         false => bytemuck::cast_slice(items).to_vec(),
     };
-    let payload = lz4_flex::block::compress(&coded);
-    let mut header = ChunkHeader {
-        checksum: 0,
-        payload_bytes: payload.len() as u32,
-        coded_bytes: coded.len() as u32,
-        item_bytes: size_of::<T>() as u32,
-        items: items.len() as u32,
-    };
-    header.checksum = checksum(&header, &payload);
-    [bytemuck::bytes_of(&header), &payload].concat()
+    seal::<T>(items.len(), coded.len(), &lz4_flex::block::compress(&coded))
+}
+
+/// As [`pack`], for what must be read back at the speed of memory.
+pub(super) fn pack_plain<T: Item>(items: &[T]) -> Vec<u8> {
+    seal::<T>(items.len(), 0, bytemuck::cast_slice(items))
+}
+
+fn seal<T>(items: usize, coded: usize, payload: &[u8]) -> Vec<u8> {
+    let [payload_bytes, coded_bytes, item_bytes, items] =
+        [payload.len(), coded, size_of::<T>(), items].map(|count| count as u32);
+    let mut header = ChunkHeader { checksum: 0, payload_bytes, coded_bytes, item_bytes, items };
+    header.checksum = checksum(&header, payload);
+    [bytemuck::bytes_of(&header), payload].concat()
 }
 
 pub(super) fn damaged(offset: u64, fault: &str) -> Error {
@@ -68,6 +72,10 @@ impl Chunk {
     /// Where the next one begins.
     pub fn end(&self) -> u64 {
         self.offset + (size_of::<ChunkHeader>() + self.payload.len()) as u64
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.header.coded_bytes == 0
     }
 
     pub fn verify(&self) -> Result<(), Error> {
@@ -86,10 +94,16 @@ impl Chunk {
                 .map(|n| n as usize);
         let fits = items <= MOST_BYTES / size_of::<T>() && coded_bytes <= MOST_PACKED_BYTES;
         (fits && item_bytes == size_of::<T>()).then_some(())?;
-        let coded = lz4_flex::block::decompress(&self.payload, coded_bytes).ok()?;
-        if takes_vertex_codec::<T>() {
-            return meshopt::decode_vertex_buffer(&coded, items).ok();
+        let cast = |bytes: &[u8]| {
+            (bytes.len() == items * item_bytes).then(|| bytemuck::pod_collect_to_vec(bytes))
+        };
+        if self.is_plain() {
+            return cast(&self.payload);
         }
-        (coded.len() == items * item_bytes).then(|| bytemuck::pod_collect_to_vec(&coded))
+        let coded = lz4_flex::block::decompress(&self.payload, coded_bytes).ok()?;
+        match takes_vertex_codec::<T>() {
+            true => meshopt::decode_vertex_buffer(&coded, items).ok(),
+            false => cast(&coded),
+        }
     }
 }

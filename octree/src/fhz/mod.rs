@@ -83,7 +83,7 @@ pub struct Span {
 /// The start of a file, in every version.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Header {
+struct FileHeader {
     magic: [u8; 8],
     version: u32,
     checksum: u32,
@@ -91,7 +91,7 @@ struct Header {
     sections: Span,
 }
 
-impl Header {
+impl FileHeader {
     fn true_checksum(&self) -> u32 {
         crc32fast::hash(bytemuck::bytes_of(&Self { checksum: 0, ..*self }))
     }

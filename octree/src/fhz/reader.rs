@@ -7,17 +7,17 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::chunk::{Chunk, ChunkHeader, MOST_BYTES, MOST_PACKED_BYTES, damaged};
-use super::{Error, Header, Item, MAGIC, Section, Span, VERSION, check, padded};
+use super::{Error, FileHeader, Item, MAGIC, Section, Span, VERSION, check, padded};
 
 /// Chunks that are unpacked at once, on every core.
 const BATCH: usize = 32;
 
-trait Bytes: Read + Seek + Send {}
+pub trait Bytes: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Bytes for T {}
 
 /// An open `.fhz` file. Whatever is read from it has passed its checksum.
-pub struct Reader {
-    bytes: Mutex<Box<dyn Bytes>>,
+pub struct Reader<B = Box<dyn Bytes>> {
+    bytes: Mutex<B>,
     length: u64,
     sections: Vec<Section>,
 }
@@ -27,17 +27,23 @@ impl Reader {
     ///
     /// # Errors
     /// If the file is of another kind, newer, truncated or damaged.
-    pub fn new(mut bytes: impl Read + Seek + Send + 'static) -> Result<Self, Error> {
+    pub fn new(bytes: impl Read + Seek + Send + 'static) -> Result<Self, Error> {
+        Self::over(Box::new(bytes))
+    }
+}
+
+impl<B: Read + Seek> Reader<B> {
+    pub(crate) fn over(mut bytes: B) -> Result<Self, Error> {
         let found = bytes.seek(SeekFrom::End(0))?;
-        let mut header = Header::zeroed();
-        let present = found.min(size_of::<Header>() as u64) as usize;
+        let mut header = FileHeader::zeroed();
+        let present = found.min(size_of::<FileHeader>() as u64) as usize;
         bytes.rewind()?;
         bytes.read_exact(&mut bytemuck::bytes_of_mut(&mut header)[..present])?;
         if !MAGIC.starts_with(&header.magic[..present.min(MAGIC.len())]) {
             return Err(Error::Foreign);
         }
-        if present < size_of::<Header>() {
-            return Err(Error::Truncated { found, expected: size_of::<Header>() as u64 });
+        if present < size_of::<FileHeader>() {
+            return Err(Error::Truncated { found, expected: size_of::<FileHeader>() as u64 });
         }
         match (header.checksum == header.true_checksum(), header.version) {
             (true, 1..=VERSION) => {}
@@ -52,7 +58,7 @@ impl Reader {
         if found < header.length {
             return Err(Error::Truncated { found, expected: header.length });
         }
-        let bytes = Mutex::new(Box::new(bytes) as _);
+        let bytes = Mutex::new(bytes);
         let mut reader = Self { bytes, length: header.length, sections: Vec::new() };
         reader.sections = reader.read(header.sections)?;
         Ok(reader)
@@ -81,7 +87,8 @@ impl Reader {
         let mut left = span.items;
         while left > 0 {
             let mut chunks = Vec::new();
-            while left > 0 && chunks.len() < BATCH {
+            // A plain chunk is copied at once, while the cache still holds it.
+            while left > 0 && chunks.len() < BATCH && !chunks.last().is_some_and(Chunk::is_plain) {
                 let chunk = self.chunk(offset)?;
                 let rest = left.checked_sub(chunk.header.items.into());
                 left = rest.ok_or_else(|| damaged(offset, "runs past the end of its array"))?;
@@ -106,12 +113,18 @@ impl Reader {
         Ok(bytemuck::pod_collect_to_vec(&bytes))
     }
 
+    /// As [`Self::read_structs`], where there is just one.
+    pub(crate) fn read_struct<T: Pod>(&self, span: Span) -> Result<T, Error> {
+        let record = bytemuck::try_pod_read_unaligned(&self.read::<u8>(span)?);
+        record.map_err(|_| Error::Damaged("a record has the wrong size".into()))
+    }
+
     /// Tests every checksum in the file.
     ///
     /// # Errors
     /// At the first that fails.
     pub fn verify(&self) -> Result<(), Error> {
-        let mut offset = size_of::<Header>() as u64;
+        let mut offset = size_of::<FileHeader>() as u64;
         while offset < self.length {
             let chunk = self.chunk(offset)?;
             chunk.verify()?;

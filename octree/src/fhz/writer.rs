@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::{Error, Header, Item, MAGIC, Section, Span, VERSION, chunk, padded};
+use super::{Error, FileHeader, Item, MAGIC, Section, Span, VERSION, chunk, padded};
 
 /// Bytes that are compressed at once, on every core.
 const BATCH_BYTES: usize = 64 * chunk::MOST_BYTES;
@@ -24,15 +24,29 @@ impl<W: Write + Seek> Writer<W> {
     /// Here and in every method, those of `out`.
     pub fn new(out: W) -> Result<Self, Error> {
         let mut writer = Self { out, length: 0, sections: Vec::new() };
-        writer.append(bytemuck::bytes_of(&Header::zeroed()))?;
+        writer.append(bytemuck::bytes_of(&FileHeader::zeroed()))?;
         Ok(writer)
     }
 
     /// Appends an array.
     pub fn write<T: Item>(&mut self, items: &[T]) -> Result<Span, Error> {
+        self.write_chunks(items, BATCH_BYTES, chunk::pack)
+    }
+
+    /// Appends an array that is not compressed.
+    pub(crate) fn write_plain<T: Item>(&mut self, items: &[T]) -> Result<Span, Error> {
+        self.write_chunks(items, chunk::MOST_BYTES, chunk::pack_plain)
+    }
+
+    fn write_chunks<T: Item>(
+        &mut self,
+        items: &[T],
+        batch: usize,
+        pack: fn(&[T]) -> Vec<u8>,
+    ) -> Result<Span, Error> {
         let span = Span { offset: self.length, items: items.len() as u64 };
-        for batch in items.chunks(BATCH_BYTES / size_of::<T>()) {
-            let chunks = batch.par_chunks(chunk::MOST_BYTES / size_of::<T>()).map(chunk::pack);
+        for batch in items.chunks(batch / size_of::<T>()) {
+            let chunks = batch.par_chunks(chunk::MOST_BYTES / size_of::<T>()).map(pack);
             for chunk in chunks.collect::<Vec<_>>() {
                 self.append(&chunk)?;
             }
@@ -60,7 +74,8 @@ impl<W: Write + Seek> Writer<W> {
     pub fn finish(mut self) -> Result<W, Error> {
         let sections = std::mem::take(&mut self.sections);
         let (sections, length) = (self.write(&sections)?, self.length);
-        let mut header = Header { magic: MAGIC, version: VERSION, checksum: 0, length, sections };
+        let mut header =
+            FileHeader { magic: MAGIC, version: VERSION, checksum: 0, length, sections };
         header.checksum = header.true_checksum();
         self.out.rewind()?;
         self.out.write_all(bytemuck::bytes_of(&header))?;

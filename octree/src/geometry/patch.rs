@@ -4,7 +4,7 @@ use farhaze_glsl::octree::Vertex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::bounds::{Vec3, box_center, spatial_chunks};
-use crate::build::soup::{Soup, positions_of};
+use crate::prepare::merged::{MergedModel, positions_of};
 
 const CLUSTER_VERTICES: usize = 255;
 const CLUSTER_TRIANGLES: usize = 256;
@@ -14,31 +14,31 @@ const COMPACT: f32 = 0.68;
 /// The triangles of one cluster.
 #[derive(Default)]
 pub(super) struct Meshlet {
-    /// Indices into the soup's vertices.
+    /// Indices into the model's vertices.
     pub vertices: Vec<u32>,
     /// Three indices into `vertices` for each triangle.
     pub corners: Vec<u8>,
 }
 
 impl Meshlet {
-    /// As triangles of the soup.
+    /// As triangles of the model.
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> {
         let vertex = |corner: u8| self.vertices[usize::from(corner)];
         self.corners.as_chunks().0.iter().map(move |&[a, b, c]| [vertex(a), vertex(b), vertex(c)])
     }
 }
 
-/// Some of a soup's triangles, numbered afresh so that work is in proportion to the patch.
+/// Some of a model's triangles, numbered afresh so that work is in proportion to the patch.
 pub(super) struct Patch {
     pub vertices: Vec<Vertex>,
     pub indices: Vec<u32>,
-    /// Where each vertex is in the soup.
+    /// Where each vertex is in the model.
     pub sources: Vec<u32>,
 }
 
 impl Patch {
-    /// Of the triangles that have these vertices of the soup, three each.
-    pub fn new(soup: &Soup, corners: &[u32]) -> Self {
+    /// Of the triangles that have these vertices of the model, three each.
+    pub fn new(model: &MergedModel, corners: &[u32]) -> Self {
         let mut local = FxHashMap::with_capacity_and_hasher(corners.len(), FxBuildHasher);
         let mut sources = Vec::new();
         let indices = corners.iter().map(|&vertex| {
@@ -48,13 +48,16 @@ impl Patch {
             })
         });
         let indices = indices.collect();
-        let vertices = sources.iter().map(|&vertex| soup.vertices[vertex as usize]).collect();
+        let vertices = sources.iter().map(|&vertex| model.vertices[vertex as usize]).collect();
         Self { vertices, indices, sources }
     }
 
-    pub fn of_meshlets<'a>(soup: &Soup, all: impl Iterator<Item = &'a Meshlet> + Clone) -> Self {
+    pub fn of_meshlets<'a>(
+        model: &MergedModel,
+        all: impl Iterator<Item = &'a Meshlet> + Clone,
+    ) -> Self {
         let vertices: Vec<u32> = all.clone().flat_map(|one| &one.vertices).copied().collect();
-        let mut patch = Self::new(soup, &vertices);
+        let mut patch = Self::new(model, &vertices);
         let mut rest = &std::mem::take(&mut patch.indices)[..];
         for meshlet in all {
             patch.indices.extend(meshlet.corners.iter().map(|&corner| rest[usize::from(corner)]));
@@ -127,7 +130,7 @@ mod tests {
     use crate::model::{Mesh, Model};
 
     /// A rough sheet of quads; with a `gap`, no two of them touch.
-    fn sheet(side: u32, gap: f32) -> Soup {
+    fn sheet(side: u32, gap: f32) -> MergedModel {
         let mut mesh = Mesh::default();
         for (quad, [x, z]) in
             (0..side * side).map(|i| (4 * i, [i % side, i / side].map(|c| c as f32)))
@@ -138,21 +141,21 @@ mod tests {
             mesh.positions.extend([[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]].map(corner));
             mesh.triangles.extend([[quad, quad + 1, quad + 2], [quad + 2, quad + 1, quad + 3]]);
         }
-        Soup::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap()
+        MergedModel::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap()
     }
 
     #[test]
     fn clusters_hold_each_triangle_once_and_planes_cut_only_a_whole_surface() {
         for (side, gap) in [(1, 0.0), (23, 0.0), (70, 0.0), (23, 0.1)] {
-            let soup = sheet(side, gap);
-            let patch = Patch::new(&soup, soup.triangles.as_flattened());
+            let model = sheet(side, gap);
+            let patch = Patch::new(&model, model.triangles.as_flattened());
             assert_eq!(patch.split_by_planes().is_some(), side > 1 && gap == 0.0);
             let meshlets = patch.split();
             assert!(meshlets.iter().all(|meshlet| meshlet.corners.len() <= 3 * CLUSTER_TRIANGLES));
-            let joined = Patch::of_meshlets(&soup, meshlets.iter());
+            let joined = Patch::of_meshlets(&model, meshlets.iter());
             let source = |triangle: &[u32; 3]| triangle.map(|index| joined.sources[index as usize]);
             let mut found: Vec<_> = joined.indices.as_chunks().0.iter().map(source).collect();
-            let mut wanted = soup.triangles.clone();
+            let mut wanted = model.triangles.clone();
             found.sort_unstable();
             wanted.sort_unstable();
             assert_eq!(found, wanted);

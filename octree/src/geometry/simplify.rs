@@ -5,10 +5,10 @@ use meshopt::{SimplifyOptions, SimplifyVertex};
 use rustc_hash::FxHashMap;
 
 use super::patch::Patch;
-use crate::bounds::{Aabb, Vec3};
-use crate::build::parts::{Part, Parts};
-use crate::build::soup::{Soup, area_vector, positions_of};
+use crate::bounds::Vec3;
 use crate::encoding::unpack_normal;
+use crate::prepare::merged::{MergedModel, area_vector, positions_of};
+use crate::prepare::parts::{MeshPart, Parts};
 
 /// How much a change of normal, colour and texture coordinates counts beside one of position.
 const WEIGHTS: [f32; 8] = [0.25, 0.25, 0.25, 0.5, 0.5, 0.5, 2.0, 2.0];
@@ -30,22 +30,22 @@ const UNUSED: u32 = u32::MAX;
 const SHARED: u32 = u32::MAX - 1;
 
 impl<'a> Locks<'a> {
-    pub fn new(soup: &'a Soup, parts: &'a Parts, bounds: &Aabb, simplify: bool) -> Self {
-        let welded = &soup.welded[..];
+    pub fn new(model: &'a MergedModel, parts: &'a Parts, simplify: bool) -> Self {
+        let welded = &model.welded[..];
         let mut lasting = vec![SimplifyVertex::None; welded.len()];
-        for (vertex, &first) in soup.vertices.iter().zip(welded) {
-            let other = &soup.vertices[first as usize];
+        for (vertex, &first) in model.vertices.iter().zip(welded) {
+            let other = &model.vertices[first as usize];
             if vertex.tag != other.tag || vertex.uv != other.uv {
                 lasting[first as usize] |= SimplifyVertex::Protect;
             }
         }
         if simplify {
-            for vertex in outline_corners(soup, welded, bounds) {
+            for vertex in outline_corners(model) {
                 lasting[vertex as usize] |= SimplifyVertex::Lock;
             }
         }
         let options =
-            if soup.is_piece { SimplifyOptions::LockBorder } else { SimplifyOptions::None };
+            if model.is_piece { SimplifyOptions::LockBorder } else { SimplifyOptions::None };
         Self { options, welded, parts, lasting, user: vec![UNUSED; welded.len()] }
     }
 
@@ -79,15 +79,16 @@ impl<'a> Locks<'a> {
 
 /// The bends in open edges on the faces of the model's box. That is where tiles abut, and their
 /// neighbours are simplified without knowing of them.
-fn outline_corners(soup: &Soup, welded: &[u32], bounds: &Aabb) -> Vec<u32> {
+fn outline_corners(model: &MergedModel) -> Vec<u32> {
+    let MergedModel { welded, bounds, .. } = model;
     let margin = 1e-5 * bounds.size().max();
     let is_on_face = |vertex: &Vertex| {
         let p = Vec3::from(vertex.position);
         (p - bounds.low).min() <= margin || (bounds.high - p).min() <= margin
     };
-    let on_face: Vec<bool> = soup.vertices.iter().map(is_on_face).collect();
+    let on_face: Vec<bool> = model.vertices.iter().map(is_on_face).collect();
     let mut uses: FxHashMap<[u32; 2], u32> = FxHashMap::default();
-    for &[a, b, c] in &soup.triangles {
+    for &[a, b, c] in &model.triangles {
         for [from, to] in [[a, b], [b, c], [c, a]] {
             if on_face[from as usize] && on_face[to as usize] {
                 let [from, to] = [welded[from as usize], welded[to as usize]];
@@ -97,7 +98,7 @@ fn outline_corners(soup: &Soup, welded: &[u32], bounds: &Aabb) -> Vec<u32> {
     }
     let mut pull: FxHashMap<u32, Vec3> = FxHashMap::default();
     for ([a, b], _) in uses.into_iter().filter(|&(_, uses)| uses == 1) {
-        let along = (soup.position(b) - soup.position(a)).normalize();
+        let along = (model.position(b) - model.position(a)).normalize();
         *pull.entry(a).or_default() += along;
         *pull.entry(b).or_default() -= along;
     }
@@ -159,8 +160,8 @@ impl Patch {
     }
 
     /// The area of each part among `indices`.
-    fn measure(&self, indices: &[u32], part_of: impl Fn(u32) -> u32) -> FxHashMap<u32, Part> {
-        let mut parts: FxHashMap<u32, Part> = FxHashMap::default();
+    fn measure(&self, indices: &[u32], part_of: impl Fn(u32) -> u32) -> FxHashMap<u32, MeshPart> {
+        let mut parts: FxHashMap<u32, MeshPart> = FxHashMap::default();
         let triangles = indices.as_chunks::<3>().0;
         for run in triangles.chunk_by(|a, b| part_of(a[0]) == part_of(b[0])) {
             let part = parts.entry(part_of(run[0][0])).or_default();
@@ -175,7 +176,7 @@ impl Patch {
 
 /// The share of its outline that a piece of a part has lost. Smoothing a patch of a broad surface
 /// takes area too, but hides no less: such a patch faces one way.
-fn shrinkage(before: &Part, after: &Part) -> f32 {
+fn shrinkage(before: &MeshPart, after: &MeshPart) -> f32 {
     let roundness = 1.0 - before.area_vector.norm() / before.area;
     let at_edges = (before.area_vector - after.area_vector).norm();
     at_edges.max((before.area - after.area) * roundness) / before.area

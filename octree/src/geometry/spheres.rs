@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use farhaze_glsl::octree::{CLUSTER_SPHERES, Vertex};
 use rayon::prelude::*;
 
-use super::clusters::Deviation;
+use super::clusters::LodError;
 use crate::bounds::{Ball, Vec3, spatial_chunks};
 use crate::encoding::{linear_rgba, srgb_from_linear};
 
@@ -20,30 +20,30 @@ const STRAY_SPREAD: f32 = 2.5;
 /// The share of their spread that counts as error: most of it lies along their surface.
 const ERROR_PER_SPREAD: f32 = 0.55;
 
-pub(super) struct Cluster<'a> {
+pub(super) struct SphereCluster<'a> {
     pub spheres: Cow<'a, [Vertex]>,
-    pub deviation: Deviation,
+    pub lod: LodError,
 }
 
-/// Hands each group to `store`, with the deviation of what replaces it. That is infinite where it
+/// Hands each group to `store`, with the error of what replaces it. That is infinite where it
 /// would be more than `useful_error`.
 pub(super) fn for_each_group(
     spheres: &[Vertex],
     useful_error: Option<f32>,
-    mut store: impl FnMut(&[Cluster], Deviation),
+    mut store: impl FnMut(&[SphereCluster], LodError),
 ) {
-    fn original(spheres: &mut [Vertex]) -> Cluster<'_> {
-        let deviation = Deviation { error: 0.0, bounds: bounds_of(spheres) };
-        Cluster { spheres: Cow::Borrowed(spheres), deviation }
+    fn original(spheres: &mut [Vertex]) -> SphereCluster<'_> {
+        let lod = LodError { error: 0.0, bounds: bounds_of(spheres) };
+        SphereCluster { spheres: Cow::Borrowed(spheres), lod }
     }
     let mut spheres = spheres.to_vec();
-    let mut round: Vec<Cluster> = split(&mut spheres).into_par_iter().map(original).collect();
+    let mut round: Vec<SphereCluster> = split(&mut spheres).into_par_iter().map(original).collect();
     while !round.is_empty() {
-        let groups = spatial_chunks(&mut round, GROUP_CLUSTERS, &|c| c.deviation.bounds.center);
+        let groups = spatial_chunks(&mut round, GROUP_CLUSTERS, &|c| c.lod.bounds.center);
         let results: Vec<_> = groups.par_iter().map(|group| replace(group, useful_error)).collect();
         let mut next = Vec::new();
-        for (group, (deviation, replacement)) in groups.into_iter().zip(results) {
-            store(group, deviation);
+        for (group, (lod, replacement)) in groups.into_iter().zip(results) {
+            store(group, lod);
             next.extend(replacement);
         }
         round = next;
@@ -64,19 +64,18 @@ fn split(spheres: &mut [Vertex]) -> Vec<&mut [Vertex]> {
     spatial_chunks(spheres, spheres.len().div_ceil(count).next_multiple_of(MERGED), &center)
 }
 
-fn replace(group: &[Cluster], useful_error: Option<f32>) -> (Deviation, Vec<Cluster<'static>>) {
-    let bounds = Ball::around(group.iter().map(|cluster| cluster.deviation.bounds));
-    let inherited = group.iter().map(|cluster| cluster.deviation.error).fold(0.0, f32::max);
+fn replace(
+    group: &[SphereCluster],
+    useful_error: Option<f32>,
+) -> (LodError, Vec<SphereCluster<'static>>) {
     let thin = |limit| {
         let all = group.iter().flat_map(|cluster| cluster.spheres.iter().copied());
         thinned(all.collect()).filter(|&(_, error)| error <= limit)
     };
-    let Some((mut spheres, error)) = useful_error.and_then(thin) else {
-        return (Deviation { error: f32::INFINITY, bounds }, Vec::new());
-    };
-    let deviation = Deviation::after(inherited, error, bounds);
-    let cluster = |spheres: &mut [Vertex]| Cluster { spheres: spheres.to_vec().into(), deviation };
-    (deviation, split(&mut spheres).into_iter().map(cluster).collect())
+    let (spheres, error) = useful_error.and_then(thin).unzip();
+    let lod = LodError::after(group.iter().map(|cluster| cluster.lod), error);
+    let cluster = |spheres: &mut [Vertex]| SphereCluster { spheres: spheres.to_vec().into(), lod };
+    (lod, split(&mut spheres.unwrap_or_default()).into_iter().map(cluster).collect())
 }
 
 /// Half as many spheres or fewer, and their error. A few are not worth it.

@@ -1,20 +1,20 @@
 //! The last word of a [`ClusterNode`](farhaze_glsl::octree::ClusterNode).
 
-use crate::build::handover::Stage;
+use crate::prepare::lod_plan::Transition;
 
-/// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and hand-over (8).
+/// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and transition (8).
 #[derive(Clone, Copy)]
 pub(crate) struct Tag(pub u32);
 
 impl Tag {
     const IS_CLUSTER: u32 = 1 << 23;
 
-    pub fn node(children: usize, stage: Stage) -> Self {
-        Self(children as u32 | u32::from(stage.0) << 24)
+    pub fn node(children: usize, transition: Transition) -> Self {
+        Self(children as u32 | u32::from(transition.0) << 24)
     }
 
-    pub fn cluster(primitives: usize, bin: u32, stage: Stage) -> Self {
-        Self(Self::node(primitives, stage).0 | bin << 16 | Self::IS_CLUSTER)
+    pub fn cluster(primitives: usize, bin: u32, transition: Transition) -> Self {
+        Self(Self::node(primitives, transition).0 | bin << 16 | Self::IS_CLUSTER)
     }
 
     pub fn count(self) -> u32 {
@@ -29,7 +29,7 @@ impl Tag {
         self.0 & Self::IS_CLUSTER != 0
     }
 
-    pub fn stage(self) -> Stage {
-        Stage((self.0 >> 24) as u8)
+    pub fn transition(self) -> Transition {
+        Transition((self.0 >> 24) as u8)
     }
 }

@@ -3,19 +3,19 @@
 use farhaze_glsl::octree::{BIN_COUNT, ClusterNode, SURFACE_SPHERES, Vertex};
 use rayon::prelude::*;
 
-use super::clusters::{Batch, Cluster, Clusters, Deviation, meshlet_bounds};
+use super::clusters::{Batch, Cluster, Clusters, LodError, meshlet_bounds};
 use super::spheres;
 use super::tag::Tag;
 use crate::bounds::{Ball, spatial_chunks};
-use crate::build::handover::{Handover, Stage};
-use crate::build::soup::{MATERIAL_BITS, Soup};
 use crate::pool::{Pool, texels_of};
+use crate::prepare::lod_plan::{LodPlan, Transition};
+use crate::prepare::merged::{MATERIAL_BITS, MergedModel};
 
 const CHILDREN: usize = 8;
 
 /// What a view needs to know of a prototype's geometry to size its lists.
 #[derive(Default)]
-pub(crate) struct GeometrySummary {
+pub(crate) struct ClusterTreeInfo {
     /// The address of the tree's root.
     pub root: u32,
     /// Nodes on the longest path, the cluster included; 0 if there is no geometry.
@@ -29,7 +29,7 @@ pub(crate) struct GeometrySummary {
 struct Subtree {
     node: ClusterNode,
     bounds: Ball,
-    deviation: Deviation,
+    lod: LodError,
     depth: u32,
 }
 
@@ -38,55 +38,55 @@ type Packed = (Pool, Subtree);
 
 /// Writes the tree to `head`, and vertices and indices to `bulk`.
 pub(crate) fn pack(
-    soup: &Soup,
+    model: &MergedModel,
     clusters: &Clusters,
-    handover: &Handover,
+    plan: &LodPlan,
     simplify: bool,
     head: &mut Pool,
     bulk: &mut Pool,
-) -> GeometrySummary {
-    let mut summary = GeometrySummary::default();
+) -> ClusterTreeInfo {
+    let mut tree = ClusterTreeInfo::default();
     let mut store = |(data, mut leaf): Packed| {
         bulk.align(texels_of::<Vertex>());
         leaf.node.vertices = bulk.push(&data.0);
         leaf.node.first += leaf.node.vertices;
-        summary.clusters[Tag(leaf.node.tag).bin() as usize] += 1;
+        tree.clusters[Tag(leaf.node.tag).bin() as usize] += 1;
         leaf
     };
     let mut subtrees = Vec::new();
     for groups in clusters.groups.chunks(256) {
         let packed: Vec<Vec<Packed>> = groups
             .par_iter()
-            .map(|group| group.clusters.iter().map(|c| triangles(soup, group.batch, c)).collect())
+            .map(|group| group.clusters.iter().map(|c| triangles(model, group.batch, c)).collect())
             .collect();
         for (group, packed) in groups.iter().zip(packed) {
             let leaves: Vec<Subtree> = packed.into_iter().map(&mut store).collect();
-            subtrees.push(parent(&leaves, group.deviation, head));
+            subtrees.push(parent(&leaves, group.lod, head));
         }
     }
-    let stage = handover.of_spheres;
-    let useful_error = simplify.then(|| handover.useful_error(stage));
-    spheres::for_each_group(&soup.spheres, useful_error, |group, deviation| {
-        let leaves: Vec<Subtree> = group.iter().map(|c| store(of_spheres(c, stage))).collect();
-        subtrees.push(parent(&leaves, deviation, head));
+    let transition = plan.of_spheres;
+    let useful_error = simplify.then(|| plan.useful_error(transition));
+    spheres::for_each_group(&model.spheres, useful_error, |group, lod| {
+        let leaves: Vec<Subtree> = group.iter().map(|c| store(of_spheres(c, transition))).collect();
+        subtrees.push(parent(&leaves, lod, head));
     });
     if !subtrees.is_empty() {
         let root = join(&mut subtrees, head);
-        (summary.root, summary.depth) = (head.push(&[root.node]), root.depth);
+        (tree.root, tree.depth) = (head.push(&[root.node]), root.depth);
     }
-    summary
+    tree
 }
 
-fn subtree(bounds: Ball, deviation: Deviation, first: u32, Tag(tag): Tag) -> Subtree {
+fn subtree(bounds: Ball, lod: LodError, first: u32, Tag(tag): Tag) -> Subtree {
     let node = ClusterNode {
         bounds: bounds.to_array(),
-        error_bounds: deviation.bounds.to_array(),
-        error: deviation.error,
+        error_bounds: lod.bounds.to_array(),
+        error: lod.error,
         first,
         vertices: 0,
         tag,
     };
-    Subtree { node, bounds, deviation, depth: 1 }
+    Subtree { node, bounds, lod, depth: 1 }
 }
 
 fn leaf<'a>(
@@ -94,37 +94,40 @@ fn leaf<'a>(
     count: usize,
     batch: Batch,
     bounds: Ball,
-    own: Deviation,
+    own: LodError,
 ) -> Packed {
     let staged =
-        |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.stage.0) << MATERIAL_BITS, ..*v };
+        |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.transition.0) << MATERIAL_BITS, ..*v };
     let mut data = Pool::default();
     data.push(&vertices.map(staged).collect::<Vec<_>>());
-    let leaf = subtree(bounds, own, data.end(), Tag::cluster(count, batch.bin, batch.stage));
+    let leaf = subtree(bounds, own, data.end(), Tag::cluster(count, batch.bin, batch.transition));
     (data, leaf)
 }
 
-fn triangles(soup: &Soup, batch: Batch, Cluster { meshlet, deviation }: &Cluster) -> Packed {
-    let vertices = meshlet.vertices.iter().map(|&vertex| &soup.vertices[vertex as usize]);
-    let bounds = meshlet_bounds(soup, meshlet);
-    let mut packed = leaf(vertices, meshlet.corners.len() / 3, batch, bounds, *deviation);
+fn triangles(model: &MergedModel, batch: Batch, Cluster { meshlet, lod }: &Cluster) -> Packed {
+    let vertices = meshlet.vertices.iter().map(|&vertex| &model.vertices[vertex as usize]);
+    let bounds = meshlet_bounds(model, meshlet);
+    let mut packed = leaf(vertices, meshlet.corners.len() / 3, batch, bounds, *lod);
     packed.0.push(&meshlet.corners.iter().map(|&corner| u32::from(corner)).collect::<Vec<_>>());
     packed
 }
 
-fn of_spheres(spheres::Cluster { spheres, deviation }: &spheres::Cluster, stage: Stage) -> Packed {
-    let batch = Batch { bin: 3 * SURFACE_SPHERES, stage };
-    leaf(spheres.iter(), spheres.len(), batch, spheres::bounds_of(spheres), *deviation)
+fn of_spheres(
+    spheres::SphereCluster { spheres, lod }: &spheres::SphereCluster,
+    transition: Transition,
+) -> Packed {
+    let batch = Batch { bin: 3 * SURFACE_SPHERES, transition };
+    leaf(spheres.iter(), spheres.len(), batch, spheres::bounds_of(spheres), *lod)
 }
 
 /// Stores `children`, and returns the node above them.
-fn parent(children: &[Subtree], deviation: Deviation, head: &mut Pool) -> Subtree {
+fn parent(children: &[Subtree], lod: LodError, head: &mut Pool) -> Subtree {
     let first = head.push(&children.iter().map(|child| child.node).collect::<Vec<_>>());
     let bounds = Ball::around(children.iter().map(|child| child.bounds));
-    let stages = children.iter().map(|child| Tag(child.node.tag).stage());
-    let tag = Tag::node(children.len(), stages.fold(Stage::default(), Stage::later));
+    let transitions = children.iter().map(|child| Tag(child.node.tag).transition());
+    let tag = Tag::node(children.len(), transitions.fold(Transition::default(), Transition::later));
     let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
-    Subtree { depth, ..subtree(bounds, deviation, first, tag) }
+    Subtree { depth, ..subtree(bounds, lod, first, tag) }
 }
 
 /// One tree over `subtrees`. Like errors go together, so that distance rejects whole branches.
@@ -134,16 +137,16 @@ fn join(subtrees: &mut [Subtree], head: &mut Pool) -> Subtree {
     }
     let limit = CHILDREN.pow((subtrees.len() - 1).ilog(CHILDREN));
     let extent = Ball::around(subtrees.iter().map(|subtree| subtree.bounds)).radius;
-    let octave = |subtree: &Subtree| (subtree.deviation.error / extent).clamp(1e-9, 1.0).log2();
+    let octave = |subtree: &Subtree| (subtree.lod.error / extent).clamp(1e-9, 1.0).log2();
     subtrees.sort_by(|a, b| octave(b).total_cmp(&octave(a)));
     let mixed = octave(&subtrees[0]) - octave(&subtrees[subtrees.len() / 2]) > 3.0;
     let (coarse, fine) = subtrees.split_at_mut(if mixed { limit } else { 0 });
     let mut chunks = spatial_chunks(fine, limit, &|subtree| subtree.bounds.center);
     chunks.extend(mixed.then_some(coarse));
     let children: Vec<Subtree> = chunks.into_iter().map(|chunk| join(chunk, head)).collect();
-    let deviation = Deviation {
-        error: children.iter().map(|child| child.deviation.error).fold(0.0, f32::max),
-        bounds: Ball::around(children.iter().map(|child| child.deviation.bounds)),
+    let lod = LodError {
+        error: children.iter().map(|child| child.lod.error).fold(0.0, f32::max),
+        bounds: Ball::around(children.iter().map(|child| child.lod.bounds)),
     };
-    parent(&children, deviation, head)
+    parent(&children, lod, head)
 }

@@ -1,18 +1,17 @@
 //! A scene on the device.
 
-mod layout;
 mod streamed;
 
 use farhaze_vk_core::{Buffer, Gpu, Image, Recorder, Resource, Sampler, TexelBuffer, vk};
 
-pub(crate) use self::layout::Layout;
 use crate::error::{Error, within};
 use crate::materials::{MaterialFeatures, MaterialTable};
 use crate::model::Instance;
 use crate::pool::{Pool, Texel};
 use crate::prototype::Prototype;
-use crate::stream::{PageTable, Stream};
-use crate::world::{Extent, Moving, World};
+use crate::scene_pools::{ScenePools, most_texels};
+use crate::stream::{PageTable, Streamer};
+use crate::world::{Moving, World, WorldInfo};
 
 /// Prototypes, their textures and their instances, on the device. Any number of [`View`](crate::View)s
 /// may draw it.
@@ -22,9 +21,9 @@ pub struct Hierarchy {
     atlases: [Image; 2],
     pages: PageTable,
     /// Present if the pools hold pages rather than whole prototypes.
-    stream: Option<Stream>,
+    stream: Option<Streamer>,
     moving: Moving,
-    pub(crate) extent: Extent,
+    pub(crate) info: WorldInfo,
     pub(crate) materials: MaterialFeatures,
     pub(crate) classic: bool,
 }
@@ -40,21 +39,21 @@ impl Hierarchy {
     }
 
     fn whole(gpu: &Gpu, prototypes: &[Prototype], world: World) -> Result<Self, Error> {
-        let World { pool, extent, crowds, instance_count } = world;
-        extent.check()?;
+        let World { pool, info, crowds, instance_count } = world;
+        info.check()?;
         let all = prototypes.iter().chain(&crowds).collect();
-        let Layout { pool, world, materials, classic } =
-            Layout::new(all, pool, MaterialTable::default())?;
-        let summaries = prototypes.iter().map(|prototype| prototype.summary);
+        let ScenePools { pool, world, materials, classic } =
+            ScenePools::new(all, pool, MaterialTable::default())?;
+        let infos = prototypes.iter().map(|prototype| prototype.info).collect();
         Ok(Self {
-            moving: Moving::new(summaries, extent, instance_count, world.end()),
+            moving: Moving::new(infos, info, instance_count, world.end()),
             prototypes: upload(gpu, "octree/prototypes", &pool, pool.end())?,
             world: upload(gpu, "octree/world", &world, world.end())?,
             atlases: materials.upload(gpu)?,
             pages: PageTable::new(gpu, 0)?,
             stream: None,
             materials: materials.features,
-            extent,
+            info,
             classic,
         })
     }
@@ -70,7 +69,7 @@ impl Hierarchy {
     /// If an instance names no prototype or cannot be inverted, or there is no room. The earlier
     /// ones then stay.
     pub fn set_moving(&mut self, rec: &mut Recorder, instances: &[Instance]) -> Result<(), Error> {
-        self.extent = self.moving.record(rec, &mut self.world, instances)?;
+        self.info = self.moving.record(rec, &mut self.world, instances)?;
         Ok(())
     }
 
@@ -99,12 +98,6 @@ impl Hierarchy {
             requests,
         ]
     }
-}
-
-/// The most texels in one pool.
-pub(crate) fn most_texels(gpu: &Gpu) -> u64 {
-    let allocated = gpu.info().max_allocation / size_of::<Texel>() as u64;
-    u64::from(gpu.info().limits.max_texel_buffer_elements).min(allocated).min(layout::MOST_TEXELS)
 }
 
 /// A buffer of `texels` that begins with `pool`.

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use farhaze_vk_core::{Gpu, Recorder};
 
-use super::{Hierarchy, Layout, most_texels, upload};
+use super::{Hierarchy, upload};
 use crate::error::Error;
 use crate::fhz::{self, Reader, Writer};
+use crate::materials::MaterialFeatures;
 use crate::pool::Texel;
 use crate::prototype::Prototype;
-use crate::stream::{Archive, Archiver, Need, PageTable, Stream, Targets};
+use crate::scene_pools::{ScenePools, most_texels};
+use crate::stream::{Archive, Archiver, Need, PageTable, PageTargets, Streamer};
 use crate::world::{Moving, World};
 
 /// A streamed hierarchy needs two calls in each frame, which do nothing on any other:
@@ -36,19 +38,20 @@ impl Hierarchy {
     /// the budget or the device.
     pub fn open(gpu: &Gpu, reader: Arc<Reader>, budget: u64) -> Result<Self, Error> {
         let mut archive = Archive::read(&reader)?;
-        let (stream, atlases) = Stream::new(gpu, reader, &mut archive, budget)?;
+        let (stream, atlases) = Streamer::new(gpu, reader, &mut archive, budget)?;
         let world_texels = archive.world_texels();
-        let Archive { pool, world, extent, summaries, instance_count, .. } = archive;
+        let Archive { pool, world, infos, directory, .. } = archive;
+        let (info, textures) = (directory.info, directory.textures);
         Ok(Self {
-            moving: Moving::new(summaries, extent, instance_count, world_texels),
+            moving: Moving::new(infos, info, directory.instance_count, world_texels),
             prototypes: upload(gpu, "octree/prototypes", &pool, stream.pool_texels)?,
             world: upload(gpu, "octree/world", &world, world_texels)?,
             atlases,
             pages: PageTable::new(gpu, stream.page_count)?,
             stream: Some(stream),
-            materials: archive.materials,
-            extent,
-            classic: archive.classic,
+            materials: MaterialFeatures { emissive: directory.emissive != 0, textures },
+            info,
+            classic: directory.classic != 0,
         })
     }
 
@@ -63,7 +66,7 @@ impl Hierarchy {
         world: World,
         budget: u64,
     ) -> Result<Self, Error> {
-        let [pool, total] = Layout::estimate_bytes(prototypes, &world);
+        let [pool, total] = ScenePools::estimate_bytes(prototypes, &world);
         if total <= budget && pool <= most_texels(gpu) * size_of::<Texel>() as u64 {
             return Self::whole(gpu, prototypes, world);
         }
@@ -74,14 +77,17 @@ impl Hierarchy {
         Self::open(gpu, Arc::new(Reader::new(writer.finish()?)?), budget)
     }
 
-    fn streaming(&mut self) -> Option<(&mut Stream, Targets<'_>)> {
+    fn streaming(&mut self) -> Option<(&mut Streamer, PageTargets<'_>)> {
         let (pool, atlases, table) = (self.prototypes.buffer(), &self.atlases, &self.pages);
-        Some((self.stream.as_mut()?, Targets { pool, world: self.world.buffer(), atlases, table }))
+        Some((
+            self.stream.as_mut()?,
+            PageTargets { pool, world: self.world.buffer(), atlases, table },
+        ))
     }
 
     /// The prototypes whose cubes stand in for instances that have not come.
     pub(crate) fn stand_ins(&self) -> &[u32] {
-        self.stream.as_ref().map_or(&[], Stream::stand_ins)
+        self.stream.as_ref().map_or(&[], Streamer::stand_ins)
     }
 
     /// Uploads up to 8 MiB of the pages that have been read, and 32 MiB of instances, and starts to
@@ -115,14 +121,13 @@ impl Hierarchy {
     /// Starts to read what finished frames have asked for, and says whether any page is on its
     /// way. If so, another frame will show more.
     pub fn poll_pages(&mut self) -> bool {
-        self.stream.as_mut().is_some_and(Stream::is_busy)
+        self.stream.as_mut().is_some_and(Streamer::is_busy)
     }
 
     /// If it is streamed: how many of its pages are on the device, and how many it has.
     pub fn pages(&self) -> Option<[u64; 2]> {
-        self.stream
-            .as_ref()
-            .map(|stream| [stream.resident_pages(), stream.page_count].map(|count| count as u64))
+        let stream = self.stream.as_ref()?;
+        Some([stream.resident_pages() as u64, stream.page_count as u64])
     }
 
     /// How many pages have been uploaded so far.

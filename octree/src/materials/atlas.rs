@@ -52,11 +52,8 @@ impl AtlasShape {
 
     pub fn desc(self, format: vk::Format) -> ImageDesc {
         let pages = [self.0, self.0.div_ceil(ROW_PAGES)].map(|count| count.min(ROW_PAGES) as u32);
-        ImageDesc::array(
-            format,
-            pages.map(|count| count * STRIDE),
-            self.0.div_ceil(LAYER_PAGES) as u32,
-        )
+        let layers = self.0.div_ceil(LAYER_PAGES) as u32;
+        ImageDesc::array(format, pages.map(|count| count * STRIDE), layers)
     }
 
     /// Where a page is in any of them.
@@ -74,7 +71,7 @@ pub(crate) struct AtlasPage {
     pub coarser: Option<u32>,
 }
 
-struct Entry {
+struct AtlasTexture {
     image: Arc<Image>,
     wrap: [Wrap; 2],
     role: Role,
@@ -82,7 +79,7 @@ struct Entry {
     mips: Vec<Texel>,
 }
 
-impl Entry {
+impl AtlasTexture {
     fn first_page(&self) -> u32 {
         self.mips[self.mips.len() - 1][2]
     }
@@ -107,12 +104,12 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Atlas {
-    entries: Vec<Entry>,
+pub(super) struct TextureAtlas {
+    entries: Vec<AtlasTexture>,
     index: FxHashMap<(usize, [Wrap; 2], Role), usize>,
 }
 
-impl Atlas {
+impl TextureAtlas {
     /// Numbers a new texture's pages from `next_page`, and returns the record of each level.
     pub fn add(&mut self, texture: &Texture, role: Role, next_page: &mut u32) -> &[Texel] {
         let key = (Arc::as_ptr(&texture.image).addr(), texture.wrap, role);
@@ -123,12 +120,8 @@ impl Atlas {
                 (*first, *across) = (*next_page, width.div_ceil(ATLAS_PAGE_SIDE));
                 *next_page = first.saturating_add(*across * height.div_ceil(ATLAS_PAGE_SIDE));
             }
-            self.entries.push(Entry {
-                image: texture.image.clone(),
-                wrap: texture.wrap,
-                role,
-                mips,
-            });
+            let (image, wrap) = (texture.image.clone(), texture.wrap);
+            self.entries.push(AtlasTexture { image, wrap, role, mips });
             self.entries.len() - 1
         });
         &self.entries[index].mips

@@ -10,7 +10,7 @@ use farhaze_glsl::octree::{
 };
 use farhaze_vk_core::{Gpu, Image, vk};
 
-use self::atlas::Atlas;
+use self::atlas::TextureAtlas;
 pub(crate) use self::atlas::{AtlasPage, AtlasShape, PAGE_BYTES};
 use self::mips::Role;
 use crate::error::Error;
@@ -43,7 +43,7 @@ pub(crate) const ATLASES: [(&str, vk::Format); 2] = [
 
 #[derive(Default)]
 pub(crate) struct MaterialTable {
-    atlases: [Atlas; 2],
+    atlases: [TextureAtlas; 2],
     /// The number of each atlas's next page. If they are streamed, the first serves both.
     next_pages: [u32; 2],
     is_paged: bool,

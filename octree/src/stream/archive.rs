@@ -6,18 +6,18 @@ use bytemuck::{Pod, Zeroable};
 use farhaze_glsl::octree::{CULL_PASSES, InstanceTree, MOST_NESTING, MOST_TREES, PrototypeHeader};
 use rayon::prelude::*;
 
-use super::crowded::{self, Crowded};
+use super::deferred::{self, DeferredTrees};
 use super::paginate::paginate;
 use super::residency::Page;
 use super::{ARENAS, BULK};
 use crate::error::{Error, within};
 use crate::fhz::{self, Reader, Span, Writer, check, chunk};
-use crate::hierarchy::Layout;
-use crate::materials::{MaterialFeatures, MaterialTable};
+use crate::materials::MaterialTable;
 use crate::model::Instance;
 use crate::pool::{Pool, Texel, texels_of};
-use crate::prototype::{Prototype, Summary};
-use crate::world::{Extent, World};
+use crate::prototype::{Prototype, PrototypeInfo};
+use crate::scene_pools::ScenePools;
+use crate::world::{World, WorldInfo};
 
 /// Changes with the meaning of anything that this module stores, prototypes apart.
 const VERSION: u32 = 2;
@@ -34,19 +34,19 @@ fn section_name() -> String {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Directory {
-    extent: Extent,
+pub(crate) struct Directory {
+    pub info: WorldInfo,
     pool: Span,
     world: Span,
-    crowded: crowded::Stored,
-    summaries: Span,
+    pub(super) deferred: deferred::DeferredSpan,
+    infos: Span,
     pages: Span,
     /// The pages that each page needs, one list after another.
     needs: Span,
-    instance_count: u32,
-    classic: u32,
-    emissive: u32,
-    textures: [u32; 5],
+    pub instance_count: u32,
+    pub classic: u32,
+    pub emissive: u32,
+    pub textures: [u32; 5],
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -66,7 +66,7 @@ struct PageRecord {
 pub struct Archiver {
     /// Each prototype without its bulk, and with only the cubes that world cubes are baked from.
     heads: Vec<Prototype>,
-    outlines: Vec<Prototype>,
+    coarse: Vec<Prototype>,
     pages: Vec<PageRecord>,
     needs: Vec<u32>,
 }
@@ -90,16 +90,10 @@ impl Archiver {
             self.note(page, writer.append(&chunk)?);
         }
         let (members, materials) = (prototype.members.clone(), prototype.materials.clone());
-        let mut paged = Prototype {
-            summary: prototype.summary,
-            head,
-            bulk: Pool::default(),
-            members,
-            materials,
-        };
+        let mut paged = Prototype { head, bulk: Pool::default(), members, materials, ..*prototype };
         paged.set_header(PrototypeHeader { bulk: first, ..prototype.header() });
         self.heads.push(paged);
-        self.outlines.push(prototype.outline());
+        self.coarse.push(prototype.coarse_copy());
         Ok(())
     }
 
@@ -112,7 +106,7 @@ impl Archiver {
         writer: &mut Writer<impl Write + Seek>,
         members: &[Instance],
     ) -> Result<(), Error> {
-        self.add(writer, &Prototype::group(&self.outlines, members)?)
+        self.add(writer, &Prototype::group(&self.coarse, members)?)
     }
 
     fn note(&mut self, Page { arena, size, pinned, needs }: Page, offset: u64) {
@@ -130,7 +124,7 @@ impl Archiver {
         writer: &mut Writer<impl Write + Seek>,
         instances: &[Instance],
     ) -> Result<(), Error> {
-        let world = World::new(&self.outlines, instances)?;
+        let world = World::new(&self.coarse, instances)?;
         self.finish_with(writer, world)
     }
 
@@ -139,14 +133,14 @@ impl Archiver {
         writer: &mut Writer<impl Write + Seek>,
         mut world: World,
     ) -> Result<(), Error> {
-        world.extent.check()?;
-        let summaries: Vec<Summary> = self.heads.iter().map(|head| head.summary).collect();
+        world.info.check()?;
+        let infos: Vec<PrototypeInfo> = self.heads.iter().map(|head| head.info).collect();
         for crowd in &world.crowds {
             self.add(writer, crowd)?;
         }
         let materials = MaterialTable::paged_from(self.pages.len() as u32);
-        let crowded = Crowded::split_off(&mut world.pool, world.extent.tree_count);
-        let layout = Layout::new(self.heads.iter().collect(), world.pool, materials)?;
+        let deferred = DeferredTrees::split_off(&mut world.pool, world.info.tree_count);
+        let layout = ScenePools::new(self.heads.iter().collect(), world.pool, materials)?;
         for (atlas, pages) in layout.materials.pages() {
             let chunks: Vec<_> = pages.par_iter().map(|page| chunk::pack(&page.texels)).collect();
             for (page, chunk) in pages.iter().zip(chunks) {
@@ -156,11 +150,11 @@ impl Archiver {
         }
         within("pages", self.pages.len() as u64, MOST_PAGES)?;
         let directory = Directory {
-            extent: world.extent,
-            crowded: crowded.write(writer, &layout.world)?,
+            info: world.info,
+            deferred: deferred.write(writer, &layout.world)?,
             pool: writer.write(&layout.pool.0)?,
             world: writer.write(&layout.world.0)?,
-            summaries: writer.write::<u8>(bytemuck::cast_slice(&summaries))?,
+            infos: writer.write::<u8>(bytemuck::cast_slice(&infos))?,
             pages: writer.write(&self.pages)?,
             needs: writer.write(&self.needs)?,
             instance_count: world.instance_count,
@@ -179,12 +173,8 @@ impl Archiver {
 pub(crate) struct Archive {
     pub pool: Pool,
     pub world: Pool,
-    pub extent: Extent,
-    pub summaries: Vec<Summary>,
-    pub instance_count: u32,
-    pub classic: bool,
-    pub materials: MaterialFeatures,
-    pub(super) crowded: crowded::Stored,
+    pub infos: Vec<PrototypeInfo>,
+    pub directory: Directory,
     pub(super) pages: Vec<Page>,
     pub(super) offsets: Vec<u64>,
 }
@@ -196,34 +186,28 @@ impl Archive {
 
     /// The size of the world's pool, once its crowded trees have come.
     pub fn world_texels(&self) -> u32 {
-        self.world.end().saturating_add(self.crowded.texel_count() as u32)
+        self.world.end().saturating_add(self.directory.deferred.texel_count() as u32)
     }
 
     pub fn read(reader: &Reader) -> Result<Self, fhz::Error> {
         let span = reader.section(&section_name()).ok_or(fhz::Error::OtherBake)?;
-        let [directory] = reader.read_structs::<Directory>(span)?[..] else {
-            return Err(fhz::Error::Damaged("its hierarchy has no directory".into()));
-        };
+        let directory: Directory = reader.read_struct(span)?;
         let records: Vec<PageRecord> = reader.read(directory.pages)?;
-        let Directory { extent, emissive, textures, .. } = directory;
-        directory.crowded.check()?;
+        let info = directory.info;
+        directory.deferred.check()?;
         let archive = Self {
-            crowded: directory.crowded,
+            directory,
             pool: Pool(reader.read(directory.pool)?),
             world: Pool(reader.read(directory.world)?),
-            extent,
-            summaries: reader.read_structs(directory.summaries)?,
-            instance_count: directory.instance_count,
-            classic: directory.classic != 0,
-            materials: MaterialFeatures { emissive: emissive != 0, textures },
+            infos: reader.read_structs(directory.infos)?,
             pages: pages(&records, &reader.read(directory.needs)?)?,
             offsets: records.iter().map(|record| record.offset).collect(),
         };
-        let depths = archive.summaries.iter().map(|s| (s.census.cull_passes, s.census.nesting));
-        let mut depths = depths.chain([(extent.cull_passes, extent.nesting)]);
+        let depths = archive.infos.iter().map(|s| (s.totals.cull_passes, s.totals.nesting));
+        let mut depths = depths.chain([(info.cull_passes, info.nesting)]);
         let is_shallow =
             depths.all(|(passes, nesting)| passes < CULL_PASSES && nesting <= MOST_NESTING);
-        check(is_shallow && extent.tree_count < MOST_TREES, "its hierarchy is too deep")?;
+        check(is_shallow && info.tree_count < MOST_TREES, "its hierarchy is too deep")?;
         let has_trees = archive.world.end() >= MOST_TREES * texels_of::<InstanceTree>();
         check(has_trees && archive.pool.end() > 0, "its hierarchy is cut short")?;
         Ok(archive)
@@ -242,12 +226,8 @@ fn pages(records: &[PageRecord], mut all_needs: &[u32]) -> Result<Vec<Page>, fhz
         };
         let needs = all_needs.split_off(..record.need_count as usize)?;
         let is_sound = arena < ARENAS && is_sized && needs.iter().all(is_earlier);
-        (is_sound && (needs.is_empty() || !pinned)).then(|| Page {
-            arena,
-            size,
-            pinned,
-            needs: needs.to_vec(),
-        })
+        let page = Page { arena, size, pinned, needs: needs.to_vec() };
+        (is_sound && (needs.is_empty() || !pinned)).then_some(page)
     };
     let pages: Option<_> = records.iter().enumerate().map(page).collect();
     pages.ok_or_else(|| fhz::Error::Damaged("its list of pages makes no sense".into()))

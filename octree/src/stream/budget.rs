@@ -5,8 +5,8 @@ use farhaze_vk_core::{Gpu, Image};
 use super::residency::Page;
 use super::{ARENAS, BULK, unit_bytes};
 use crate::error::{Error, within};
-use crate::hierarchy::most_texels;
 use crate::materials::{ATLASES, AtlasShape};
+use crate::scene_pools::most_texels;
 
 /// Drivers pad images, so the atlases are planned as if the budget were this much smaller.
 const UNPADDED_SHARE: f64 = 15.0 / 16.0;

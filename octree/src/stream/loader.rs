@@ -12,12 +12,12 @@ use crate::fhz::{self, Reader, Span};
 
 const MOST_THREADS: usize = 4;
 
-type Outcome = Result<Vec<u32>, fhz::Error>;
+type ReadResult = Result<Vec<u32>, fhz::Error>;
 
 pub(super) struct Read {
     pub page: u32,
     pub bytes: u64,
-    outcome: Arc<OnceLock<Outcome>>,
+    outcome: Arc<OnceLock<ReadResult>>,
 }
 
 impl Read {
@@ -26,19 +26,19 @@ impl Read {
     }
 
     /// The page's words, once they have been read.
-    pub fn wait(&self) -> &Outcome {
+    pub fn wait(&self) -> &ReadResult {
         self.outcome.wait()
     }
 }
 
-pub(super) struct Loader {
+pub(super) struct PageLoader {
     reader: Arc<Reader>,
     offsets: Vec<u64>,
     threads: ThreadPool,
     pub reads: VecDeque<Read>,
 }
 
-impl Loader {
+impl PageLoader {
     pub fn new(reader: Arc<Reader>, offsets: Vec<u64>) -> Result<Self, fhz::Error> {
         let threads = ThreadPoolBuilder::new()
             .num_threads(rayon::current_num_threads().min(MOST_THREADS))
@@ -63,7 +63,7 @@ impl Loader {
     }
 }
 
-fn words<T: fhz::Item>(reader: &Reader, offset: u64, bytes: u64) -> Outcome {
+fn words<T: fhz::Item>(reader: &Reader, offset: u64, bytes: u64) -> ReadResult {
     let items = reader.read::<T>(Span { offset, items: bytes / size_of::<T>() as u64 })?;
     Ok(bytemuck::cast_vec(items))
 }

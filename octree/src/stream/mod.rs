@@ -6,7 +6,7 @@
 
 mod archive;
 mod budget;
-mod crowded;
+mod deferred;
 mod loader;
 mod paginate;
 mod residency;
@@ -21,11 +21,11 @@ use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder};
 
 pub(crate) use self::archive::Archive;
 pub use self::archive::Archiver;
-use self::crowded::Arrival;
-use self::loader::Loader;
+use self::deferred::DeferredUpload;
+use self::loader::PageLoader;
 use self::residency::{NEEDED, Residency};
 pub(crate) use self::table::PageTable;
-use self::upload::Upload;
+use self::upload::PageUpload;
 use crate::error::Error;
 use crate::fhz::{self, Reader};
 use crate::materials::PAGE_BYTES;
@@ -58,31 +58,31 @@ pub enum Need {
 }
 
 /// Where pages go.
-pub(crate) struct Targets<'a> {
+pub(crate) struct PageTargets<'a> {
     pub pool: &'a Buffer,
     pub world: &'a Buffer,
     pub atlases: &'a [Image; 2],
     pub table: &'a PageTable,
 }
 
-struct Report {
+struct Feedback {
     urgencies: Readback,
     need: Need,
     frame: u64,
 }
 
-pub(crate) struct Stream {
+pub(crate) struct Streamer {
     residency: Residency,
-    loader: Loader,
-    crowded: Option<Arrival>,
+    loader: PageLoader,
+    deferred: Option<DeferredUpload>,
     /// The texels of the pool, and the address at which its arena begins.
     pub pool_texels: u32,
     bulk_start: u32,
     pub page_count: usize,
-    reports: VecDeque<Report>,
+    feedback: VecDeque<Feedback>,
     /// Frames begun, and the last one that has been heard from.
     frame: u64,
-    heard_frame: u64,
+    feedback_frame: u64,
     /// Pages that have been placed so far.
     pub arrivals: u64,
     /// The first failure, until it is taken.
@@ -90,7 +90,7 @@ pub(crate) struct Stream {
     has_failed: bool,
 }
 
-impl Stream {
+impl Streamer {
     /// Takes the archive's list of pages, reads those that are always resident, and makes the atlases.
     pub fn new(
         gpu: &Gpu,
@@ -111,27 +111,30 @@ impl Stream {
             pages.iter_mut().for_each(|page| (page.pinned, page.needs) = (true, Vec::new()));
         }
 
-        let mut loader = Loader::new(reader.clone(), std::mem::take(&mut archive.offsets))?;
-        (0..)
-            .zip(&pages)
-            .filter(|(_, page)| page.pinned)
-            .for_each(|(i, page)| loader.start(i, page));
+        let mut loader = PageLoader::new(reader.clone(), std::mem::take(&mut archive.offsets))?;
+        let pinned = (0..).zip(&pages).filter(|(_, page)| page.pinned);
+        pinned.for_each(|(number, page)| loader.start(number, page));
         let (page_count, mut residency) = (pages.len(), Residency::new(pages, &capacities));
         for read in &loader.reads {
             residency.begin(read.page);
             read.wait().as_ref().map_err(copy_of)?;
         }
-        let (address, first_crowd) = (archive.world.end(), archive.summaries.len() as u32);
+        let (address, first_crowd) = (archive.world.end(), archive.infos.len() as u32);
         let stream = Self {
-            crowded: Arrival::start(reader, archive.crowded, address, first_crowd)?,
+            deferred: DeferredUpload::start(
+                reader,
+                archive.directory.deferred,
+                address,
+                first_crowd,
+            )?,
             residency,
             loader,
             pool_texels: bulk_start + capacities[BULK],
             bulk_start,
             page_count,
-            reports: VecDeque::new(),
+            feedback: VecDeque::new(),
             frame: 0,
-            heard_frame: 0,
+            feedback_frame: 0,
             arrivals: 0,
             failure: None,
             has_failed: false,
@@ -140,7 +143,7 @@ impl Stream {
     }
 
     /// Begins a frame.
-    pub fn advance(&mut self, rec: &mut Recorder, targets: &Targets) -> Result<(), Error> {
+    pub fn advance(&mut self, rec: &mut Recorder, targets: &PageTargets) -> Result<(), Error> {
         self.frame += 1;
         self.start_reads(0.0);
         self.upload_instances(rec, targets, false);
@@ -156,14 +159,14 @@ impl Stream {
     ) -> Result<(), Error> {
         if !self.residency.is_complete() {
             let urgencies = rec.read_buffer(&table.requests)?;
-            self.reports.push_back(Report { urgencies, need, frame: self.frame });
+            self.feedback.push_back(Feedback { urgencies, need, frame: self.frame });
             rec.fill_buffer(&table.requests, 0);
         }
         Ok(())
     }
 
     /// Reads and uploads all that finished frames needed, as far as it fits.
-    pub fn catch_up(&mut self, gpu: &Gpu, targets: &Targets) -> Result<(), Error> {
+    pub fn catch_up(&mut self, gpu: &Gpu, targets: &PageTargets) -> Result<(), Error> {
         while self.awaits_instances() {
             gpu.run(|rec| self.upload_instances(rec, targets, true))?;
         }
@@ -184,16 +187,16 @@ impl Stream {
 
     /// The world cubes that must show at every distance, for want of their instances.
     pub fn stand_ins(&self) -> &[u32] {
-        self.crowded.as_ref().map_or(&[], |arrival| &arrival.stand_ins)
+        self.deferred.as_ref().map_or(&[], |arrival| &arrival.stand_ins)
     }
 
     fn awaits_instances(&self) -> bool {
-        self.crowded.as_ref().is_some_and(Arrival::is_under_way)
+        self.deferred.as_ref().is_some_and(DeferredUpload::is_under_way)
     }
 
-    fn upload_instances(&mut self, rec: &mut Recorder, targets: &Targets, waits: bool) {
-        match self.crowded.as_mut().map(|arrival| arrival.upload(rec, targets.world, waits)) {
-            Some(Ok(true)) => (self.crowded, self.arrivals) = (None, self.arrivals + 1),
+    fn upload_instances(&mut self, rec: &mut Recorder, targets: &PageTargets, waits: bool) {
+        match self.deferred.as_mut().map(|arrival| arrival.upload(rec, targets.world, waits)) {
+            Some(Ok(true)) => (self.deferred, self.arrivals) = (None, self.arrivals + 1),
             Some(Err(error)) => self.fail(&error),
             _ => {}
         }
@@ -207,7 +210,7 @@ impl Stream {
 
     /// Starts to read the chosen pages of at least this urgency. Says if any read is under way.
     fn start_reads(&mut self, least_urgency: f32) -> bool {
-        self.hear();
+        self.take_feedback();
         if self.residency.is_complete() {
             return false;
         }
@@ -226,12 +229,12 @@ impl Stream {
         bytes > 0
     }
 
-    fn hear(&mut self) {
+    fn take_feedback(&mut self) {
         while let Some(urgencies) =
-            self.reports.front().and_then(|first| first.urgencies.get::<f32>())
+            self.feedback.front().and_then(|first| first.urgencies.get::<f32>())
         {
-            let Report { need, frame, .. } = self.reports.pop_front().expect("it was just read");
-            if std::mem::replace(&mut self.heard_frame, frame) != frame {
+            let Feedback { need, frame, .. } = self.feedback.pop_front().expect("it was just read");
+            if std::mem::replace(&mut self.feedback_frame, frame) != frame {
                 self.residency.fade();
             }
             let weigh = |urgency: f32| match need {
@@ -239,14 +242,19 @@ impl Stream {
                 Need::Shadows => urgency,
                 Need::Soon => 0.9 * urgency / (urgency + NEEDED),
             };
-            self.residency.hear(urgencies.into_iter().map(weigh));
+            self.residency.take_feedback(urgencies.into_iter().map(weigh));
         }
     }
 
     /// Uploads a frame's share of what has been read, or `waits` for all that is being read.
-    fn upload(&mut self, rec: &mut Recorder, targets: &Targets, waits: bool) -> Result<(), Error> {
+    fn upload(
+        &mut self,
+        rec: &mut Recorder,
+        targets: &PageTargets,
+        waits: bool,
+    ) -> Result<(), Error> {
         let before = self.arrivals;
-        let mut upload = Upload::new(targets, self.bulk_start);
+        let mut upload = PageUpload::new(targets, self.bulk_start);
         while let Some(read) = self.loader.reads.pop_front_if(|read| {
             let is_due = read.is_done() && upload.bytes + read.bytes <= FRAME_BYTES;
             waits || is_due || self.residency.page(read.page).pinned

@@ -5,7 +5,7 @@
 //! are resident always form a crack-free surface, and missing cubes are replaced by the next best.
 
 use farhaze_glsl::octree::{
-    BLOCK_SIDE, ClusterNode, Level, PAGE_OFFSET_BITS, ROOT_CLUSTER, SURFACE_SPHERES, Vertex,
+    BLOCK_SIDE, ClusterNode, CubeLevel, PAGE_OFFSET_BITS, ROOT_CLUSTER, SURFACE_SPHERES, Vertex,
 };
 use nalgebra::Vector3;
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use crate::bounds::spatial_chunks;
 use crate::error::{Error, within};
 use crate::geometry::Tag;
 use crate::pool::{Pool, Texel, texels_of};
-use crate::prototype::{Prototype, block_counts};
+use crate::prototype::{Prototype, block_counts, block_place, has_bricks};
 
 /// A page of cubes is closed once it has this many texels.
 const CUBE_PAGE_TEXELS: u32 = 3072;
@@ -27,7 +27,7 @@ const FALLBACK_LEVELS: usize = farhaze_glsl::octree::FALLBACK_LEVELS as usize;
 
 /// A page that is not yet in a file.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct PageDraft {
     pub texels: Pool,
     /// Earlier pages of the same prototype.
     pub needs: Vec<u32>,
@@ -36,7 +36,7 @@ pub(super) struct Draft {
 }
 
 /// A prototype's pages, coarser before finer, and its head with addresses in them.
-pub(super) fn paginate(prototype: &Prototype) -> Result<(Pool, Vec<Draft>), Error> {
+pub(super) fn paginate(prototype: &Prototype) -> Result<(Pool, Vec<PageDraft>), Error> {
     let (groups, levels) = (groups(prototype), prototype.levels().collect::<Vec<_>>());
     let blocks: Vec<_> = levels.iter().map(|level| blocks(&prototype.head, level)).collect();
     let of_clusters = groups.iter().flat_map(|group| &group.clusters).map(|(_, c)| c.vertices);
@@ -46,24 +46,24 @@ pub(super) fn paginate(prototype: &Prototype) -> Result<(Pool, Vec<Draft>), Erro
     starts.sort_unstable();
     let allowance = (prototype.bulk.0.len() / PINNED_SHARE).max(PINNED_TEXELS);
     let (head, pages) = (prototype.head.clone(), Vec::new());
-    let mut cutter = Cutter { bulk: &prototype.bulk.0, starts, allowance, head, pages };
-    cutter.cut_geometry(&groups)?;
-    cutter.cut_cubes(&levels, blocks)?;
-    for page in &mut cutter.pages {
+    let mut paginator = Paginator { bulk: &prototype.bulk.0, starts, allowance, head, pages };
+    paginator.cut_geometry(&groups)?;
+    paginator.cut_cubes(&levels, blocks)?;
+    for page in &mut paginator.pages {
         page.texels.align(texels_of::<Vertex>());
         page.needs.sort_unstable();
         page.needs.dedup();
     }
-    Ok((cutter.head, cutter.pages))
+    Ok((paginator.head, paginator.pages))
 }
 
 /// Clusters that are replaced together, with their addresses in the head.
-struct Group {
+struct PackedGroup {
     node: ClusterNode,
     clusters: Vec<(u32, ClusterNode)>,
 }
 
-impl Group {
+impl PackedGroup {
     fn is_root(&self) -> bool {
         self.node.error == f32::INFINITY
     }
@@ -71,18 +71,18 @@ impl Group {
     /// Whether it is triangles of a surface, which cubes would replace badly from near.
     fn is_solid(&self) -> bool {
         let tag = Tag(self.clusters[0].1.tag);
-        tag.stage().is_solid() && tag.bin() / 3 != SURFACE_SPHERES
+        tag.transition().is_solid() && tag.bin() / 3 != SURFACE_SPHERES
     }
 }
 
 /// What a group shares with the clusters that replace it, given any cluster of either.
 fn identity(node: &ClusterNode, cluster: &ClusterNode) -> ([u32; 4], u32, u32, u8) {
     let tag = Tag(cluster.tag);
-    (node.error_bounds.map(f32::to_bits), node.error.to_bits(), tag.bin(), tag.stage().0)
+    (node.error_bounds.map(f32::to_bits), node.error.to_bits(), tag.bin(), tag.transition().0)
 }
 
 /// Coarser groups come before those that they replace.
-fn groups(prototype: &Prototype) -> Vec<Group> {
+fn groups(prototype: &Prototype) -> Vec<PackedGroup> {
     let (head, root) = (&prototype.head, prototype.header().clusters);
     let mut pending: Vec<ClusterNode> = (root != 0).then(|| head.read(root)).into_iter().collect();
     let mut groups = Vec::new();
@@ -91,7 +91,7 @@ fn groups(prototype: &Prototype) -> Vec<Group> {
             (0..Tag(node.tag).count()).map(|i| node.first + i * texels_of::<ClusterNode>());
         let children: Vec<(u32, ClusterNode)> = addresses.map(|at| (at, head.read(at))).collect();
         if Tag(children[0].1.tag).is_cluster() {
-            groups.push(Group { node, clusters: children });
+            groups.push(PackedGroup { node, clusters: children });
         } else {
             pending.extend(children.into_iter().map(|(_, child)| child));
         }
@@ -103,34 +103,33 @@ fn groups(prototype: &Prototype) -> Vec<Group> {
 }
 
 /// A block that has bricks.
-struct Block {
+struct FullBlock {
     place: Vector3<u32>,
     /// Its entry in the head, and its data in the bulk.
     entry: u32,
     start: u32,
 }
 
-fn blocks(head: &Pool, level: &Level) -> Vec<Block> {
+fn blocks(head: &Pool, level: &CubeLevel) -> Vec<FullBlock> {
     let counts = block_counts(level);
     let block = |index: u32| {
-        let [low, high, start, _] = head.0[(level.blocks + index) as usize];
-        let place = Vector3::new(index, index / counts.x, index / counts.x / counts.y);
-        let place = place.zip_map(&counts, |place, count| place % count);
-        (low | high != 0).then_some(Block { place, entry: level.blocks + index, start })
+        let entry = level.blocks + index;
+        let (block, place) = (head.0[entry as usize], block_place(index, counts));
+        has_bricks(&block).then_some(FullBlock { place, entry, start: block[2] })
     };
     (0..counts.product()).filter_map(block).collect()
 }
 
-struct Cutter<'a> {
+struct Paginator<'a> {
     bulk: &'a [Texel],
     /// Where each cluster and block begins, in order. It ends where the next one begins.
     starts: Vec<u32>,
     allowance: usize,
     head: Pool,
-    pages: Vec<Draft>,
+    pages: Vec<PageDraft>,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> Paginator<'a> {
     fn data(&self, start: u32) -> &'a [Texel] {
         let end = self.starts[self.starts.partition_point(|&other| other <= start)];
         &self.bulk[start as usize..end as usize]
@@ -145,7 +144,7 @@ impl<'a> Cutter<'a> {
         Ok((page as u32) << PAGE_OFFSET_BITS | offset)
     }
 
-    fn cut_geometry(&mut self, groups: &[Group]) -> Result<(), Error> {
+    fn cut_geometry(&mut self, groups: &[PackedGroup]) -> Result<(), Error> {
         let root_texels = |only_solid: bool| -> usize {
             let roots = groups.iter().filter(|g| g.is_root() && (g.is_solid() || !only_solid));
             roots.flat_map(|root| &root.clusters).map(|(_, c)| self.data(c.vertices).len()).sum()
@@ -156,16 +155,14 @@ impl<'a> Cutter<'a> {
         for group in groups {
             let pinned = group.is_root() && (pins_all || pins_solid && group.is_solid());
             let mut fresh = || {
-                self.pages.push(Draft { pinned, ..Draft::default() });
+                self.pages.push(PageDraft { pinned, ..PageDraft::default() });
                 self.pages.len() - 1
             };
             // Groups that their replacements cannot tell apart must come and go together.
             let key = identity(&group.node, &group.clusters[0].1);
-            own_pages.push(if group.is_root() {
-                fresh()
-            } else {
-                *page_of.entry(key).or_insert_with(fresh)
-            });
+            let page =
+                if group.is_root() { fresh() } else { *page_of.entry(key).or_insert_with(fresh) };
+            own_pages.push(page);
         }
         for (group, page) in groups.iter().zip(own_pages) {
             for &(address, cluster) in &group.clusters {
@@ -188,7 +185,11 @@ impl<'a> Cutter<'a> {
         Ok(())
     }
 
-    fn cut_cubes(&mut self, levels: &[Level], blocks: Vec<Vec<Block>>) -> Result<(), Error> {
+    fn cut_cubes(
+        &mut self,
+        levels: &[CubeLevel],
+        blocks: Vec<Vec<FullBlock>>,
+    ) -> Result<(), Error> {
         let (first_page, mut so_far) = (self.pages.len(), 0);
         for (index, mut blocks) in blocks.into_iter().enumerate().rev() {
             so_far += blocks.iter().map(|block| self.data(block.start).len()).sum::<usize>();
@@ -199,7 +200,7 @@ impl<'a> Cutter<'a> {
             let mut is_open = pinned && self.pages.len() > first_page;
             for block in blocks {
                 if !is_open || self.pages[self.pages.len() - 1].texels.end() >= CUBE_PAGE_TEXELS {
-                    self.pages.push(Draft { pinned, ..Draft::default() });
+                    self.pages.push(PageDraft { pinned, ..PageDraft::default() });
                     is_open = true;
                 }
                 let page = self.pages.len() - 1;
@@ -214,7 +215,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// The pages of a `coarser` level, which is already cut, that hold the inside of a block.
-    fn pages_over(&self, block: &Block, level: &Level, coarser: &Level) -> Vec<u32> {
+    fn pages_over(&self, block: &FullBlock, level: &CubeLevel, coarser: &CubeLevel) -> Vec<u32> {
         let (counts, side) = (block_counts(coarser), BLOCK_SIDE as f32);
         let page_at = |corner: u32| {
             let within = Vector3::from_fn(|axis, _| 0.25 + 0.5 * (corner >> axis & 1) as f32);
@@ -223,8 +224,8 @@ impl<'a> Cutter<'a> {
             let place = (in_model - Vector3::from(coarser.origin)) / (side * coarser.cell);
             let place = place.zip_map(&counts, |place, count| (place as u32).min(count - 1));
             let entry = coarser.blocks + place.x + counts.x * (place.y + counts.y * place.z);
-            let [low, high, address, _] = self.head.0[entry as usize];
-            (low | high != 0).then_some(address >> PAGE_OFFSET_BITS)
+            let block = self.head.0[entry as usize];
+            has_bricks(&block).then_some(block[2] >> PAGE_OFFSET_BITS)
         };
         (0..8).filter_map(page_at).collect()
     }

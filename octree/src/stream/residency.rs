@@ -31,7 +31,7 @@ pub(super) struct Page {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum State {
+enum PageState {
     Absent,
     Reading,
     At(u32),
@@ -75,7 +75,7 @@ impl Arena {
 pub(super) struct Residency {
     pages: Vec<Page>,
     dependents: Vec<Vec<u32>>,
-    states: Vec<State>,
+    states: Vec<PageState>,
     urgencies: Vec<f32>,
     chosen: Vec<bool>,
     arenas: Vec<Arena>,
@@ -93,7 +93,7 @@ impl Residency {
             arenas[page.arena].total += u64::from(page.size);
             arenas[page.arena].pinned += u64::from(page.size) * u64::from(page.pinned);
         }
-        let (states, urgencies) = (vec![State::Absent; pages.len()], vec![0.0; pages.len()]);
+        let (states, urgencies) = (vec![PageState::Absent; pages.len()], vec![0.0; pages.len()]);
         let chosen = pages.iter().map(|page| page.pinned).collect();
         Self { pages, dependents, states, urgencies, chosen, arenas, resident: 0 }
     }
@@ -104,7 +104,7 @@ impl Residency {
 
     /// Where a page is in its arena.
     pub fn start(&self, page: u32) -> Option<u32> {
-        if let State::At(start) = self.states[page as usize] { Some(start) } else { None }
+        if let PageState::At(start) = self.states[page as usize] { Some(start) } else { None }
     }
 
     /// Whether every page is resident, and so will stay.
@@ -120,7 +120,7 @@ impl Residency {
     }
 
     /// Takes in an urgency for each page; 0 asks for nothing.
-    pub fn hear(&mut self, urgencies: impl Iterator<Item = f32>) {
+    pub fn take_feedback(&mut self, urgencies: impl Iterator<Item = f32>) {
         self.urgencies.iter_mut().zip(urgencies).for_each(|(known, new)| *known = known.max(new));
     }
 
@@ -146,31 +146,32 @@ impl Residency {
             let Page { arena, size, .. } = self.pages[index as usize];
             filled[arena] += u64::from(size);
             self.chosen[index as usize] = filled[arena] <= self.arenas[arena].limit(urgency);
-            self.chosen[index as usize] && self.states[index as usize] == State::Absent
+            self.chosen[index as usize] && self.states[index as usize] == PageState::Absent
         });
         wanted
     }
 
     /// Notes that an absent page is being read, unless one that it needs is not on its way.
     pub fn begin(&mut self, page: u32) -> bool {
-        let is_coming =
-            |&need: &u32| matches!(self.states[need as usize], State::Reading | State::At(_));
+        let is_coming = |&need: &u32| {
+            matches!(self.states[need as usize], PageState::Reading | PageState::At(_))
+        };
         let can_begin = self.page(page).needs.iter().all(is_coming);
         if can_begin {
-            self.states[page as usize] = State::Reading;
+            self.states[page as usize] = PageState::Reading;
         }
         can_begin
     }
 
     /// Never asks for this page again.
     pub fn fail(&mut self, page: u32) {
-        self.states[page as usize] = State::Unreadable;
+        self.states[page as usize] = PageState::Unreadable;
     }
 
     /// Finds room for a page that has been read, unless it is no longer of use. The `moves` must
     /// be made first.
     pub fn place(&mut self, page: u32, moves: &mut Vec<Move>) -> Option<u32> {
-        self.states[page as usize] = State::Absent;
+        self.states[page as usize] = PageState::Absent;
         let Page { arena, size, ref needs, .. } = self.pages[page as usize];
         if !self.chosen[page as usize] || needs.iter().any(|&need| self.start(need).is_none()) {
             return None;
@@ -179,7 +180,7 @@ impl Residency {
         let Arena { hand, behind, .. } = &mut self.arenas[arena];
         let start = std::mem::replace(hand, *hand + size);
         behind.push_back((page, start));
-        self.states[page as usize] = State::At(start);
+        self.states[page as usize] = PageState::At(start);
         self.resident += 1;
         Some(start)
     }
@@ -198,13 +199,13 @@ impl Residency {
                     arena.ahead = std::mem::take(&mut arena.behind);
                     (arena.hand, arena.is_sliding) = (0, turns > 1);
                 }
-                Some((page, start)) if self.states[page as usize] != State::At(start) => {}
+                Some((page, start)) if self.states[page as usize] != PageState::At(start) => {}
                 Some((page, _)) if !self.chosen[page as usize] => self.evict(page),
                 Some((page, from)) => {
                     let size = self.pages[page as usize].size;
                     let to = if arena.is_sliding { arena.hand } else { from };
                     moves.extend((to != from).then_some(Move { from, to, size }));
-                    self.states[page as usize] = State::At(to);
+                    self.states[page as usize] = PageState::At(to);
                     arena.behind.push_back((page, to));
                     arena.hand = to + size;
                 }
@@ -217,7 +218,7 @@ impl Residency {
         let mut pending = vec![page];
         while let Some(page) = pending.pop() {
             if self.start(page).is_some() {
-                self.states[page as usize] = State::Absent;
+                self.states[page as usize] = PageState::Absent;
                 self.resident -= 1;
                 pending.extend(&self.dependents[page as usize]);
             }
@@ -246,8 +247,9 @@ mod tests {
                 let (favourite, share) = (rng.u32(..400), rng.f32() * 0.2);
                 let mut urgency = || if rng.f32() < share { 1.0 + rng.f32() } else { 0.0 };
                 residency.fade();
-                residency
-                    .hear((0..400).map(|page| if page == favourite { 1e6 } else { urgency() }));
+                residency.take_feedback(
+                    (0..400).map(|page| if page == favourite { 1e6 } else { urgency() }),
+                );
                 for (page, _) in residency.plan() {
                     assert!(residency.begin(page));
                     let mut moves = Vec::new();
@@ -259,17 +261,14 @@ mod tests {
                     memory[start..][..pages[page as usize].size as usize].fill(page);
                 }
                 assert!(residency.plan().is_empty());
-                assert!(
-                    [0, 1, 2, 3, favourite].iter().all(|&page| residency.start(page).is_some())
-                );
+                let is_resident = |&page: &u32| residency.start(page).is_some();
+                assert!([0, 1, 2, 3, favourite].iter().all(is_resident));
                 for (index, page) in (0..).zip(&pages) {
                     let Some(start) = residency.start(index) else { continue };
+                    let units = &memory[start as usize..][..page.size as usize];
                     assert!(
-                        memory[start as usize..][..page.size as usize]
-                            .iter()
-                            .all(|&at| at == index)
+                        units.iter().all(|&at| at == index) && page.needs.iter().all(is_resident)
                     );
-                    assert!(page.needs.iter().all(|&need| residency.start(need).is_some()));
                 }
             }
         }

@@ -3,15 +3,15 @@
 use farhaze_vk_core::{Buffer, Recorder, Region};
 
 use super::residency::Move;
-use super::{ARENAS, BULK, Targets, unit_bytes};
+use super::{ARENAS, BULK, PageTargets, unit_bytes};
 use crate::error::Error;
 use crate::materials::AtlasShape;
 
 /// The most that goes through one staging buffer.
 const BATCH_WORDS: usize = 2 << 20;
 
-pub(super) struct Upload<'a> {
-    targets: &'a Targets<'a>,
+pub(super) struct PageUpload<'a> {
+    targets: &'a PageTargets<'a>,
     bulk_start: u32,
     /// What waits for each arena: pages of the atlases, and one run of the pool.
     words: [Vec<u32>; ARENAS],
@@ -21,8 +21,8 @@ pub(super) struct Upload<'a> {
     pub bytes: u64,
 }
 
-impl<'a> Upload<'a> {
-    pub fn new(targets: &'a Targets, bulk_start: u32) -> Self {
+impl<'a> PageUpload<'a> {
+    pub fn new(targets: &'a PageTargets, bulk_start: u32) -> Self {
         let (words, regions) = Default::default();
         Self { targets, bulk_start, words, regions, run_start: 0, bytes: 0 }
     }

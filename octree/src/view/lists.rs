@@ -11,41 +11,37 @@ use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
 use super::Geometry;
 use super::pipelines::{POINT_BIN, SPHERE_BIN, Variant};
 use crate::error::{Error, within};
-use crate::world::Extent;
+use crate::world::WorldInfo;
 
 const QUEUE_ENTRY_BYTES: u64 = 8;
 const PLACEMENT_BYTES: u64 = 64;
 const DRAW_BYTES: u64 = 4 * INDEXED_DRAW_WORDS as u64;
 const TILE_BYTES: u64 = 8;
-const BLENDED_FRAGMENT_BYTES: u64 = 28;
+const FRAGMENT_BYTES: u64 = 28;
 /// A bin starts with room for this many draws, or for all that it could be offered.
 const FIRST_DRAWS: u64 = 1 << 15;
 const FIRST_FULL_DRAWS: u64 = 1 << 20;
 
 /// How many entries each list has room for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Room {
+pub(super) struct Capacities {
     queue: u64,
     draws: [u64; BIN_COUNT as usize],
     placements: u64,
     blended: u64,
 }
 
-impl Room {
-    pub fn first(extent: &Extent, variant: &Variant, size: [u32; 2]) -> Self {
+impl Capacities {
+    pub fn first(info: &WorldInfo, variant: &Variant, size: [u32; 2]) -> Self {
         let most =
             if variant.options.geometry == Geometry::Full { FIRST_FULL_DRAWS } else { FIRST_DRAWS };
-        let total = extent.draws.into_iter().fold(0, u64::saturating_add);
+        let total = info.draws.into_iter().fold(0, u64::saturating_add);
         let blended =
             if variant.has_blending() { u64::from(size[0] * size[1]).min(1 << 21) } else { 0 };
-        let mut draws = extent.draws.map(|draws| draws.min(most));
+        let mut draws = info.draws.map(|draws| draws.min(most));
         draws[POINT_BIN] = if variant.bins[POINT_BIN] { draws[SPHERE_BIN] } else { 0 };
-        Self {
-            queue: total.min(2 * most) + 64,
-            placements: total.min(most / 4) + 64,
-            draws,
-            blended,
-        }
+        let [queue, placements] = [2 * most, most / 4].map(|most| total.min(most) + 64);
+        Self { queue, placements, draws, blended }
     }
 
     /// The room that would have held all that was offered, with some to spare; `None` if this did.
@@ -66,7 +62,7 @@ impl Room {
 }
 
 pub(super) struct Lists {
-    pub room: Room,
+    pub room: Capacities,
     pub counters: Buffer,
     pub draws: Buffer,
     pub lacks: Buffer,
@@ -78,7 +74,7 @@ pub(super) struct Lists {
 }
 
 impl Lists {
-    pub fn new(gpu: &Gpu, room: Room, size: [u32; 2]) -> Result<Self, Error> {
+    pub fn new(gpu: &Gpu, room: Capacities, size: [u32; 2]) -> Result<Self, Error> {
         let list = |name: &str, what, count: u64, bytes: u64| {
             within(what, count, u64::from(gpu.info().limits.max_storage_buffer_range) / bytes)?;
             Ok::<_, Error>(Buffer::new(gpu, &format!("octree/{name}"), count * bytes)?)
@@ -90,24 +86,16 @@ impl Lists {
         }
         let placements =
             list("placements", "instances in one view", room.placements, PLACEMENT_BYTES)?;
+        let format = vk::Format::R32G32B32A32_UINT;
         Ok(Self {
-            placements: TexelBuffer::new(
-                "octree/placements",
-                &placements,
-                vk::Format::R32G32B32A32_UINT,
-            )?,
+            placements: TexelBuffer::new("octree/placements", &placements, format)?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
             lacks: Buffer::zeroed(gpu, "octree/lacks", 4)?,
             draws: list("draws", "clusters in one view", room.draws.iter().sum(), DRAW_BYTES)?,
             queues: list("queues", "clusters in one view", room.queue, 3 * QUEUE_ENTRY_BYTES)?,
             other_camera: Buffer::new(gpu, "octree/other camera", size_of::<OtherCamera>() as u64)?,
             tiles: list("tiles", "tiles of pixels", tiles, TILE_BYTES)?,
-            fragments: list(
-                "fragments",
-                "blended fragments",
-                room.blended,
-                BLENDED_FRAGMENT_BYTES,
-            )?,
+            fragments: list("fragments", "blended fragments", room.blended, FRAGMENT_BYTES)?,
             room,
         })
     }

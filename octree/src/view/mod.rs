@@ -12,7 +12,7 @@ use std::sync::Arc;
 use farhaze_glsl::octree::{ViewConstants, ViewCounters};
 use farhaze_vk_core::{Camera, Image, Readback, Recorder, Resource};
 
-use self::lists::{Lists, Room};
+use self::lists::{Capacities, Lists};
 pub use self::pipelines::Pipelines;
 use self::pipelines::{PipelineSet, Variant};
 use self::targets::Targets;
@@ -83,9 +83,9 @@ pub struct View {
     last_camera: Option<Camera>,
     frozen: Option<Camera>,
     /// The counters of recordings that may not have finished, and the room that each had.
-    pending: VecDeque<(Readback, Room)>,
+    pending: VecDeque<(Readback, Capacities)>,
     statistics: Statistics,
-    wanted_room: Option<Room>,
+    wanted_room: Option<Capacities>,
 }
 
 impl View {
@@ -100,12 +100,8 @@ impl View {
         size: [u32; 2],
         options: ViewOptions,
     ) -> Result<Self, Error> {
-        Self::of(
-            pipelines,
-            hierarchy,
-            size,
-            Variant::new(&pipelines.gpu, hierarchy, options, false),
-        )
+        let gpu = &pipelines.gpu;
+        Self::of(pipelines, hierarchy, size, Variant::new(gpu, hierarchy, options, false))
     }
 
     fn of(
@@ -119,7 +115,7 @@ impl View {
             pipelines: pipelines.clone(),
             set: pipelines.get(variant)?,
             targets: Targets::new(gpu, size, &variant)?,
-            lists: Lists::new(gpu, Room::first(&hierarchy.extent, &variant, size), size)?,
+            lists: Lists::new(gpu, Capacities::first(&hierarchy.info, &variant, size), size)?,
             constants: ViewConstants::default(),
             last_camera: None,
             frozen: None,
@@ -155,7 +151,7 @@ impl View {
     ///
     /// # Errors
     /// As [`Self::record`].
-    pub fn scout(
+    pub fn prefetch(
         &mut self,
         rec: &mut Recorder,
         hierarchy: &Hierarchy,
@@ -194,12 +190,9 @@ impl View {
     }
 
     fn read_counters(&mut self) {
-        while let Some((counters, room)) = self
-            .pending
-            .front()
-            .and_then(|(copy, room)| Some((copy.get::<ViewCounters>()?[0], *room)))
-        {
-            self.pending.pop_front();
+        while let Some(counters) = self.pending.front().and_then(|(copy, _)| copy.get()) {
+            let (_, room) = self.pending.pop_front().expect("it was just read");
+            let counters: ViewCounters = counters[0];
             let [high, low] = counters.triangles.map(u64::from);
             let overflowed = self.statistics.overflowed || room.outgrown_by(&counters).is_some();
             self.statistics = Statistics {
@@ -208,11 +201,8 @@ impl View {
                 overflowed,
                 lacked_pages: self.statistics.lacked_pages || counters.lacked_pages != 0,
             };
-            self.wanted_room = self
-                .wanted_room
-                .unwrap_or(self.lists.room)
-                .outgrown_by(&counters)
-                .or(self.wanted_room);
+            let wanted = self.wanted_room.unwrap_or(self.lists.room);
+            self.wanted_room = wanted.outgrown_by(&counters).or(self.wanted_room);
         }
     }
 
@@ -231,12 +221,8 @@ impl View {
     }
 
     fn all_bindings<'a>(&'a self, hierarchy: &'a Hierarchy) -> Vec<(&'static str, Resource<'a>)> {
-        [
-            &hierarchy.bindings()[..],
-            &self.lists.bindings(),
-            &self.targets.bindings(),
-            &self.targets.layers(),
-        ]
-        .concat()
+        let (targets, lists) = (&self.targets, &self.lists);
+        [&hierarchy.bindings()[..], &lists.bindings(), &targets.bindings(), &targets.layers()]
+            .concat()
     }
 }

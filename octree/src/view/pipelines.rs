@@ -39,20 +39,20 @@ pub(super) struct Variant {
 
 impl Variant {
     pub fn new(gpu: &Gpu, hierarchy: &Hierarchy, options: ViewOptions, is_frozen: bool) -> Self {
-        let (info, mut bins) = (gpu.info(), hierarchy.extent.draws.map(|draws| draws > 0));
-        let has_points = info.optional.large_points && bins[SPHERE_BIN];
+        let (device, mut bins) = (gpu.info(), hierarchy.info.draws.map(|draws| draws > 0));
+        let has_points = device.optional.large_points && bins[SPHERE_BIN];
         bins[POINT_BIN] = has_points;
         Self {
             bins,
-            largest_point: if has_points { info.limits.point_size_range[1] } else { 0.0 },
+            largest_point: if has_points { device.limits.point_size_range[1] } else { 0.0 },
             options,
             is_frozen,
             materials: hierarchy.materials,
             classic: hierarchy.classic,
             is_paged: hierarchy.is_paged(),
-            has_crowds: hierarchy.extent.cubes > 1,
-            nesting: hierarchy.extent.nesting,
-            has_cubes: hierarchy.extent.cubes > 0 && options.geometry == Geometry::Auto,
+            has_crowds: hierarchy.info.cubes > 1,
+            nesting: hierarchy.info.nesting,
+            has_cubes: hierarchy.info.cubes > 0 && options.geometry == Geometry::Auto,
         }
     }
 
@@ -142,6 +142,7 @@ impl PipelineSet {
                 GraphicsPipeline::new(gpu, desc).map(MarchPipeline::Fragment)
             }
         };
+        let cubes = || compute(&glsl::TILES_COMP).and_then(|tiles| Ok((tiles, marcher()?)));
         let bins = (0..BIN_COUNT as usize).filter(|&bin| variant.bins[bin]);
         let resolve =
             if variant.samples() == 1 { &glsl::RESOLVE_ONE_COMP } else { &glsl::RESOLVE_FOUR_COMP };
@@ -150,11 +151,7 @@ impl PipelineSet {
             pyramid: variant.has_occlusion().then(|| compute(&glsl::PYRAMID_COMP)).transpose()?,
             draws: bins.map(draw).collect::<farhaze_vk_core::Result<_>>()?,
             resolve: compute(resolve)?,
-            cubes: if variant.has_cubes {
-                Some((compute(&glsl::TILES_COMP)?, marcher()?))
-            } else {
-                None
-            },
+            cubes: variant.has_cubes.then(cubes).transpose()?,
             variant,
         })
     }

@@ -34,10 +34,10 @@ impl View {
         coarseness: f32,
     ) -> Result<(), Error> {
         self.make_room(hierarchy)?;
-        let (extent, size) = (&hierarchy.extent, self.size());
-        let culling = constants(extent, self.frozen.as_ref().unwrap_or(camera), size, coarseness);
+        let (info, size) = (&hierarchy.info, self.size());
+        let culling = constants(info, self.frozen.as_ref().unwrap_or(camera), size, coarseness);
         self.constants =
-            ViewConstants { detail: culling.detail, ..constants(extent, camera, size, coarseness) };
+            ViewConstants { detail: culling.detail, ..constants(info, camera, size, coarseness) };
         let last_camera = self.last_camera.replace(*camera);
         let other = self.frozen.or(last_camera).unwrap_or(*camera);
         let other =
@@ -45,7 +45,7 @@ impl View {
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
         rec.pass("octree/cull", |rec| {
             rec.together(|rec| {
-                let mut counters = lists.empty_counters(extent.tree_count, size[1]);
+                let mut counters = lists.empty_counters(info.tree_count, size[1]);
                 for &prototype in hierarchy.stand_ins() {
                     // As `report_gap` would store a depth of zero.
                     (counters.gaps[(prototype % GAP_COUNT) as usize], counters.nearest_gap) =
@@ -61,7 +61,7 @@ impl View {
                     rec.fill_buffer(&self.targets.pyramid, NOT_BUILT);
                 }
             });
-            self.cull_round(rec, &bindings, culling, 0..extent.cull_passes);
+            self.cull_round(rec, &bindings, culling, 0..info.cull_passes);
         });
         Ok(())
     }
@@ -89,7 +89,7 @@ impl View {
                 let groups =
                     self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, pyramid_groups), 0);
                 rec.dispatch_indirect(pyramid, &bindings, &self.constants, groups);
-                let passes = CULL_PASSES..CULL_PASSES + hierarchy.extent.cull_passes;
+                let passes = CULL_PASSES..CULL_PASSES + hierarchy.info.cull_passes;
                 self.cull_round(rec, &bindings, self.constants, passes);
             });
             rec.pass("octree/draw again", |rec| {
@@ -140,10 +140,8 @@ impl View {
             });
         }
         if hierarchy.is_paged() {
-            rec.copy_buffer(
-                &lists.lacks,
-                lists.counter::<u32>(offset_of!(ViewCounters, lacked_pages), 0),
-            );
+            let lacked = lists.counter::<u32>(offset_of!(ViewCounters, lacked_pages), 0);
+            rec.copy_buffer(&lists.lacks, lacked);
             rec.fill_buffer(&lists.lacks, 0);
         }
         self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
@@ -153,19 +151,14 @@ impl View {
     fn cull_round(
         &self,
         rec: &mut Recorder,
-        bindings: &Bindings,
-        constants: ViewConstants,
+        all: &Bindings,
+        view: ViewConstants,
         passes: Range<u32>,
     ) {
+        let queues = offset_of!(ViewCounters, queues);
         for pass in passes {
-            let groups =
-                self.lists.counter::<WorkList>(offset_of!(ViewCounters, queues), pass as usize);
-            rec.dispatch_indirect(
-                &self.set.cull,
-                bindings,
-                &ViewConstants { pass, ..constants },
-                groups,
-            );
+            let groups = self.lists.counter::<WorkList>(queues, pass as usize);
+            rec.dispatch_indirect(&self.set.cull, all, &ViewConstants { pass, ..view }, groups);
         }
     }
 
@@ -191,12 +184,8 @@ impl View {
                 .then(|| self.lists.counter::<u32>(offset_of!(ViewCounters, draws), counter));
             let commands = self.lists.commands_of(*bin);
             let indices = (*bin != POINT_BIN).then(|| hierarchy.indices().into());
-            rec.draw(
-                pipeline,
-                bindings,
-                &self.constants,
-                Draw::Indirect { commands, indices, count },
-            );
+            let draw = Draw::Indirect { commands, indices, count };
+            rec.draw(pipeline, bindings, &self.constants, draw);
         }
     }
 }

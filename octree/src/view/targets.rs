@@ -24,14 +24,11 @@ impl Targets {
         let image = |name: &str, desc| Image::new(gpu, &format!("octree/{name}"), desc);
         let target = |format| ImageDesc::flat(format, size).attachment().samples(variant.samples());
         let layers = |format, size, count| ImageDesc::array(format, size, count).storage();
+        let plane = |format, size| ImageDesc::flat(format, size).storage();
+        let extras = |size, count| layers(vk::Format::R32G32_UINT, size, count);
         let extras = match variant.has_extras() {
-            true => image("layer extras", layers(vk::Format::R32G32_UINT, size, LAYER_COUNT)),
-            false => Image::with_data(
-                gpu,
-                "octree/no extras",
-                layers(vk::Format::R32G32_UINT, [1, 1], 1),
-                &[0_u64],
-            ),
+            true => image("layer extras", extras(size, LAYER_COUNT)),
+            false => Image::with_data(gpu, "octree/no extras", extras([1, 1], 1), &[0_u64]),
         };
         let heads_size = if variant.has_blending() { size } else { [1, 1] };
         let [columns, rows] = size.map(|side| u64::from(side.div_ceil(PYRAMID_SIDE)));
@@ -42,17 +39,11 @@ impl Targets {
             pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,
             geometry_surfaces: image("geometry surfaces", target(SURFACE_FORMAT))?,
             geometry_depths: image("geometry depths", target(DEPTH_FORMAT))?,
-            blended_heads: image(
-                "blended heads",
-                ImageDesc::flat(vk::Format::R32_UINT, heads_size).storage(),
-            )?,
+            blended_heads: image("blended heads", plane(vk::Format::R32_UINT, heads_size))?,
             first_surfaces: surfaces.layer(0)?,
             surfaces,
             extras: extras?,
-            opaque_depth: image(
-                "opaque depth",
-                ImageDesc::flat(vk::Format::R32_SFLOAT, size).storage(),
-            )?,
+            opaque_depth: image("opaque depth", plane(vk::Format::R32_SFLOAT, size))?,
         })
     }
 

@@ -1,27 +1,25 @@
 //! Instances, and the trees over them that rays and culling walk.
 
+mod bvh;
 mod group;
+mod leaf;
 mod moving;
-mod placed;
-mod tree;
 
 use std::collections::BTreeMap;
 
 use farhaze_glsl::octree::{BIN_COUNT, CULL_PASSES, InstanceTree, MOST_TREES};
 use nalgebra::{Matrix3x4, Point3};
 
-pub(crate) use self::group::build_group;
+use self::bvh::Bvh;
+pub(crate) use self::bvh::moved_by;
+use self::leaf::BvhLeaf;
+pub(crate) use self::leaf::split;
 pub(crate) use self::moving::Moving;
-pub(crate) use self::placed::split;
-use self::placed::{Kind, Placed};
-use self::tree::Tree;
-pub(crate) use self::tree::{Census, moved_by};
-use crate::cubes::Source;
+use crate::cubes::CoarseCubes;
 use crate::error::{Error, within};
 use crate::model::Instance;
 use crate::pool::{Pool, texels_of};
-use crate::prototype::Prototype;
-use crate::stored::{Opener, Sealer};
+use crate::prototype::{Prototype, read_bake, write_bake};
 
 /// Instances whose sizes differ by less than this share a tree: a large box spoils one of small ones.
 const SIZE_RATIO: f32 = 16.0;
@@ -33,7 +31,7 @@ const CROWD: usize = 1024;
 /// What a view needs to know of the instances.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub(crate) struct Extent {
+pub(crate) struct WorldInfo {
     /// Positions on the device are relative to this point.
     pub origin: [f64; 3],
     /// The most draws that each bin could be offered.
@@ -51,26 +49,23 @@ pub(crate) struct Extent {
     pub cubes: u32,
 }
 
-impl Extent {
+impl WorldInfo {
     pub fn check(&self) -> Result<(), Error> {
         within("passes of culling", self.cull_passes.into(), u64::from(CULL_PASSES) - 1)
     }
 
     /// Counts in a tree that is about to be stored.
-    fn add(&mut self, tree: &Tree) {
-        let (bounds, census) = (tree.bounds(), &tree.census);
+    fn add(&mut self, tree: &Bvh) {
+        let (bounds, totals) = (tree.bounds(), &tree.totals);
         self.half_size =
             bounds.low.abs().sup(&bounds.high.abs()).sup(&self.half_size.into()).into();
         self.smallest =
-            if self.tree_count == 0 { census.smallest } else { self.smallest.min(census.smallest) };
+            if self.tree_count == 0 { totals.smallest } else { self.smallest.min(totals.smallest) };
         self.tree_count += 1;
-        self.cull_passes = self.cull_passes.max(census.cull_passes);
-        self.nesting = self.nesting.max(census.nesting);
-        self.cubes = self.cubes.max(u32::from(census.cubes_from < f32::MAX) + census.has_crowds);
-        self.draws
-            .iter_mut()
-            .zip(census.draws)
-            .for_each(|(total, more)| *total = total.saturating_add(more));
+        self.cull_passes = self.cull_passes.max(totals.cull_passes);
+        self.nesting = self.nesting.max(totals.nesting);
+        self.cubes = self.cubes.max(u32::from(totals.cubes_from < f32::MAX) + totals.has_crowds);
+        self.draws = std::array::from_fn(|bin| self.draws[bin].saturating_add(totals.draws[bin]));
     }
 }
 
@@ -79,11 +74,15 @@ impl Extent {
 pub struct World {
     /// The records of its trees, then their boxes and instances.
     pub(crate) pool: Pool,
-    pub(crate) extent: Extent,
+    pub(crate) info: WorldInfo,
     /// The world cubes, as prototypes that are numbered after the host's.
     pub(crate) crowds: Vec<Prototype>,
     pub(crate) instance_count: u32,
 }
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Record(WorldInfo, u64);
 
 impl World {
     /// Builds on every core of the current rayon pool. It suits only these same `prototypes`.
@@ -91,26 +90,26 @@ impl World {
     /// # Errors
     /// If an instance names no prototype or cannot be inverted.
     pub fn new(prototypes: &[Prototype], instances: &[Instance]) -> Result<Self, Error> {
-        let kinds: Vec<_> = prototypes.iter().map(Kind::new).collect();
-        let origin = placed::middle(&kinds, instances)?;
-        let placed = placed::place_all(&kinds, instances, origin);
-        let largest = placed.iter().map(Placed::size).fold(0.0, f32::max);
+        let infos: Vec<_> = prototypes.iter().map(|prototype| prototype.info).collect();
+        let origin = leaf::middle(&infos, instances)?;
+        let placed = leaf::place_all(&infos, instances, origin);
+        let largest = placed.iter().map(BvhLeaf::size).fold(0.0, f32::max);
         // Small instances come first: they tend to stand in front of large ones, and let rays stop.
-        let mut classes: BTreeMap<i32, Vec<Placed>> = BTreeMap::new();
+        let mut classes: BTreeMap<i32, Vec<BvhLeaf>> = BTreeMap::new();
         for one in placed {
             let class = ((largest / one.size()).log(SIZE_RATIO) as i32).min(MOST_SIZES - 1);
             classes.entry(-class).or_default().push(one);
         }
-        let extent = Extent { origin: origin.into(), ..Extent::default() };
+        let info = WorldInfo { origin: origin.into(), ..WorldInfo::default() };
         let instance_count = instances.len() as u32;
-        let mut world = Self { pool: Pool::default(), extent, crowds: Vec::new(), instance_count };
+        let mut world = Self { pool: Pool::default(), info, crowds: Vec::new(), instance_count };
         world.pool.reserve(texels_of::<InstanceTree>() * MOST_TREES);
         let mut sources = None;
         for members in classes.into_values() {
-            let tree = Tree::new(&members, &tree::order(&members), &kinds);
+            let tree = Bvh::new(&members, &bvh::order(&members), &infos);
             let crowd = (members.len() >= CROWD).then(|| {
-                let sources: &Vec<_> =
-                    sources.get_or_insert_with(|| prototypes.iter().map(Source::new).collect());
+                let sources: &Vec<_> = sources
+                    .get_or_insert_with(|| prototypes.iter().map(CoarseCubes::new).collect());
                 group::crowd_cubes(&tree, sources)
             });
             match crowd.flatten() {
@@ -126,12 +125,8 @@ impl World {
 
     /// Bytes for a cache on this machine.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut sealer = Sealer::new();
-        sealer.value([self.instance_count, self.crowds.len() as u32]);
-        sealer.value(self.extent);
-        sealer.pool(&self.pool);
-        self.crowds.iter().for_each(|crowd| crowd.seal(&mut sealer));
-        sealer.finish()
+        let record = (self.info, self.instance_count.into());
+        write_bake("world", Record(record.0, record.1), &self.pool, &self.crowds)
     }
 
     /// The world that [`Self::to_bytes`] stored.
@@ -139,28 +134,25 @@ impl World {
     /// # Errors
     /// If the bytes are cut short or damaged, or are of another version.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let mut opener = Opener::new(bytes)?;
-        let [instance_count, crowd_count]: [u32; 2] = opener.value()?;
-        let (extent, pool) = (opener.value()?, opener.pool()?);
-        let crowds = (0..crowd_count).map(|_| Prototype::open(&mut opener, Vec::new()));
-        Ok(Self { pool, extent, crowds: crowds.collect::<Result<_, _>>()?, instance_count })
+        let (Record(info, count), pool, crowds) = read_bake("world", bytes)?;
+        Ok(Self { pool, info, crowds, instance_count: count as u32 })
     }
 
     /// The tree shows until pixels are `until` wide.
-    fn store(&mut self, tree: &Tree, until: f32) {
-        let record = InstanceTree { until, ..tree.store(&mut self.pool) };
-        self.pool.write(self.extent.tree_count * texels_of::<InstanceTree>(), &[record]);
-        self.extent.add(tree);
+    fn store(&mut self, tree: &Bvh, until: f32) {
+        let record = tree.store(&mut self.pool, until);
+        self.pool.write(self.info.tree_count * texels_of::<InstanceTree>(), &[record]);
+        self.info.add(tree);
     }
 
     fn add_crowd(&mut self, cubes: Prototype, prototype_count: usize) {
-        let kinds = [Kind::new(&cubes)];
+        let infos = [cubes.info];
         let instance = Instance { prototype: 0, world_from_model: Matrix3x4::identity() };
-        let placed = placed::place_all(&kinds, &[instance], Point3::origin());
-        let mut tree = Tree::new(&placed, &[0], &kinds);
+        let placed = leaf::place_all(&infos, &[instance], Point3::origin());
+        let mut tree = Bvh::new(&placed, &[0], &infos);
         tree.leaves[0].record.prototype = (prototype_count + self.crowds.len()) as u32;
         tree.leaves[0].record.id = u32::MAX;
-        tree.census.smallest = self.extent.smallest;
+        tree.totals.smallest = self.info.smallest;
         self.store(&tree, f32::MAX);
         self.crowds.push(cubes);
     }

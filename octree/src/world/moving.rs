@@ -3,23 +3,23 @@
 use farhaze_glsl::octree::InstanceTree;
 use farhaze_vk_core::{Buffer, Recorder, TexelBuffer, vk};
 
-use super::Extent;
-use super::placed::{self, Kind, Placed};
-use super::tree::{self, Tree, moved_by};
+use super::WorldInfo;
+use super::bvh::{self, Bvh, moved_by};
+use super::leaf::{self, BvhLeaf};
 use crate::bounds::Vec3;
 use crate::error::Error;
 use crate::model::Instance;
 use crate::pool::{Pool, Texel};
-use crate::prototype::Summary;
+use crate::prototype::PrototypeInfo;
 
 /// The tree is sorted afresh once its boxes have this many times the area that sorting gave them.
 const SPRAWL: f32 = 2.0;
 
 /// One tree at the end of the world's pool, which keeps the order of its leaves while that serves.
 pub(crate) struct Moving {
-    kinds: Vec<Option<Kind>>,
+    infos: Vec<PrototypeInfo>,
     /// What the fixed instances add up to, how many they are, and where their texels end.
-    fixed: Extent,
+    fixed: WorldInfo,
     first_id: u32,
     address: u32,
     order: Vec<u32>,
@@ -27,14 +27,8 @@ pub(crate) struct Moving {
 }
 
 impl Moving {
-    pub fn new(
-        summaries: impl IntoIterator<Item = Summary>,
-        fixed: Extent,
-        first_id: u32,
-        address: u32,
-    ) -> Self {
-        let kinds = summaries.into_iter().map(Kind::of).collect();
-        Self { kinds, fixed, first_id, address, order: Vec::new(), sorted_area: 0.0 }
+    pub fn new(infos: Vec<PrototypeInfo>, fixed: WorldInfo, first_id: u32, address: u32) -> Self {
+        Self { infos, fixed, first_id, address, order: Vec::new(), sorted_area: 0.0 }
     }
 
     /// Writes a tree over `instances` into `world`, which grows if it must.
@@ -43,14 +37,14 @@ impl Moving {
         rec: &mut Recorder,
         world: &mut TexelBuffer,
         instances: &[Instance],
-    ) -> Result<Extent, Error> {
+    ) -> Result<WorldInfo, Error> {
         let Some(tree) = self.tree(instances)? else { return Ok(self.fixed) };
-        let (mut extent, mut pool) = (self.fixed, Pool::default());
-        extent.add(&tree);
-        extent.check()?;
-        let record = moved_by(tree.store(&mut pool), self.address);
+        let (mut info, mut pool) = (self.fixed, Pool::default());
+        info.add(&tree);
+        info.check()?;
+        let record = moved_by(tree.store(&mut pool, f32::MAX), self.address);
         let start = u64::from(self.address) * size_of::<Texel>() as u64;
-        let bytes = size_of_val(&pool.0[..]) as u64;
+        let bytes = pool.bytes();
         if start + bytes > world.buffer().size() {
             let larger = Buffer::new(rec.gpu(), "octree/world", start + 2 * bytes)?;
             rec.copy_buffer(world.buffer().slice(..start), &larger);
@@ -59,17 +53,17 @@ impl Moving {
         let slot = u64::from(self.fixed.tree_count) * size_of::<InstanceTree>() as u64;
         rec.write_buffer(world.buffer(), slot, &[record]);
         rec.write_buffer(world.buffer(), start, &pool.0);
-        Ok(extent)
+        Ok(info)
     }
 
     /// Nothing, if there is nothing to draw.
-    fn tree(&mut self, instances: &[Instance]) -> Result<Option<Tree>, Error> {
-        placed::check_count(u64::from(self.first_id) + instances.len() as u64)?;
+    fn tree(&mut self, instances: &[Instance]) -> Result<Option<Bvh>, Error> {
+        leaf::check_count(u64::from(self.first_id) + instances.len() as u64)?;
         let mut placed = Vec::with_capacity(instances.len());
         for (index, instance) in instances.iter().enumerate() {
-            if let Some(kind) = placed::check(&self.kinds, index, instance)? {
+            if let Some(info) = leaf::check(&self.infos, index, instance)? {
                 let id = self.first_id + index as u32;
-                placed.push(Placed::new(id, instance, kind, self.fixed.origin.into()));
+                placed.push(BvhLeaf::new(id, instance, info, self.fixed.origin.into()));
             }
         }
         if placed.is_empty() {
@@ -79,10 +73,10 @@ impl Moving {
         let count = placed.len() as u32;
         self.order.retain(|&index| index < count);
         self.order.extend(self.order.len() as u32..count);
-        let mut tree = Tree::new(&placed, &self.order, &self.kinds);
+        let mut tree = Bvh::new(&placed, &self.order, &self.infos);
         if area(&tree) > SPRAWL * self.sorted_area {
-            self.order = tree::order(&placed);
-            tree = Tree::new(&placed, &self.order, &self.kinds);
+            self.order = bvh::order(&placed);
+            tree = Bvh::new(&placed, &self.order, &self.infos);
             self.sorted_area = area(&tree);
         }
         Ok(Some(tree))
@@ -90,7 +84,7 @@ impl Moving {
 }
 
 /// The nodes that a random ray through the root meets, on average.
-fn area(tree: &Tree) -> f32 {
+fn area(tree: &Bvh) -> f32 {
     let area = |size: Vec3| size.dot(&size.yzx());
     let nodes = &tree.boxes[1..=tree.leaves.len()];
     nodes.iter().map(|node| area(node.size())).sum::<f32>() / area(tree.bounds().size()).max(1e-30)

@@ -3,13 +3,12 @@
 
 use std::io::Cursor;
 use std::ops::Range;
-use std::sync::Arc;
 
 use farhaze_octree::fhz::{Error, Reader, Writer};
 use farhaze_octree::{Hierarchy, Pipelines};
 use farhaze_vk_core::testing::with_gpu;
 
-use crate::scene::{Eye, Scene, bush, from_above, hills};
+use crate::scene::{Observer, TestScene, bush, from_above, hills, reader};
 
 const HEADER_BYTES: usize = 40;
 const CHUNK_HEADER_BYTES: usize = 20;
@@ -73,11 +72,11 @@ fn chunks(file: &[u8]) -> Vec<Range<usize>> {
 #[test]
 fn fuzzed_files_with_true_checksums_are_refused_or_drawn() {
     let cases = std::env::var("FARHAZE_FUZZ_CASES").map_or(300, |cases| cases.parse().unwrap());
-    let scene = Scene::new(&[hills(24, 70), bush(300)]);
+    let scene = TestScene::new(&[hills(24, 70), bush(300)]);
     let (chunks, mut rng) = (chunks(&scene.file), fastrand::Rng::with_seed(5));
     with_gpu(|gpu| {
-        let mut eye =
-            Eye::new(&Pipelines::new(gpu), &Hierarchy::open(gpu, scene.reader(), 1 << 24)?);
+        let mut observer =
+            Observer::new(&Pipelines::new(gpu), &Hierarchy::open(gpu, scene.reader(), 1 << 24)?);
         let (mut refused, mut drawn) = (0, 0);
         for _ in 0..cases {
             let mut file = scene.file.clone();
@@ -91,10 +90,9 @@ fn fuzzed_files_with_true_checksums_are_refused_or_drawn() {
             let checksum = crc32fast::hash(&chunk[4..]);
             chunk[..4].copy_from_slice(&checksum.to_le_bytes());
             let draw = || -> Result<(), farhaze_octree::Error> {
-                let reader = Arc::new(Reader::new(Cursor::new(file))?);
-                let mut hierarchy = Hierarchy::open(gpu, reader, 1 << 24)?;
+                let mut hierarchy = Hierarchy::open(gpu, reader(file)?, 1 << 24)?;
                 for camera in [from_above(0.0, 0.0, 2.0), from_above(5.0, 0.0, 40.0)] {
-                    eye.try_look(gpu, &mut hierarchy, &camera)?;
+                    observer.try_look(gpu, &mut hierarchy, &camera)?;
                 }
                 Ok(())
             };

@@ -1,6 +1,9 @@
 //! Streamed hierarchies against whole ones, and damaged files.
 
 mod damage;
+#[allow(dead_code)]
+#[path = "../views/models.rs"]
+mod models;
 mod scene;
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
@@ -8,11 +11,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use farhaze_octree::fhz::Reader;
-use farhaze_octree::{Error, Hierarchy, Instance, Pipelines, World};
+use farhaze_octree::{Error, Hierarchy, Pipelines, World};
 use farhaze_vk_core::testing::with_gpu;
-use nalgebra::{Matrix3x4, Vector3};
 
-use self::scene::{Eye, SCENE, Scene, shots};
+use self::scene::{Observer, SCENE, TestScene, shots};
 
 fn least_budget(gpu: &farhaze_vk_core::Gpu) -> u64 {
     match Hierarchy::open(gpu, SCENE.reader(), 0) {
@@ -35,8 +37,9 @@ fn streaming_gives_the_whole_scenes_picture_and_no_holes_on_the_way() {
         assert!((SCENE.file.len() as u64) < whole.resident_bytes() * 2 / 3);
         assert!(streamed.resident_bytes() <= budget);
         assert!(starved.resident_bytes() <= whole.resident_bytes() / 30);
-        let mut eyes = [&streamed, &starved].map(|scene| Eye::new(&pipelines, scene));
-        let ([of_streamed, of_starved], mut of_whole) = (&mut eyes, Eye::plain(&pipelines, &whole));
+        let mut observers = [&streamed, &starved].map(|scene| Observer::new(&pipelines, scene));
+        let ([of_streamed, of_starved], mut of_whole) =
+            (&mut observers, Observer::plain(&pipelines, &whole));
 
         // The second lap finds that the first one's pages have been evicted.
         let mut laps = [0; 2];
@@ -66,10 +69,8 @@ fn streaming_gives_the_whole_scenes_picture_and_no_holes_on_the_way() {
         let camera = shots()[0].1;
         let truth = of_whole.look(gpu, &mut whole, &camera);
         while of_streamed.look(gpu, &mut streamed, &camera).lacked_pages {
-            assert!(
-                streamed.poll_pages()
-                    || !of_streamed.look(gpu, &mut streamed, &camera).lacked_pages
-            );
+            let is_coming = streamed.poll_pages();
+            assert!(is_coming || !of_streamed.look(gpu, &mut streamed, &camera).lacked_pages);
         }
         assert!(of_streamed.look(gpu, &mut streamed, &camera).matches(&truth));
         Ok(())
@@ -105,13 +106,13 @@ fn a_read_error_keeps_the_coarser_picture_and_is_reported_once() {
         let budget = 4 * least_budget(gpu);
         let mut hierarchy = Hierarchy::open(gpu, Arc::new(Reader::new(disk)?), budget)?;
         is_gone.store(true, Ordering::Relaxed);
-        let mut eye = Eye::new(&Pipelines::new(gpu), &hierarchy);
+        let mut observer = Observer::new(&Pipelines::new(gpu), &hierarchy);
         let mut errors = Vec::new();
         for (_, camera) in shots() {
-            let first = eye.look(gpu, &mut hierarchy, &camera);
+            let first = observer.look(gpu, &mut hierarchy, &camera);
             hierarchy.wait_for_pages(gpu)?;
             errors.extend(hierarchy.take_read_error().map(|error| error.to_string()));
-            assert!(eye.look(gpu, &mut hierarchy, &camera).nearest == first.nearest);
+            assert!(observer.look(gpu, &mut hierarchy, &camera).nearest == first.nearest);
         }
         assert_eq!(errors, ["the disk is gone"]);
         Ok(())
@@ -120,15 +121,9 @@ fn a_read_error_keeps_the_coarser_picture_and_is_reported_once() {
 
 #[test]
 fn world_cubes_stand_in_for_a_great_crowd_until_its_instances_have_come() {
-    let Scene { prototypes, .. } = Scene::new(&[scene::bush(2000)]);
-    let place = |i: u32| {
-        let mut world_from_model = Matrix3x4::identity();
-        world_from_model.set_column(
-            3,
-            &Vector3::new(i % 256, i / 65_536, i / 256 % 256).cast::<f64>().scale(0.1),
-        );
-        Instance { prototype: 0, world_from_model }
-    };
+    let TestScene { prototypes, .. } = TestScene::new(&[scene::bush(2000)]);
+    let place =
+        |i: u32| models::at(0, [i % 256, i / 65_536, i / 256 % 256].map(|c| 0.1 * f64::from(c)));
     let instances: Vec<_> = (0..1 << 17).map(place).collect();
     let world = World::new(&prototypes, &instances).unwrap();
     let (file, camera) =
@@ -136,16 +131,15 @@ fn world_cubes_stand_in_for_a_great_crowd_until_its_instances_have_come() {
     with_gpu(|gpu| {
         let (pipelines, budget) = (Pipelines::new(gpu), Hierarchy::default_budget(gpu));
         let mut whole = Hierarchy::within(gpu, &prototypes, world, budget)?;
-        let truth = Eye::plain(&pipelines, &whole).look(gpu, &mut whole, &camera);
+        let truth = Observer::plain(&pipelines, &whole).look(gpu, &mut whole, &camera);
         for is_damaged in [true, false] {
             let mut file = file.clone();
             // The instances are most of the file.
             let middle = file.len() / 2;
             file[middle] ^= u8::from(is_damaged);
-            let mut streamed =
-                Hierarchy::open(gpu, Arc::new(Reader::new(Cursor::new(file))?), budget)?;
+            let mut streamed = Hierarchy::open(gpu, scene::reader(file)?, budget)?;
             streamed.wait_for_pages(gpu)?;
-            let seen = Eye::plain(&pipelines, &streamed).look(gpu, &mut streamed, &camera);
+            let seen = Observer::plain(&pipelines, &streamed).look(gpu, &mut streamed, &camera);
             assert_eq!([seen.lacked_pages, streamed.take_read_error().is_some()], [is_damaged; 2]);
             assert!(seen.shows(&truth) > 0.97 && seen.matches(&truth) != is_damaged);
             assert!(!streamed.poll_pages());

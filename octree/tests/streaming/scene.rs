@@ -6,38 +6,38 @@ use std::sync::{Arc, LazyLock};
 use farhaze_octree::fhz::{Reader, Writer};
 use farhaze_octree::*;
 use farhaze_vk_core::{Camera, Gpu, Projection, Resource};
-use nalgebra::{Matrix3x4, Point3, Vector3};
+use nalgebra::{Point3, Vector3};
+
+use crate::models::{at, bake, cloud, lattice, model, sheet, textured};
 
 const SIZE: [u32; 2] = [64, 48];
 
-pub struct Scene {
+pub struct TestScene {
     pub prototypes: Vec<Prototype>,
     pub instances: Vec<Instance>,
     pub file: Vec<u8>,
 }
 
-impl Scene {
+impl TestScene {
     pub fn new(models: &[Model]) -> Self {
-        let options = BuildOptions { bake: Bake::Direct, ..BuildOptions::default() };
-        let build = |model| Prototype::build(model, &options).unwrap();
-        let prototypes: Vec<_> = models.iter().map(build).collect();
-        let place = |prototype: u32| {
-            let mut world_from_model = Matrix3x4::identity();
-            world_from_model[(0, 3)] = 10.0 * f64::from(prototype);
-            Instance { prototype, world_from_model }
-        };
+        let prototypes: Vec<_> = models.iter().map(|model| bake(model, Bake::Direct)).collect();
+        let place = |prototype: u32| at(prototype, [10.0 * f64::from(prototype), 0.0, 0.0]);
         let instances: Vec<_> = (0..models.len() as u32).map(place).collect();
         Self { file: archive(&prototypes, &instances), prototypes, instances }
     }
 
     pub fn reader(&self) -> Arc<Reader> {
-        Arc::new(Reader::new(Cursor::new(self.file.clone())).unwrap())
+        reader(self.file.clone()).unwrap()
     }
 }
 
+pub fn reader(file: Vec<u8>) -> Result<Arc<Reader>, Error> {
+    Ok(Arc::new(Reader::new(Cursor::new(file))?))
+}
+
 /// Textured hills at the origin, a bush at x = 10, and a sheet of beads at x = 20.
-pub static SCENE: LazyLock<Scene> =
-    LazyLock::new(|| Scene::new(&[hills(280, 1000), bush(12_000), beads(130)]));
+pub static SCENE: LazyLock<TestScene> =
+    LazyLock::new(|| TestScene::new(&[hills(280, 1000), bush(12_000), beads(130)]));
 
 pub fn archive(prototypes: &[Prototype], instances: &[Instance]) -> Vec<u8> {
     let mut writer = Writer::new(Cursor::new(Vec::new())).unwrap();
@@ -47,30 +47,12 @@ pub fn archive(prototypes: &[Prototype], instances: &[Instance]) -> Vec<u8> {
     writer.finish().unwrap().into_inner()
 }
 
-fn grid(side: u32) -> impl Iterator<Item = [f32; 2]> {
-    (0..side * side).map(move |i| [i % side, i / side].map(|step| step as f32 / (side - 1) as f32))
-}
-
 pub fn hills(side: u32, texels: u32) -> Model {
     let height =
         |u: f32, v: f32| 0.1 * (9.0 * u).sin() * (7.0 * v).cos() + 0.002 * (260.0 * u * v).sin();
-    let corners = (0..side * (side - 1)).filter(|i| i % side != side - 1);
-    let pattern =
-        (0..texels * texels).map(|i| [i % texels, i / texels, i % 7 * 40, 255].map(|c| c as u8));
-    let image = Arc::new(Image { width: texels, height: texels, texels: pattern.collect() });
-    let mesh = Mesh {
-        positions: grid(side).map(|[u, v]| [2.0 * u - 1.0, height(u, v), 2.0 * v - 1.0]).collect(),
-        uvs: grid(side).collect(),
-        triangles: corners
-            .flat_map(|i| [[i, i + side, i + 1], [i + 1, i + side, i + side + 1]])
-            .collect(),
-        material: Arc::new(Material {
-            base_color_texture: Some(Texture::new(image)),
-            ..Material::default()
-        }),
-        ..Mesh::default()
-    };
-    Model { meshes: vec![mesh], ..Model::default() }
+    let pattern = |i: u32| [i % texels, i / texels, i % 7 * 40, 255].map(|c| c as u8);
+    let mesh = sheet(side, |[u, v]| [2.0 * u - 1.0, height(u, v), 2.0 * v - 1.0]);
+    model([Mesh { material: Arc::new(textured(texels, pattern)), ..mesh }])
 }
 
 pub fn bush(leaves: u32) -> Model {
@@ -82,7 +64,7 @@ pub fn bush(leaves: u32) -> Model {
     };
     let positions = (0..leaves).flat_map(|_| leaf()).collect();
     let triangles = (0..leaves).map(|i| [3 * i, 3 * i + 1, 3 * i + 2]).collect();
-    Model { meshes: vec![Mesh { positions, triangles, ..Mesh::default() }], ..Model::default() }
+    model([Mesh { positions, triangles, ..Mesh::default() }])
 }
 
 fn beads(side: u32) -> Model {
@@ -91,8 +73,7 @@ fn beads(side: u32) -> Model {
         radius: 1.6 / side as f32,
         color: [(255.0 * u) as u8, 90, (255.0 * v) as u8],
     };
-    let spheres = Spheres { spheres: grid(side).map(bead).collect(), ..Spheres::default() };
-    Model { spheres: vec![spheres], ..Model::default() }
+    cloud(lattice(side).map(bead).collect())
 }
 
 pub fn from_above(x: f64, z: f64, height: f64) -> Camera {
@@ -102,24 +83,17 @@ pub fn from_above(x: f64, z: f64, height: f64) -> Camera {
 
 /// Each model from near and far.
 pub fn shots() -> Vec<(String, Camera)> {
-    let places = [
-        (-0.6, -0.6, 0.5),
-        (0.6, 0.6, 0.5),
-        (0.6, -0.6, 0.7),
-        (-0.5, 0.5, 1.0),
-        (0.0, 0.0, 3.0),
-        (0.0, 0.0, 6.0),
-    ];
-    let of_model = |(index, name): (u8, &'static str)| {
-        let shot = move |(x, z, height): (f64, f64, f64)| {
-            (
+    let near = [[-0.6, -0.6, 0.5], [0.6, 0.6, 0.5], [0.6, -0.6, 0.7], [-0.5, 0.5, 1.0]];
+    let mut shots = Vec::new();
+    for (middle, name) in [(0.0, "hills"), (10.0, "bush"), (20.0, "beads")] {
+        for [x, z, height] in near.into_iter().chain([[0.0, 0.0, 3.0], [0.0, 0.0, 6.0]]) {
+            shots.push((
                 format!("{name} at {x}, {z} from {height}"),
-                from_above(10.0 * f64::from(index) + x, z, height),
-            )
-        };
-        places.map(shot)
-    };
-    (0..).zip(["hills", "bush", "beads"]).flat_map(of_model).collect()
+                from_above(middle + x, z, height),
+            ));
+        }
+    }
+    shots
 }
 
 /// One frame.
@@ -150,9 +124,9 @@ impl Seen {
     }
 }
 
-pub struct Eye(View);
+pub struct Observer(View);
 
-impl Eye {
+impl Observer {
     pub fn new(pipelines: &Pipelines, hierarchy: &Hierarchy) -> Self {
         Self(View::new(pipelines, hierarchy, SIZE, ViewOptions::default()).unwrap())
     }

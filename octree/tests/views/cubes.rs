@@ -1,7 +1,6 @@
 //! Color-cubes look like what they stand for.
 
 use std::f32::consts::PI;
-use std::sync::Arc;
 
 use farhaze_octree::*;
 use nalgebra::{Matrix3, Rotation3, Vector3};
@@ -25,10 +24,8 @@ fn foliage_keeps_its_coverage_and_colour_at_every_distance_however_it_is_placed(
             let instances: Vec<_> = grid(0, side.min(5), 4.0).into_iter().map(place).collect();
             let (scene, camera) =
                 (studio.place(&fitted, &instances), camera([0.3, 0.2, 1.0], pixel));
-            let (ours, truth) = (
-                studio.draw(&scene, &camera),
-                studio.sampled(&scene, &camera, if pixel < 1.0 { 6 } else { 14 }),
-            );
+            let ours = studio.draw(&scene, &camera);
+            let truth = studio.sampled(&scene, &camera, if pixel < 1.0 { 6 } else { 14 });
             let plain = studio.sampled(&scene, &camera, 1);
             let error = ours.distance(&truth) / plain.distance(&truth);
             assert!(error < 0.5, "at {pixel}, the error is {error} of one sample's");
@@ -63,7 +60,7 @@ fn crowns_of_a_pixel_hide_each_other_only_where_they_overlap() {
 #[test]
 fn classic_cubes_show_the_model_but_less_exactly() {
     in_studio(|studio| {
-        let scene = |kind| studio.place(&[bake(&bush(), kind)], &[at(0, [0.0; 3])]);
+        let scene = |kind| studio.alone(&bush(), kind);
         let (classic, direct, camera) =
             (scene(Bake::Classic), scene(Bake::Direct), camera([1.0, 0.6, 0.8], 0.1));
         let truth = studio.sampled(&direct, &camera, 6);
@@ -91,18 +88,15 @@ fn both_marchers_draw_the_same_picture() {
 fn a_solid_lets_no_light_through_and_hides_what_it_holds() {
     in_studio(|studio| {
         let shells = model([ball(1.0, 48, GREEN), ball(0.96, 48, RED)]);
-        let scene = studio.place(&[bake(&shells, Bake::Fitted)], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&shells, Bake::Fitted);
         for pixel in [0.05, 0.1, 0.2] {
             let camera = camera([0.5, 0.7, -0.4], pixel);
             let picture = studio.draw(&scene, &camera);
             assert!(picture.statistics.cubes > 0);
             // From a distance d, a unit ball looks as large as a disc of radius d / sqrt(d² - 1).
             let squared = camera.eye.coords.norm_squared();
-            assert_near(
-                picture.total().w,
-                PI * (squared / (squared - 1.0) / (pixel * pixel)) as f32,
-                0.03,
-            );
+            let disc = PI * (squared / (squared - 1.0) / (pixel * pixel)) as f32;
+            assert_near(picture.total().w, disc, 0.03);
             assert_eq!(picture.middle().coverage, 1.0);
             assert!(picture.total().x < 0.005 * picture.total().y);
         }
@@ -112,14 +106,8 @@ fn a_solid_lets_no_light_through_and_hides_what_it_holds() {
 #[test]
 fn tiles_that_abut_leave_no_cracks() {
     in_studio(|studio| {
-        let mut tile = Mesh::default();
-        for i in 0..33 * 33 {
-            let [x, y] = [i % 33, i / 33].map(|step| step as f32 / 32.0 - 0.5);
-            tile.positions.push([x, y, 0.04 * (4.0 * PI * x).sin() * (4.0 * PI * y).sin()]);
-            if i % 33 < 32 && i / 33 < 32 {
-                tile.triangles.extend([[i, i + 1, i + 34], [i, i + 34, i + 33]]);
-            }
-        }
+        let wave = |x: f32| (4.0 * PI * x).sin();
+        let tile = sheet(33, |[u, v]| [v - 0.5, u - 0.5, 0.04 * wave(u) * wave(v)]);
         let floor = studio.place(&[bake(&model([tile]), Bake::Fitted)], &grid(0, 200, 1.0));
         for pixel in [0.015, 0.03, 0.06, 0.25, 0.6, 1.5] {
             let picture = studio.draw(&floor, &camera([0.6, 0.3, 1.0], pixel));
@@ -158,17 +146,11 @@ fn cut_out_cards_keep_their_coverage_and_colour() {
         let texel = |i: u32| {
             if (i % 32 / 4 + i / 128).is_multiple_of(4) { [0, 255, 0, 255] } else { [255, 0, 0, 0] }
         };
-        let image =
-            Arc::new(Image { width: 32, height: 32, texels: (0..1024).map(texel).collect() });
-        let material = Material {
-            base_color_texture: Some(Texture::new(image)),
-            alpha_mode: AlphaMode::Mask(0.5),
-            ..Material::default()
-        };
+        let material = Material { alpha_mode: AlphaMode::Mask(0.5), ..textured(32, texel) };
         let mut cards = leaves(4, 150, 0.15, material);
         // Each gets a twin for its back, as exporters write them.
         cards.triangles.extend(cards.triangles.clone().into_iter().map(|[a, b, c]| [a, c, b]));
-        let scene = studio.place(&[bake(&model([cards]), Bake::Fitted)], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&model([cards]), Bake::Fitted);
         for pixel in [0.03, 0.07, 0.3] {
             let camera = camera([0.4, 0.2, 1.0], pixel);
             let (ours, truth) =
@@ -188,7 +170,7 @@ fn thin_slats_outlast_simplification() {
         };
         let slats =
             quads(Material { double_sided: false, ..painted(GREEN) }, (0..40).flat_map(slat));
-        let scene = studio.place(&[bake(&model([slats]), Bake::Direct)], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&model([slats]), Bake::Direct);
         let picture = studio.draw(&scene, &flat_camera(0.047));
         assert_near(picture.total().w * 0.047 * 0.047, 40.0 * 2.0 * 0.01, 0.1);
     });
@@ -202,7 +184,7 @@ fn blended_sheets_mix_in_depth_order() {
             quads(material, [[Vec3::new(0.1, 0.0, z), Vec3::x(), Vec3::y()]])
         };
         let panes = model([pane(1.0, GREEN, 0.25), pane(-1.0, RED, 0.5)]);
-        let scene = studio.place(&[bake(&panes, Bake::Direct)], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&panes, Bake::Direct);
         let pixel = studio.draw(&scene, &flat_camera(0.02)).middle();
         assert_near(pixel.color[1], 0.8 * 0.25, 0.01);
         assert_near(pixel.color[0], 0.8 * 0.5 * 0.75, 0.01);

@@ -26,12 +26,7 @@ fn occlusion_culling_saves_triangles_and_changes_no_pixel_even_after_a_cut() {
         for camera in cuts.chain([camera([0.0, 0.0, 1.0], 0.06); 2]) {
             let pictures =
                 [&mut culled, &mut whole].map(|view| studio.draw_in(view, &scene, &camera));
-            assert_eq!(
-                pictures[0].distance(&pictures[1]),
-                0.0,
-                "{:?}",
-                pictures.map(|picture| picture.statistics)
-            );
+            assert_eq!(pictures[0].distance(&pictures[1]), 0.0, "{:?}", pictures[0].statistics);
             triangles = pictures.map(|picture| picture.statistics.triangles);
         }
         assert!(2 * triangles[0] < triangles[1], "{triangles:?}");

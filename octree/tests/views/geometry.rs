@@ -52,7 +52,7 @@ fn triangles_thinner_than_a_pixel_show_no_colour_that_they_lack() {
         let mut mesh = quads(Material::default(), (-100..100).map(slat));
         let [dark, light] = [100, 150].map(|grey| [grey, grey, grey, 255]);
         mesh.colors = [dark, dark, light, light].repeat(200);
-        let scene = studio.place(&[bake(&model([mesh]), Bake::GeometryOnly)], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&model([mesh]), Bake::GeometryOnly);
         let picture = studio.draw(&scene, &flat_camera(1.0));
         assert_near(picture.total().w, 40.0 * 26.0, 0.02);
         for pixel in picture.pixels.iter().filter(|pixel| pixel.coverage > 0.0) {
@@ -65,8 +65,7 @@ fn triangles_thinner_than_a_pixel_show_no_colour_that_they_lack() {
 #[test]
 fn dust_stays_geometry_while_rays_would_cross_more_cells_than_it_is_worth() {
     in_studio(|studio| {
-        let dust = bake(&model([leaves(3, 1500, 0.003, painted(GREEN))]), Bake::Direct);
-        let scene = studio.place(&[dust], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&model([leaves(3, 1500, 0.003, painted(GREEN))]), Bake::Direct);
         let [near, far] = [0.012, 0.1].map(|pixel| studio.draw(&scene, &flat_camera(pixel)));
         assert!(near.statistics.cubes == 0 && near.statistics.triangles > 0);
         assert!(far.statistics.cubes > 0 && far.statistics.triangles == 0);

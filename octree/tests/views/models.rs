@@ -63,6 +63,28 @@ pub fn ball(radius: f32, rings: u32, base_color: [f32; 4]) -> Mesh {
     mesh
 }
 
+pub fn cloud(spheres: Vec<Sphere>) -> Model {
+    Model { spheres: vec![Spheres { spheres, ..Spheres::default() }], ..Model::default() }
+}
+
+/// A sheet of `side` by `side` vertices, placed by their texture coordinates.
+pub fn sheet(side: u32, place: impl Fn([f32; 2]) -> [f32; 3]) -> Mesh {
+    let corners = (0..side * (side - 1)).filter(|i| i % side != side - 1);
+    let triangles = corners.flat_map(|i| [[i, i + side, i + 1], [i + 1, i + side, i + side + 1]]);
+    let (positions, uvs) = lattice(side).map(|uv| (place(uv), uv)).unzip();
+    Mesh { positions, uvs, triangles: triangles.collect(), ..Mesh::default() }
+}
+
+/// `side` by `side` points of the unit square.
+pub fn lattice(side: u32) -> impl Iterator<Item = [f32; 2]> {
+    (0..side * side).map(move |i| [i % side, i / side].map(|step| step as f32 / (side - 1) as f32))
+}
+
+pub fn textured(side: u32, texel: impl Fn(u32) -> [u8; 4]) -> Material {
+    let image = Image { width: side, height: side, texels: (0..side * side).map(texel).collect() };
+    Material { base_color_texture: Some(Texture::new(Arc::new(image))), ..Material::default() }
+}
+
 pub fn model(meshes: impl IntoIterator<Item = Mesh>) -> Model {
     Model { meshes: meshes.into_iter().collect(), ..Model::default() }
 }

@@ -6,6 +6,8 @@ use farhaze_vk_core::testing::with_gpu;
 use farhaze_vk_core::{Buffer, Camera, ComputePipeline, Gpu, Projection};
 use nalgebra::{Point3, Vector3, Vector4};
 
+use crate::models::{at, bake};
+
 pub const SIZE: [u32; 2] = [61, 47];
 
 pub struct Studio {
@@ -25,6 +27,11 @@ pub fn in_studio(test: impl FnOnce(&Studio)) {
 impl Studio {
     pub fn place(&self, prototypes: &[Prototype], instances: &[Instance]) -> Hierarchy {
         Hierarchy::new(&self.gpu, prototypes, instances).unwrap()
+    }
+
+    /// One instance of a model, at the origin.
+    pub fn alone(&self, model: &Model, kind: Bake) -> Hierarchy {
+        self.place(&[bake(model, kind)], &[at(0, [0.0; 3])])
     }
 
     pub fn view(&self, hierarchy: &Hierarchy, options: ViewOptions) -> View {

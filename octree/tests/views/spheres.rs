@@ -8,15 +8,11 @@ use farhaze_vk_core::Camera;
 use crate::models::*;
 use crate::picture::*;
 
-fn cloud(spheres: Vec<Sphere>) -> Model {
-    Model { spheres: vec![Spheres { spheres, ..Spheres::default() }], ..Model::default() }
-}
-
 #[test]
 fn a_sphere_is_round_nearby_and_keeps_its_area_afar() {
     in_studio(|studio| {
         let spheres = vec![Sphere { center: [0.0; 3], radius: 1.0, color: [255; 3] }];
-        let scene = studio.place(&[bake(&cloud(spheres), Bake::Fitted)], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&cloud(spheres), Bake::Fitted);
         for (pixel, share) in [(0.05, 0.005), (0.9, 0.1), (5.0, 0.1)] {
             let shifted =
                 |jitter| studio.draw(&scene, &Camera { jitter, ..flat_camera(pixel) }).total().w;
@@ -62,8 +58,7 @@ fn crowded_points_merge_and_keep_their_coverage_and_colour() {
             let radius = if x < 0.0 { 0.008 } else { 0.002 };
             Sphere { center: [x, y, 0.2 * x * y], radius, color: [rng.u8(..), 200, 0] }
         };
-        let points = bake(&cloud((0..40_000).map(point).collect()), Bake::Clusters);
-        let scene = studio.place(&[points], &[at(0, [0.0; 3])]);
+        let scene = studio.alone(&cloud((0..40_000).map(point).collect()), Bake::Clusters);
         for pixel in [0.02, 0.05, 0.1] {
             let camera = camera([0.3, 0.4, 1.0], pixel);
             let (ours, truth) = (studio.draw(&scene, &camera), studio.sampled(&scene, &camera, 3));

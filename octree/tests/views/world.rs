@@ -57,11 +57,8 @@ fn a_scene_5000_km_away_looks_as_it_does_at_the_origin() {
                 studio.draw(&scene, &Camera { eye: camera.eye + offset, ..camera })
             });
             assert!(home.total().w > 50.0);
-            assert!(
-                home.distance(&away) < 0.01 * home.total().w.sqrt() + 0.6,
-                "{}",
-                home.distance(&away)
-            );
+            let distance = home.distance(&away);
+            assert!(distance < 0.01 * home.total().w.sqrt() + 0.6, "{distance}");
         }
     });
 }
@@ -69,10 +66,8 @@ fn a_scene_5000_km_away_looks_as_it_does_at_the_origin() {
 #[test]
 fn instances_appear_move_and_go() {
     in_studio(|studio| {
-        let mut scene = studio.place(
-            &[bake(&model([ball(1.0, 32, GREEN)]), Bake::Fitted)],
-            &[at(0, [0.0, 0.0, -3.0])],
-        );
+        let ball = bake(&model([ball(1.0, 32, GREEN)]), Bake::Fitted);
+        let mut scene = studio.place(&[ball], &[at(0, [0.0, 0.0, -3.0])]);
         let mut view = studio.view(&scene, ViewOptions { ids: true, ..ViewOptions::default() });
         let beside = |count: u32| (0..count).map(|i| at(0, [100.0 + 3.0 * f64::from(i), 0.0, 0.0]));
         let steps = [
@@ -109,7 +104,7 @@ fn bad_models_and_instances_are_refused_with_their_cause() {
         assert!(refusal(at(0, [f64::INFINITY, 0.0, 0.0])).contains("not finite"));
         assert!(refusal(turned(0, [0.0; 3], Matrix3::zeros())).contains("inverted"));
 
-        let empty = studio.place(&[bake(&Model::default(), Bake::Fitted)], &[at(0, [0.0; 3])]);
+        let empty = studio.alone(&Model::default(), Bake::Fitted);
         assert_eq!(studio.draw(&empty, &flat_camera(1.0)).total().w, 0.0);
     });
 }

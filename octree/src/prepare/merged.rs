@@ -9,14 +9,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::pack_normal;
 use crate::error::{Error, within};
-use crate::model::{AlphaMode, Material, Mesh, Model};
+use crate::model::{AlphaMode, Image, Material, Mesh, Model};
 
 /// Vertex tags keep this many bits for the material.
 pub(crate) const MATERIAL_BITS: u32 = 24;
 
 /// Every vertex's tag is the index of its material.
 #[derive(Default)]
-pub(crate) struct Soup {
+pub(crate) struct MergedModel {
     pub vertices: Vec<Vertex>,
     /// For each vertex, the first one at the same position.
     pub welded: Vec<u32>,
@@ -25,23 +25,24 @@ pub(crate) struct Soup {
     pub materials: Vec<Arc<Material>>,
     /// Whether its open edges must stay as they are.
     pub is_piece: bool,
+    pub bounds: Aabb,
 }
 
-impl Soup {
+impl MergedModel {
     /// Merges equal vertices, and drops triangles that have no area or can never show.
     pub fn new(model: &Model) -> Result<Self, Error> {
-        let (materials, indices) = distinct_materials(model);
+        let (materials, indices) = model.distinct_materials();
         within("materials in one model", materials.len() as u64, 1 << MATERIAL_BITS)?;
         let vertex_count = model.meshes.iter().map(|mesh| mesh.positions.len() as u64).sum();
         within("vertices in one model", vertex_count, 1 << 31)?;
         materials.iter().try_for_each(|material| check_material(material))?;
         let is_piece = model.meshes.iter().any(|mesh| mesh.is_piece);
-        let mut soup = Self { materials, is_piece, ..Self::default() };
+        let mut merged = Self { materials, is_piece, ..Self::default() };
         for (mesh, &material) in model.meshes.iter().zip(&indices) {
-            soup.add_mesh(mesh, material)?;
+            merged.add_mesh(mesh, material)?;
         }
         for (set, &material) in model.spheres.iter().zip(&indices[model.meshes.len()..]) {
-            soup.spheres.extend(set.spheres.iter().map(|sphere| Vertex {
+            merged.spheres.extend(set.spheres.iter().map(|sphere| Vertex {
                 position: sphere.center,
                 tag: material,
                 uv: [sphere.radius, 0.0],
@@ -50,12 +51,14 @@ impl Soup {
             }));
         }
         let usable = |s: &Vertex| is_finite(&s.position) && s.uv[0].is_finite() && s.uv[0] > 0.0;
-        if !soup.spheres.iter().all(usable) {
+        if !merged.spheres.iter().all(usable) {
             return Err(Error::Invalid("a sphere is not finite, or has no radius".into()));
         }
-        soup.merge_equal_vertices();
-        soup.drop_twins();
-        Ok(soup)
+        merged.merge_equal_vertices();
+        merged.drop_twins();
+        let boxes = merged.balls().map(|(center, radius)| Aabb::around(center, radius));
+        merged.bounds = boxes.fold(Aabb::EMPTY, Aabb::union);
+        Ok(merged)
     }
 
     fn add_mesh(&mut self, mesh: &Mesh, material: u32) -> Result<(), Error> {
@@ -150,10 +153,8 @@ impl Soup {
                 let Vertex { tag, uv, color, .. } = self.vertices[index as usize];
                 FxBuildHasher.hash_one((tag, uv.map(f32::to_bits), color)) as u32
             };
-            seen.insert((
-                places(triangle),
-                triangle.map(corner).into_iter().fold(0, u32::wrapping_add),
-            ))
+            let looks = triangle.map(corner).into_iter().fold(0, u32::wrapping_add);
+            seen.insert((places(triangle), looks))
         });
     }
 
@@ -169,12 +170,6 @@ impl Soup {
 
     pub fn material(&self, triangle: [u32; 3]) -> &Material {
         &self.materials[self.vertices[triangle[0] as usize].tag as usize]
-    }
-
-    pub fn bounds(&self) -> Aabb {
-        let vertices = Aabb::of_points(self.vertices.iter().map(|vertex| vertex.position.into()));
-        let spheres = self.spheres.iter().map(|s| Aabb::around(s.position.into(), s.uv[0]));
-        spheres.fold(vertices, Aabb::union)
     }
 
     /// The centre and radius of every vertex and sphere.
@@ -204,23 +199,8 @@ pub(crate) fn positions_of(vertices: &[Vertex]) -> meshopt::VertexDataAdapter<'_
         .expect("a slice of vertices is a whole number of them")
 }
 
-/// A model's materials, each once, and the index among them for each mesh and each set of spheres.
-pub(crate) fn distinct_materials(model: &Model) -> (Vec<Arc<Material>>, Vec<u32>) {
-    let of_meshes = model.meshes.iter().map(|mesh| &mesh.material);
-    let of_spheres = model.spheres.iter().map(|set| &set.material);
-    let (mut materials, mut seen) = (Vec::new(), FxHashMap::default());
-    let indices = of_meshes.chain(of_spheres).map(|material| {
-        *seen.entry(Arc::as_ptr(material)).or_insert_with(|| {
-            materials.push(material.clone());
-            materials.len() as u32 - 1
-        })
-    });
-    let indices = indices.collect();
-    (materials, indices)
-}
-
 fn check_material(material: &Material) -> Result<(), Error> {
-    let whole = |image: &crate::Image| {
+    let whole = |image: &Image| {
         !image.texels.is_empty()
             && image.texels.len() as u64 == u64::from(image.width) * u64::from(image.height)
     };
@@ -244,11 +224,12 @@ fn is_finite(values: &[f32]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Texture;
 
     #[test]
     fn a_material_that_is_not_finite_is_refused() {
-        let image = Arc::new(crate::Image { width: 1, height: 1, texels: vec![[0; 4]] });
-        let mut texture = crate::Texture::new(image);
+        let image = Arc::new(Image { width: 1, height: 1, texels: vec![[0; 4]] });
+        let mut texture = Texture::new(image);
         let mapped = |texture| Material { normal_texture: Some(texture), ..Material::default() };
         assert!(check_material(&mapped(texture.clone())).is_ok());
         assert!(
@@ -267,26 +248,17 @@ mod tests {
         let (places, colors): (Vec<f32>, Vec<[u8; 4]>) = (0..60).map(vertex).unzip();
         let triangles: Vec<[u32; 3]> = (0..900).map(|_| [(); 3].map(|()| rng.u32(..60))).collect();
         let positions = places.iter().map(|&t| [t, t * t, t * t * t]).collect();
-        let material = Arc::new(Material { double_sided: true, ..Material::default() });
-        let mesh = Mesh {
-            positions,
-            colors: colors.clone(),
-            triangles: triangles.clone(),
-            material,
-            ..Mesh::default()
-        };
-        let soup = Soup::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap();
+        let (own_colors, own_triangles) = (colors.clone(), triangles.clone());
+        let mesh =
+            Mesh { positions, colors: own_colors, triangles: own_triangles, ..Mesh::default() };
+        let merged = MergedModel::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap();
 
-        for (index, vertex) in soup.vertices.iter().enumerate() {
-            let same_place = |other: &Vertex| other.position == vertex.position;
-            assert_eq!(
-                soup.vertices.iter().position(same_place),
-                Some(soup.welded[index] as usize)
-            );
-            assert_eq!(
-                soup.vertices.iter().filter(|v| same_place(v) && v.color == vertex.color).count(),
-                1
-            );
+        for (index, vertex) in merged.vertices.iter().enumerate() {
+            let same_place = |other: &&Vertex| other.position == vertex.position;
+            let first = merged.vertices.iter().position(|other| same_place(&other));
+            assert_eq!(first, Some(merged.welded[index] as usize));
+            let here = merged.vertices.iter().filter(same_place);
+            assert_eq!(here.filter(|other| other.color == vertex.color).count(), 1);
         }
         // Twins have the same places, and the same colours in any order.
         let key = |triangle: &[u32; 3]| {
@@ -296,6 +268,6 @@ mod tests {
             (own[0] < own[1] && own[1] < own[2]).then_some((own, reds))
         };
         let distinct: FxHashSet<_> = triangles.iter().filter_map(key).collect();
-        assert_eq!(soup.triangles.len(), distinct.len());
+        assert_eq!(merged.triangles.len(), distinct.len());
     }
 }

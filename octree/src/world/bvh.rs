@@ -1,97 +1,43 @@
 //! A bounding-box tree in heap order, so that a node's number is all that a walk must remember.
 
-use farhaze_glsl::octree::{BIN_COUNT, InstanceTree, SIZE_CODE_BITS};
+use farhaze_glsl::octree::{InstanceTree, SIZE_CODE_BITS};
 
-use super::placed::{Kind, Placed};
+use super::leaf::BvhLeaf;
 use crate::bounds::{Aabb, Vec3, split_at_count};
-use crate::pool::Pool;
+use crate::pool::{Pool, Texel};
+use crate::prototype::{PrototypeInfo, Totals};
 
 /// Fewer instances than this are not worth a task of their own.
 const PARALLEL_COUNT: usize = 4096;
 
-/// What the instances of a tree add up to.
-#[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub(crate) struct Census {
-    /// Clusters in each bin, at all levels of detail together.
-    pub draws: [u64; BIN_COUNT as usize],
-    /// The widths of a pixel at which the first cubes begin and the last geometry ends.
-    pub cubes_from: f32,
-    pub geometry_until: f32,
-    /// The size of the smallest model in it.
-    pub smallest: f32,
-    /// The passes that culling takes from here to the deepest cluster.
-    pub cull_passes: u32,
-    /// How deep groups lie in it.
-    pub nesting: u32,
-    /// 1 if some of its cubes stand for many instances.
-    pub has_crowds: u32,
-}
-
-impl Census {
-    pub const NOTHING: Self = Self {
-        draws: [0; BIN_COUNT as usize],
-        cubes_from: f32::MAX,
-        geometry_until: 0.0,
-        smallest: f32::MAX,
-        cull_passes: 0,
-        nesting: 0,
-        has_crowds: 0,
-    };
-
-    /// Adds `count` instances, plain and mirrored, whose scales lie in a range.
-    fn add(&mut self, own: &Self, counts: [u64; 2], [least, most]: [f32; 2]) {
-        if own.cubes_from < f32::MAX {
-            self.cubes_from = self.cubes_from.min(own.cubes_from * least);
-        }
-        self.geometry_until = self.geometry_until.max((own.geometry_until * most).min(1e30));
-        self.smallest = self.smallest.min(own.smallest * least);
-        self.cull_passes = self.cull_passes.max(own.cull_passes);
-        self.nesting = self.nesting.max(own.nesting);
-        self.has_crowds |= own.has_crowds;
-        for (bin, draws) in own.draws.into_iter().enumerate() {
-            // A mirror swaps the two bins of one-sided triangles.
-            for (bin, count) in [bin, bin - bin % 3 + (3 - bin % 3) % 3].into_iter().zip(counts) {
-                self.draws[bin] = self.draws[bin].saturating_add(draws.saturating_mul(count));
-            }
-        }
-    }
-}
-
-pub(super) struct Tree {
+pub(super) struct Bvh {
     /// Node `n` has the children `2n` and `2n + 1`; the leaves' boxes are the second half.
     pub boxes: Vec<Aabb>,
-    pub leaves: Vec<Placed>,
-    pub census: Census,
+    pub leaves: Vec<BvhLeaf>,
+    pub totals: Totals,
 }
 
-impl Tree {
+impl Bvh {
     /// A tree over one or more `members`, whose leaves are in `order`.
-    pub fn new(members: &[Placed], order: &[u32], kinds: &[Option<Kind>]) -> Self {
-        let leaves: Vec<Placed> = order.iter().map(|&index| members[index as usize]).collect();
+    pub fn new(members: &[BvhLeaf], order: &[u32], infos: &[PrototypeInfo]) -> Self {
+        let leaves: Vec<BvhLeaf> = order.iter().map(|&index| members[index as usize]).collect();
         let mut boxes = vec![Aabb::EMPTY; leaves.len()];
         boxes.extend(leaves.iter().map(|leaf| leaf.bounds));
         for node in (1..leaves.len()).rev() {
             boxes[node] = boxes[2 * node].union(boxes[2 * node + 1]);
         }
-        let mut uses = vec![([0; 2], [f32::MAX, 0.0]); kinds.len()];
+        let mut uses = vec![([0; 2], [f32::MAX, 0.0]); infos.len()];
         for leaf in &leaves {
             let (counts, [least, most]) = &mut uses[leaf.record.prototype as usize];
             counts[usize::from(leaf.mirrored)] += 1;
             (*least, *most) = (leaf.scale.min(*least), leaf.scale.max(*most));
         }
-        let mut census = Census::NOTHING;
-        for (kind, (counts, scales)) in kinds.iter().zip(uses).filter(|(_, uses)| uses.0 != [0; 2])
-        {
-            census.add(
-                &kind.as_ref().expect("only these are placed").summary.census,
-                counts,
-                scales,
-            );
-        }
+        let mut totals = Totals::NOTHING;
+        let used = infos.iter().zip(uses).filter(|(_, (counts, _))| *counts != [0; 2]);
+        used.for_each(|(info, (counts, scales))| totals.add(&info.totals, counts, scales));
         // Culling takes three levels in a pass, and the last one or two may need their own.
-        census.cull_passes += leaves.len().ilog2() / 3 + 3;
-        Self { boxes, leaves, census }
+        totals.cull_passes += leaves.len().ilog2() / 3 + 3;
+        Self { boxes, leaves, totals }
     }
 
     pub fn bounds(&self) -> Aabb {
@@ -112,8 +58,9 @@ impl Tree {
         median.sqrt() / ((self.leaves.len() as f32 / first as f32).sqrt() - 0.5)
     }
 
-    /// Appends the boxes and the instances, and returns the tree's record.
-    pub fn store(&self, pool: &mut Pool) -> InstanceTree {
+    /// Appends the boxes and the instances, and returns the record of a tree that shows until pixels
+    /// are `until` wide.
+    pub fn store(&self, pool: &mut Pool, until: f32) -> InstanceTree {
         let boxes = pool.end();
         // Rounding moves a box's centre by a little of its distance from the origin.
         let half_size = |node: &Aabb| node.size() / 2.0 + node.center().abs() * 2e-7;
@@ -129,21 +76,12 @@ impl Tree {
         pool.0.push([0; 4]);
         pool.0.extend(self.boxes[1..].iter().map(texel));
         let instances = pool.end();
-        pool.0.extend(
-            self.leaves.iter().flat_map(|leaf| bytemuck::cast::<_, [[u32; 4]; 4]>(leaf.record)),
-        );
-        let Census { cubes_from, geometry_until, .. } = self.census;
+        let texels = |leaf: &BvhLeaf| bytemuck::cast::<_, [Texel; 4]>(leaf.record);
+        pool.0.extend(self.leaves.iter().flat_map(texels));
+        let Totals { cubes_from, geometry_until, .. } = self.totals;
         let count = self.leaves.len() as u32;
-        InstanceTree {
-            boxes,
-            instances,
-            count,
-            least_size,
-            cubes_from,
-            geometry_until,
-            until: f32::MAX,
-            ..InstanceTree::default()
-        }
+        let record = InstanceTree { cubes_from, geometry_until, until, ..InstanceTree::default() };
+        InstanceTree { boxes, instances, count, least_size, ..record }
     }
 }
 
@@ -153,7 +91,7 @@ pub(crate) fn moved_by(tree: InstanceTree, texels: u32) -> InstanceTree {
 }
 
 /// The order of leaves in which each node splits its instances along their longest axis.
-pub(super) fn order(members: &[Placed]) -> Vec<u32> {
+pub(super) fn order(members: &[BvhLeaf]) -> Vec<u32> {
     let mut items: Vec<(Vec3, u32)> = members.iter().map(|m| m.bounds.center()).zip(0..).collect();
     sort(&mut items);
     // From left to right come the leaves of the last row, then those of the row above.

@@ -7,7 +7,6 @@
 use farhaze_glsl::octree::CELL_SCALE_BASE;
 use nalgebra::{Matrix3, SVector};
 
-use super::proxy::Finish;
 use crate::bounds::Vec3;
 use crate::encoding::{pack_emission, unorm, unpack_emission};
 use crate::pool::Texel;
@@ -15,9 +14,9 @@ use crate::pool::Texel;
 /// What fitting may change, as one vector: `M`'s diagonal, the rest of `M` (yz, zx, xy), `m`, the
 /// overlap, and a colour for each side.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Shape(pub SVector<f32, 16>);
+pub(crate) struct CubeShape(pub SVector<f32, 16>);
 
-impl Shape {
+impl CubeShape {
     pub const LEAN: usize = 6;
     /// 1 if the cube hides its neighbours along a ray at random, 0 if they continue one surface.
     pub const OVERLAP: usize = 9;
@@ -104,36 +103,56 @@ pub(super) fn square_root(spread: &Matrix3<f32>) -> Matrix3<f32> {
     (scaled / ((a + b) * (b + c) * (c + a))).cast()
 }
 
+/// How a surface answers light, apart from its colour.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Shading {
+    pub roughness: f32,
+    pub metallic: f32,
+    pub translucency: f32,
+    pub unlit: f32,
+    pub emission: Vec3,
+}
+
+impl Shading {
+    pub fn add(&mut self, other: &Self, weight: f32) {
+        self.roughness += weight * other.roughness;
+        self.metallic += weight * other.metallic;
+        self.translucency += weight * other.translucency;
+        self.unlit += weight * other.unlit;
+        self.emission += weight * other.emission;
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Cell {
-    pub shape: Shape,
+pub(crate) struct Cube {
+    pub shape: CubeShape,
     /// The first colour shows where the visible normal is positive along this axis.
     pub axis: u8,
-    pub finish: Finish,
+    pub shading: Shading,
 }
 
 /// A cell as the device reads it.
 #[derive(Clone, Copy)]
-pub(super) struct PackedCell<const TEXELS: usize> {
+pub(super) struct PackedCube<const TEXELS: usize> {
     pub texels: [Texel; TEXELS],
-    pub finish: [u32; 2],
+    pub shading: [u32; 2],
 }
 
-impl Cell {
-    pub(super) fn unpack(PackedCell { texels: [texel], finish }: PackedCell<1>) -> Self {
+impl Cube {
+    pub(super) fn unpack(PackedCube { texels: [texel], shading }: PackedCube<1>) -> Self {
         let [roughness, metallic, unlit, _] =
-            finish[0].to_le_bytes().map(|byte| f32::from(byte) / 255.0);
+            shading[0].to_le_bytes().map(|byte| f32::from(byte) / 255.0);
         let (translucency, emission) =
-            ((texel[3] >> 21 & 31) as f32 / 31.0, unpack_emission(finish[1]));
-        let finish = Finish { roughness, metallic, translucency, unlit, emission };
-        Self { shape: Shape::unpack(texel), axis: (texel[1] >> 24 & 3) as u8, finish }
+            ((texel[3] >> 21 & 31) as f32 / 31.0, unpack_emission(shading[1]));
+        let shading = Shading { roughness, metallic, translucency, unlit, emission };
+        Self { shape: CubeShape::unpack(texel), axis: (texel[1] >> 24 & 3) as u8, shading }
     }
 
-    /// As `glsl/octree/cell.glsl` unpacks it. `dither`, from 0 to 1, rounds colours without bias.
-    pub(super) fn pack(&self, dither: f32) -> PackedCell<1> {
+    /// As `glsl/octree/cube.glsl` unpacks it. `dither`, from 0 to 1, rounds colours without bias.
+    pub(super) fn pack(&self, dither: f32) -> PackedCube<1> {
         let s = &self.shape.0;
         let needed = (s.fixed_rows::<6>(0).amax() / 127.0)
-            .max(self.shape.vector(Shape::LEAN).amax() / 124.0);
+            .max(self.shape.vector(CubeShape::LEAN).amax() / 124.0);
         let code = needed.to_bits().saturating_sub(CELL_SCALE_BASE).div_ceil(1 << 20).min(255);
         let scale = f32::from_bits(CELL_SCALE_BASE + (code << 20));
         let signed = |value: f32, bits: u32| {
@@ -142,28 +161,28 @@ impl Cell {
         };
         let bytes =
             |i: usize| signed(s[i], 8) | signed(s[i + 1], 8) << 8 | signed(s[i + 2], 8) << 16;
-        let lean = |i: usize| signed(s[Shape::LEAN + i] / 4.0, 6);
+        let lean = |i: usize| signed(s[CubeShape::LEAN + i] / 4.0, 6);
         let color = |side: usize| {
-            let root = |i: usize| s[Shape::COLORS + 3 * side + i].clamp(0.0, 1.0).sqrt();
+            let root = |i: usize| s[CubeShape::COLORS + 3 * side + i].clamp(0.0, 1.0).sqrt();
             (0..3).map(|i| ((root(i) * 127.0 + dither) as u32).min(127) << (7 * i)).sum::<u32>()
         };
         let texel = [
             bytes(0) | code << 24,
             bytes(3) | u32::from(self.axis) << 24 | lean(0) << 26,
-            color(0) | unorm(s[Shape::OVERLAP], 5) << 21 | lean(1) << 26,
-            color(1) | unorm(self.finish.translucency, 5) << 21 | lean(2) << 26,
+            color(0) | unorm(s[CubeShape::OVERLAP], 5) << 21 | lean(1) << 26,
+            color(1) | unorm(self.shading.translucency, 5) << 21 | lean(2) << 26,
         ];
-        PackedCell { texels: [texel], finish: pack_finish(&self.finish) }
+        PackedCube { texels: [texel], shading: pack_shading(&self.shading) }
     }
 }
 
 /// Roughness, metallic and unlit in a byte each, then emission.
-pub(super) fn pack_finish(finish: &Finish) -> [u32; 2] {
+pub(super) fn pack_shading(shading: &Shading) -> [u32; 2] {
     // Layers keep no more than this, and coarse steps let more cells share one entry.
     let byte =
         |value: f32, bits: u32| unorm(unorm(value, bits) as f32 / ((1 << bits) - 1) as f32, 8);
-    let [roughness, metallic] = [byte(finish.roughness, 6), byte(finish.metallic, 4)];
-    [roughness | metallic << 8 | byte(finish.unlit, 4) << 16, pack_emission(finish.emission)]
+    let [roughness, metallic] = [byte(shading.roughness, 6), byte(shading.metallic, 4)];
+    [roughness | metallic << 8 | byte(shading.unlit, 4) << 16, pack_emission(shading.emission)]
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! The connected parts of a model: a leaf, a trunk, a wall.
 
-use super::soup::{Soup, area_vector};
+use super::merged::{MergedModel, area_vector};
 use crate::bounds::Vec3;
 use crate::model::AlphaMode;
 
-/// What hand-over and visibility need to know of a part.
+/// What the plan and visibility need to know of a part.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Part {
+pub(crate) struct MeshPart {
     pub area: f32,
     /// The sum of its normals times their areas: near zero for a closed surface or a tube.
     pub area_vector: Vec3,
@@ -18,7 +18,7 @@ pub(crate) struct Part {
     pub cost: f32,
 }
 
-impl Part {
+impl MeshPart {
     pub fn is_closed(&self) -> bool {
         self.area_vector.norm() < 0.1 * self.area
     }
@@ -38,7 +38,7 @@ impl Part {
 const MASKED_COST: f32 = 24.0;
 
 pub(crate) struct Parts {
-    pub parts: Vec<Part>,
+    pub parts: Vec<MeshPart>,
     /// Of them all.
     pub area: f32,
     /// For each vertex, its part.
@@ -46,9 +46,9 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    pub fn new(soup: &Soup) -> Self {
-        let mut leader = soup.welded.clone();
-        for &[a, b, c] in &soup.triangles {
+    pub fn new(model: &MergedModel) -> Self {
+        let mut leader = model.welded.clone();
+        for &[a, b, c] in &model.triangles {
             let roots = [find(&mut leader, a), find(&mut leader, b), find(&mut leader, c)];
             let first = roots[0].min(roots[1]).min(roots[2]);
             roots.iter().for_each(|&root| leader[root as usize] = first);
@@ -59,7 +59,7 @@ impl Parts {
         for vertex in 0..of_vertex.len() {
             let leader = of_vertex[vertex] as usize;
             of_vertex[vertex] = if leader == vertex {
-                parts.push(Part::default());
+                parts.push(MeshPart::default());
                 parts.len() as u32 - 1
             } else {
                 of_vertex[leader]
@@ -68,29 +68,24 @@ impl Parts {
         // Millions of small terms need double precision.
         let mut sums = vec![(0.0, nalgebra::Vector3::zeros(), 0.0, 0.0, 0.0); parts.len()];
         let mut anchors = vec![None; parts.len()];
-        for &triangle in &soup.triangles {
+        for &triangle in &model.triangles {
             let (part, corner) =
-                (of_vertex[triangle[0] as usize] as usize, soup.position(triangle[0]));
+                (of_vertex[triangle[0] as usize] as usize, model.position(triangle[0]));
             let (area, vector, volume, length, cost) = &mut sums[part];
-            let own = area_vector(soup.corners(triangle)).cast::<f64>();
-            let masked = matches!(soup.material(triangle).alpha_mode, AlphaMode::Mask(_));
+            let own = area_vector(model.corners(triangle)).cast::<f64>();
+            let masked = matches!(model.material(triangle).alpha_mode, AlphaMode::Mask(_));
             *area += own.norm();
             *vector += own;
             *volume += own.dot(&(corner - *anchors[part].get_or_insert(corner)).cast()) / 3.0;
-            let [a, b, c] = soup.corners(triangle);
+            let [a, b, c] = model.corners(triangle);
             let longest =
                 (b - a).norm_squared().max((c - b).norm_squared()).max((a - c).norm_squared());
             *length += f64::from(longest.sqrt());
             *cost += f64::from(if masked { MASKED_COST } else { 1.0 });
         }
         for (part, (area, vector, volume, length, cost)) in parts.iter_mut().zip(sums) {
-            *part = Part {
-                area: area as f32,
-                area_vector: vector.cast(),
-                volume: volume as f32,
-                length: length as f32,
-                cost: cost as f32,
-            };
+            let [area, volume, length, cost] = [area, volume, length, cost].map(|sum| sum as f32);
+            *part = MeshPart { area, area_vector: vector.cast(), volume, length, cost };
         }
         let area = parts.iter().map(|part| f64::from(part.area)).sum::<f64>() as f32;
         Self { parts, area, of_vertex }

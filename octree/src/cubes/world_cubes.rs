@@ -11,13 +11,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::bricks::{self, LevelView, PackedLevel};
-use super::calibrate::{Probe, Response, Trace, calibrate};
-use super::cell::{Cell, Shape};
-use super::grid::{Coordinates, Grid};
-use super::proxy::Finish;
+use super::calibrate::{RayProbe, Response, TracedRay, calibrate};
+use super::cube::{Cube, CubeShape, Shading};
+use super::grid::{CellGrid, Coordinates};
+
 use crate::bounds::{Aabb, Vec3};
-use crate::build::handover::Ladder;
-use crate::prototype::{OUTLINE_CELLS, Prototype};
+use crate::prepare::lod_plan::LevelSizes;
+use crate::prototype::{COARSE_CELLS, Prototype};
 
 /// A prototype's levels are used as sources up to this many cells along a side.
 const SOURCE_CELLS: u32 = 12;
@@ -36,29 +36,29 @@ const EDGE_ON: f32 = 0.3;
 /// One instance of the crowd.
 #[derive(Clone, Copy)]
 pub(crate) struct Member<'a> {
-    pub source: &'a Source<'a>,
+    pub source: &'a CoarseCubes<'a>,
     pub axes: Matrix3<f32>,
     pub origin: Vec3,
 }
 
 /// The coarse cubes of one prototype.
-pub(crate) struct Source<'a> {
+pub(crate) struct CoarseCubes<'a> {
     /// For each level, coarsest first: its cell, and its cubes with their centres. Their opacities
     /// are areas in the model, and add up to its outline.
-    levels: Vec<(f32, Vec<(Vec3, Cell)>)>,
+    levels: Vec<(f32, Vec<(Vec3, Cube)>)>,
     /// A finer level, for rays.
     finest: LevelView<'a>,
     solid: bool,
 }
 
-impl<'a> Source<'a> {
+impl<'a> CoarseCubes<'a> {
     pub fn new(prototype: &'a Prototype) -> Option<Self> {
-        let views = prototype.levels().filter(|_| prototype.summary.classic == 0).rev().map(|l| {
-            LevelView::stored(&l, &prototype.summary.bounds(), &prototype.head, &prototype.bulk)
+        let views = prototype.levels().filter(|_| prototype.info.classic == 0).rev().map(|l| {
+            LevelView::stored(&l, &prototype.info.bounds(), &prototype.head, &prototype.bulk)
         });
         let views: Vec<_> =
-            views.take_while(|view| view.grid.cells.max() <= OUTLINE_CELLS).collect();
-        let area = |cubes: &[(Vec3, Cell)]| {
+            views.take_while(|view| view.grid.cells.max() <= COARSE_CELLS).collect();
+        let area = |cubes: &[(Vec3, Cube)]| {
             cubes.iter().map(|(_, cube)| cube.shape.mean_opacity()).sum::<f32>()
         };
         let mut outline = None;
@@ -80,14 +80,14 @@ impl<'a> Source<'a> {
     }
 
     /// The coarsest cubes that are at most `size` wide, or else the finest, and their width.
-    fn cubes(&self, size: f32) -> (f32, &[(Vec3, Cell)]) {
+    fn cubes(&self, size: f32) -> (f32, &[(Vec3, Cube)]) {
         let index = self.levels.iter().position(|(cell, _)| *cell <= size);
         let (cell, cubes) = &self.levels[index.unwrap_or(self.levels.len() - 1)];
         (*cell, cubes)
     }
 }
 
-pub(crate) struct Crowd<'a> {
+pub(crate) struct WorldCubeBaker<'a> {
     /// In heap order, as the leaves of `boxes`.
     pub members: &'a [Member<'a>],
     /// The boxes of the tree over the members.
@@ -96,37 +96,37 @@ pub(crate) struct Crowd<'a> {
 
 /// Sums over one world cell.
 #[derive(Clone, Copy, Default)]
-struct Sums {
-    shape: Shape,
-    finish: Finish,
+struct CubeSums {
+    shape: CubeShape,
+    shading: Shading,
     weight: f32,
 }
 
-impl Sums {
+impl CubeSums {
     fn add(&mut self, other: &Self, share: f32) {
         self.shape.0 += other.shape.0 * share;
-        self.finish.add(&other.finish, share);
+        self.shading.add(&other.shading, share);
         self.weight += other.weight * share;
     }
 
-    fn cube(&self, solid: bool) -> Cell {
-        let (mut shape, mut finish) = (self.shape, Finish::default());
-        finish.add(&self.finish, 1.0 / self.weight);
-        shape.0.fixed_rows_mut::<6>(Shape::COLORS).unscale_mut(self.weight);
-        shape.0[Shape::OVERLAP] = f32::from(!solid);
-        Cell { shape, axis: 1, finish }
+    fn cube(&self, solid: bool) -> Cube {
+        let (mut shape, mut shading) = (self.shape, Shading::default());
+        shading.add(&self.shading, 1.0 / self.weight);
+        shape.0.fixed_rows_mut::<6>(CubeShape::COLORS).unscale_mut(self.weight);
+        shape.0[CubeShape::OVERLAP] = f32::from(!solid);
+        Cube { shape, axis: 1, shading }
     }
 }
 
-type Cells = FxHashMap<Coordinates, Sums>;
+type SumGrid = FxHashMap<Coordinates, CubeSums>;
 
 /// What `deposit` makes of all `items`, in order of place. Neighbouring items should be close.
 fn gather<T: Sync>(
     items: &[T],
-    deposit: impl Fn(&T, &mut Cells) + Sync,
-) -> Vec<(Coordinates, Sums)> {
+    deposit: impl Fn(&T, &mut SumGrid) + Sync,
+) -> Vec<(Coordinates, CubeSums)> {
     let gather_chunk = |items: &[T]| {
-        let mut cells = Cells::default();
+        let mut cells = SumGrid::default();
         items.iter().for_each(|item| deposit(item, &mut cells));
         cells
     };
@@ -142,7 +142,11 @@ fn gather<T: Sync>(
 }
 
 /// The cells of a coarser grid.
-fn coarsen(cells: &[(Coordinates, Sums)], from: &Grid, to: &Grid) -> Vec<(Coordinates, Sums)> {
+fn coarsen(
+    cells: &[(Coordinates, CubeSums)],
+    from: &CellGrid,
+    to: &CellGrid,
+) -> Vec<(Coordinates, CubeSums)> {
     let width = from.cell / to.cell;
     gather(cells, |(place, sums), cells| {
         for (place, share) in to.overlaps(from.center(*place), width * from.fill.max()) {
@@ -151,25 +155,25 @@ fn coarsen(cells: &[(Coordinates, Sums)], from: &Grid, to: &Grid) -> Vec<(Coordi
     })
 }
 
-impl Crowd<'_> {
+impl WorldCubeBaker<'_> {
     pub fn is_solid(&self) -> bool {
         let solid = self.members.iter().filter(|member| member.source.solid);
         2 * solid.count() > self.members.len()
     }
 
-    /// Every level from `ladder`'s first up to one cell.
-    pub fn bake(&self, ladder: Ladder) -> Vec<PackedLevel> {
+    /// Every level from the first of `sizes` up to one cell.
+    pub fn bake(&self, sizes: LevelSizes) -> Vec<PackedLevel> {
         let (bounds, solid) = (self.boxes[1], self.is_solid());
         let count = (PROBES_PER_MEMBER * self.members.len()).clamp(PROBES[0], PROBES[1]);
-        let probes: Vec<Probe> =
-            (0..count).into_par_iter().map(|i| self.probe(i, ladder.finest_cell, solid)).collect();
-        let grid = |level: u32| Grid::new(&bounds, ladder.cell(level));
+        let probes: Vec<RayProbe> =
+            (0..count).into_par_iter().map(|i| self.probe(i, sizes.finest_cell, solid)).collect();
+        let grid = |level: u32| CellGrid::new(&bounds, sizes.cell(level));
         let finest = grid(0);
         // The probes pass near instances, so they misjudge levels that blur far beyond those. Such
         // levels see a well-mixed crowd anyway, and keep the last gain.
-        let probed = ladder.level_for(4.0 * ladder.finest_cell);
+        let probed = sizes.level_for(4.0 * sizes.finest_cell);
         let (mut levels, mut recent) = (Vec::<PackedLevel>::new(), VecDeque::new());
-        for level in 0..=ladder.level_for(bounds.size().max()) {
+        for level in 0..=sizes.level_for(bounds.size().max()) {
             // Going two levels back blurs less than going one.
             let sums = match recent.front() {
                 None => gather(self.members, |member, cells| self.deposit(member, &finest, cells)),
@@ -178,7 +182,7 @@ impl Crowd<'_> {
             let cubes: Vec<_> =
                 sums.par_iter().map(|(place, sums)| (*place, sums.cube(solid))).collect();
             let softness = if solid { 0.0 } else { 0.5 };
-            let mut packed = PackedLevel { softness, ..bricks::pack_cells(grid(level), &cubes) };
+            let mut packed = PackedLevel { softness, ..bricks::pack_cubes(grid(level), &cubes) };
             match levels.last().filter(|_| level > probed) {
                 Some(finer) => packed.gain = finer.gain,
                 None => {
@@ -192,7 +196,7 @@ impl Crowd<'_> {
         levels
     }
 
-    fn deposit(&self, member: &Member, grid: &Grid, cells: &mut Cells) {
+    fn deposit(&self, member: &Member, grid: &CellGrid, cells: &mut SumGrid) {
         let Some(inverse) = member.axes.try_inverse() else { return };
         // Areas turn as normals do.
         let volume = member.axes.determinant().abs();
@@ -202,16 +206,19 @@ impl Crowd<'_> {
         let width = if member.source.solid { (width * scale / grid.cell).min(1.0) } else { 0.0 };
         for (center, cube) in cubes {
             let matrix = inverse.tr_mul(&cube.shape.matrix()) * inverse * (scale * per_face);
-            let lean = inverse.tr_mul(&cube.shape.vector(Shape::LEAN)) * per_face;
+            let lean = inverse.tr_mul(&cube.shape.vector(CubeShape::LEAN)) * per_face;
             let weight = (cube.shape.mean_opacity() * per_face / scale).max(1e-12);
             // How far the world's up is on the cube's first side.
             let upward = 0.5 + 0.5 * (inverse[(cube.axis as usize, 1)] * scale).clamp(-1.0, 1.0);
             let [first, second] =
-                [0, 3].map(|side| cube.shape.vector(Shape::COLORS + side) * weight);
+                [0, 3].map(|side| cube.shape.vector(CubeShape::COLORS + side) * weight);
             let colors = [second.lerp(&first, upward), first.lerp(&second, upward)];
-            let mut sums =
-                Sums { shape: Shape::new(matrix, lean, 0.0, colors), weight, ..Sums::default() };
-            sums.finish.add(&cube.finish, weight);
+            let mut sums = CubeSums {
+                shape: CubeShape::new(matrix, lean, 0.0, colors),
+                weight,
+                ..CubeSums::default()
+            };
+            sums.shading.add(&cube.shading, weight);
             for (place, share) in grid.overlaps(member.axes * center + member.origin, width) {
                 cells.entry(place).or_default().add(&sums, share);
             }
@@ -237,7 +244,7 @@ impl Crowd<'_> {
     }
 
     /// What the members' own cubes cover of a random line.
-    fn probe(&self, index: usize, cell: f32, solid: bool) -> Probe {
+    fn probe(&self, index: usize, cell: f32, solid: bool) -> RayProbe {
         let (point, direction, weight) = self.line(index, cell);
         let size = self.boxes[1].size().normalize();
         let faces = size.yzx().component_mul(&size.zxy());
@@ -263,12 +270,8 @@ impl Crowd<'_> {
             }
         }
         // Solids that abut add up to 1 only on average.
-        Probe {
-            point,
-            direction,
-            weight,
-            coverage: if solid && coverage > 0.75 { 1.0 } else { coverage },
-        }
+        let coverage = if solid && coverage > 0.75 { 1.0 } else { coverage };
+        RayProbe { point, direction, weight, coverage }
     }
 
     fn coverage_of(&self, member: &Member, point: Vec3, direction: Vec3) -> f32 {
@@ -277,6 +280,6 @@ impl Crowd<'_> {
         };
         let response = Response { gain: source.finest.gain, softness: 0.0 };
         let (point, direction) = (inverse * (point - member.origin), inverse * direction);
-        Trace::new(&source.finest, point, direction, response).coverage(response)
+        TracedRay::new(&source.finest, point, direction, response).coverage(response)
     }
 }

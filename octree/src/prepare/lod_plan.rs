@@ -9,8 +9,8 @@ use std::f32::consts::PI;
 
 use farhaze_glsl::octree::SIMPLIFICATION_PIXELS;
 
-use super::parts::{Part, Parts};
-use super::soup::Soup;
+use super::merged::MergedModel;
+use super::parts::{MeshPart, Parts};
 use crate::bounds::Aabb;
 
 /// Any part can be simplified to this many triangles before it is small enough for cubes.
@@ -36,14 +36,14 @@ const SOLID_COST: f32 = 64.0;
 
 /// The sizes of a model's levels.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Ladder {
+pub(crate) struct LevelSizes {
     pub finest_cell: f32,
     pub levels_per_octave: f32,
     /// A cell's side in pixels, in the middle of its level's range.
     pub cell_pixels: f32,
 }
 
-impl Ladder {
+impl LevelSizes {
     /// Half-octave steps keep the filter within a fifth of the pixel's width without blending
     /// levels. A cell and the beam together blur as much as a pixel does at this size.
     pub const FITTED: Self = Self { finest_cell: 1.0, levels_per_octave: 2.0, cell_pixels: 0.72 };
@@ -75,11 +75,11 @@ pub(crate) fn storable_cell(bounds: &Aabb, wanted: f32) -> f32 {
 }
 
 /// Roughly the part of `bounds` that rays cannot skip at once.
-fn filled_volume(soup: &Soup, bounds: &Aabb) -> f32 {
+fn filled_volume(model: &MergedModel, bounds: &Aabb) -> f32 {
     const SIDE: usize = 12;
     let mut filled = [[[false; SIDE]; SIDE]; SIDE];
     let scale = bounds.size().map(|side| SIDE as f32 / side);
-    for (center, _) in soup.balls() {
+    for (center, _) in model.balls() {
         let cell = (center - bounds.low).component_mul(&scale).map(|x| (x as usize).min(SIDE - 1));
         filled[cell.x][cell.y][cell.z] = true;
     }
@@ -89,9 +89,9 @@ fn filled_volume(soup: &Soup, bounds: &Aabb) -> f32 {
 
 /// The level at which something becomes cubes (7 bits), and whether it is solid (the top bit).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Stage(pub u8);
+pub(crate) struct Transition(pub u8);
 
-impl Stage {
+impl Transition {
     fn new(level: u32, solid: bool) -> Self {
         Self(level.min(127) as u8 | u8::from(solid) << 7)
     }
@@ -104,32 +104,33 @@ impl Stage {
         self.0 >= 128
     }
 
-    /// The stage that keeps geometry as long as either does.
+    /// The transition that keeps geometry as long as either does.
     pub fn later(self, other: Self) -> Self {
         Self::new(self.level().max(other.level()), self.is_solid() || other.is_solid())
     }
 }
 
-pub(crate) struct Handover {
-    pub ladder: Ladder,
-    pub of_part: Vec<Stage>,
-    pub of_spheres: Stage,
+pub(crate) struct LodPlan {
+    pub sizes: LevelSizes,
+    pub of_part: Vec<Transition>,
+    pub of_spheres: Transition,
     /// Whether most of the model's area is solid.
     pub solid: bool,
 }
 
-impl Handover {
-    pub fn new(soup: &Soup, parts: &Parts, bounds: &Aabb, steps: Ladder) -> Self {
+impl LodPlan {
+    pub fn new(model: &MergedModel, parts: &Parts, steps: LevelSizes) -> Self {
+        let bounds = &model.bounds;
         // Area and cost of each part, and last of all the spheres together.
-        let slenderness = |part: &Part| part.slenderness().min(SIMPLIFIED_COST);
+        let slenderness = |part: &MeshPart| part.slenderness().min(SIMPLIFIED_COST);
         let total: f64 = parts.parts.iter().map(|part| f64::from(slenderness(part))).sum();
-        let spare = (SMALL_COST - soup.triangles.len() as f32).max(0.0);
+        let spare = (SMALL_COST - model.triangles.len() as f32).max(0.0);
         let share = (spare / (total as f32).max(1.0)).min(1.0);
-        let cost = |part: &Part| (part.cost + share * slenderness(part)).min(SIMPLIFIED_COST);
+        let cost = |part: &MeshPart| (part.cost + share * slenderness(part)).min(SIMPLIFIED_COST);
         let mut items: Vec<(f32, f32)> =
             parts.parts.iter().map(|part| (part.area, cost(part))).collect();
-        let sphere_area: f64 = soup.spheres.iter().map(|s| f64::from(s.uv[0]).powi(2)).sum();
-        items.push((4.0 * PI * sphere_area as f32, SPHERE_COST * soup.spheres.len() as f32));
+        let sphere_area: f64 = model.spheres.iter().map(|s| f64::from(s.uv[0]).powi(2)).sum();
+        items.push((4.0 * PI * sphere_area as f32, SPHERE_COST * model.spheres.len() as f32));
         let grain = |i: usize| items[i].0 / items[i].1;
         let mut order: Vec<usize> = (0..items.len()).filter(|&i| items[i].1 > 0.0).collect();
         order.sort_by(|&a, &b| grain(a).total_cmp(&grain(b)));
@@ -150,44 +151,45 @@ impl Handover {
         }
         let size = bounds.size();
         let crossable =
-            (filled_volume(soup, bounds) / (VOLUME_PER_TRIANGLE * total_cost as f32)).cbrt();
+            (filled_volume(model, bounds) / (VOLUME_PER_TRIANGLE * total_cost as f32)).cbrt();
         let finest_cell = storable_cell(bounds, finest.unwrap_or(size.max()).max(crossable));
-        let ladder = Ladder { finest_cell, ..steps };
-        let last = ladder.level_for(size.max() / OUTSIDE_CELLS);
+        let sizes = LevelSizes { finest_cell, ..steps };
+        let last = sizes.level_for(size.max() / OUTSIDE_CELLS);
         let is_solid = |i: usize| {
             parts.parts.get(i).is_none_or(|part| {
                 !part.is_doubled_sheet() && (part.cost >= SOLID_COST || part.is_closed())
             })
         };
-        let stage = |i: usize| Stage::new(ladder.level_for(cells[i]).min(last), is_solid(i));
-        let mut of_part: Vec<Stage> = (0..items.len()).map(stage).collect();
+        let transition =
+            |i: usize| Transition::new(sizes.level_for(cells[i]).min(last), is_solid(i));
+        let mut of_part: Vec<Transition> = (0..items.len()).map(transition).collect();
         // Coarse parts that were made to join early, such as walls, are solid whatever their count.
-        let is_broad = |i: usize| items[i].0 > (16.0 * ladder.cell(of_part[i].level())).powi(2);
+        let is_broad = |i: usize| items[i].0 > (16.0 * sizes.cell(of_part[i].level())).powi(2);
         let solid: Vec<bool> = (0..items.len()).map(|i| is_solid(i) || is_broad(i)).collect();
         let mut solid_area = 0.0;
-        for (i, stage) in of_part.iter_mut().enumerate() {
-            *stage = Stage::new(stage.level(), solid[i]);
+        for (i, transition) in of_part.iter_mut().enumerate() {
+            *transition = Transition::new(transition.level(), solid[i]);
             solid_area += if solid[i] { f64::from(items[i].0) } else { 0.0 };
         }
         let of_spheres = of_part.pop().unwrap_or_default();
-        Self { ladder, of_part, of_spheres, solid: solid_area > 0.75 * area }
+        Self { sizes, of_part, of_spheres, solid: solid_area > 0.75 * area }
     }
 
     /// Keeps geometry until the whole model is smaller than a pixel: a few triangles are cheaper
     /// than any cube, and exact.
     pub fn keep_geometry(&mut self, bounds: &Aabb) {
-        self.ladder.finest_cell = bounds.size().norm();
-        self.of_part.fill(Stage::new(0, true));
+        self.sizes.finest_cell = bounds.size().norm();
+        self.of_part.fill(Transition::new(0, true));
         self.solid = true;
     }
 
     /// Geometry with a larger error would be drawn only where cubes have taken over.
-    pub fn useful_error(&self, stage: Stage) -> f32 {
-        1.1 * SIMPLIFICATION_PIXELS * self.ladder.first_pixel(stage.level())
+    pub fn useful_error(&self, transition: Transition) -> f32 {
+        1.1 * SIMPLIFICATION_PIXELS * self.sizes.first_pixel(transition.level())
     }
 
     /// The first level that holds everything.
     pub fn complete_level(&self) -> u32 {
-        self.of_part.iter().copied().fold(self.of_spheres, Stage::later).level()
+        self.of_part.iter().copied().fold(self.of_spheres, Transition::later).level()
     }
 }

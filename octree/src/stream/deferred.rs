@@ -21,7 +21,7 @@ type Records = [InstanceTree; MOST_TREES as usize];
 
 /// The crowded trees' boxes and instances, and the records that will show them.
 #[derive(Default)]
-pub(super) struct Crowded {
+pub(super) struct DeferredTrees {
     pool: Pool,
     /// Each one's place among the world's trees, and its record with addresses in `pool`.
     trees: Vec<(usize, InstanceTree)>,
@@ -32,38 +32,38 @@ pub(super) struct Crowded {
 /// Where they are in a file.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Stored {
+pub(super) struct DeferredSpan {
     /// What follows the rest of the world's pool, and then what replaces that pool's start.
     pub texels: Span,
     pub crowds: u64,
 }
 
-impl Crowded {
+impl DeferredTrees {
     /// Takes them out of a world's `pool`, which has `count` trees and nothing else.
     pub fn split_off(pool: &mut Pool, count: u32) -> Self {
         let mut records: Records = pool.read(0);
-        let (mut crowded, mut rest, mut crowd) = (Self::default(), Pool::default(), 0);
+        let (mut deferred, mut rest, mut crowd) = (Self::default(), Pool::default(), 0);
         rest.push(&records);
         for (index, tree) in records[..count as usize].iter_mut().enumerate() {
             let end = tree.instances + tree.count * texels_of::<InstanceRecord>();
             let has_crowd = tree.until < f32::MAX;
             let is_late = has_crowd && tree.count >= LEAST_INSTANCES;
-            let home = if is_late { &mut crowded.pool } else { &mut rest };
+            let home = if is_late { &mut deferred.pool } else { &mut rest };
             let boxes = home.push(&pool.0[tree.boxes as usize..end as usize]);
             *tree = InstanceTree { boxes, instances: boxes + tree.instances - tree.boxes, ..*tree };
             if is_late {
-                crowded.trees.push((index, *tree));
-                crowded.crowds |= 1 << crowd;
+                deferred.trees.push((index, *tree));
+                deferred.crowds |= 1 << crowd;
             }
             crowd += u32::from(has_crowd);
         }
         // The next tree is the crowd's, which has no geometry: a copy that ends at the eye is blank.
-        for &(index, _) in &crowded.trees {
+        for &(index, _) in &deferred.trees {
             records[index] = InstanceTree { until: 0.0, ..records[index + 1] };
         }
         rest.write(0, &records);
         *pool = rest;
-        crowded
+        deferred
     }
 
     /// Writes them, to follow the rest of the `world` as it is now.
@@ -71,7 +71,7 @@ impl Crowded {
         mut self,
         writer: &mut fhz::Writer<impl std::io::Write + std::io::Seek>,
         world: &Pool,
-    ) -> Result<Stored, fhz::Error> {
+    ) -> Result<DeferredSpan, fhz::Error> {
         let mut records: Records = world.read(0);
         for &(index, tree) in &self.trees {
             records[index] = moved_by(tree, world.end());
@@ -79,11 +79,11 @@ impl Crowded {
         if !self.trees.is_empty() {
             self.pool.push(&records);
         }
-        Ok(Stored { texels: writer.write(&self.pool.0)?, crowds: self.crowds.into() })
+        Ok(DeferredSpan { texels: writer.write(&self.pool.0)?, crowds: self.crowds.into() })
     }
 }
 
-impl Stored {
+impl DeferredSpan {
     /// What they add to the world's pool.
     pub fn texel_count(&self) -> u64 {
         self.texels.items.saturating_sub(RECORD_TEXELS as u64)
@@ -98,7 +98,7 @@ impl Stored {
 const RECORD_TEXELS: usize = texels_of::<Records>() as usize;
 
 /// Crowded trees on their way to the device.
-pub(super) struct Arrival {
+pub(super) struct DeferredUpload {
     /// The prototypes of the world cubes that stand in for them.
     pub stand_ins: Vec<u32>,
     reading: Option<JoinHandle<Result<Vec<Texel>, fhz::Error>>>,
@@ -107,12 +107,12 @@ pub(super) struct Arrival {
     uploaded: usize,
 }
 
-impl Arrival {
+impl DeferredUpload {
     /// Starts to read any that there are. They go at `address` in the world's pool, whose world
     /// cubes are numbered from `first_crowd`.
     pub fn start(
         reader: Arc<Reader>,
-        stored: Stored,
+        stored: DeferredSpan,
         address: u32,
         first_crowd: u32,
     ) -> Result<Option<Self>, fhz::Error> {

@@ -2,6 +2,8 @@
 
 use farhaze_glsl::octree::{CLUSTER_SPHERES, FIRST_HEADER, PrototypeHeader, Vertex};
 
+use farhaze_vk_core::Gpu;
+
 use crate::error::{Error, within};
 use crate::materials::MaterialTable;
 use crate::pool::{Pool, Texel, texels_of};
@@ -9,17 +11,23 @@ use crate::prototype::Prototype;
 use crate::world::{World, moved_by};
 
 /// A draw counts four sphere corners for each two texels, in a signed word.
-pub(super) const MOST_TEXELS: u64 = 1 << 29;
+const MOST_TEXELS: u64 = 1 << 29;
+
+/// The most texels in one pool.
+pub(crate) fn most_texels(gpu: &Gpu) -> u64 {
+    let allocated = gpu.info().max_allocation / size_of::<Texel>() as u64;
+    u64::from(gpu.info().limits.max_texel_buffer_elements).min(allocated).min(MOST_TEXELS)
+}
 
 /// A hierarchy's pools, on the host.
-pub(crate) struct Layout {
+pub(crate) struct ScenePools {
     pub pool: Pool,
     pub world: Pool,
     pub materials: MaterialTable,
     pub classic: bool,
 }
 
-impl Layout {
+impl ScenePools {
     /// The trees of groups are appended to `world`. A prototype with no bulk keeps the address of
     /// it that its header has.
     pub fn new(
@@ -27,15 +35,13 @@ impl Layout {
         mut world: Pool,
         mut materials: MaterialTable,
     ) -> Result<Self, Error> {
-        let is_classic = |prototype: &&Prototype| prototype.summary.classic != 0;
+        let is_classic = |prototype: &&Prototype| prototype.info.classic != 0;
         let with_cubes = || prototypes.iter().filter(|p| p.header().level_count > 0);
         let classic = with_cubes().any(is_classic);
         if with_cubes().any(|prototype| is_classic(prototype) != classic) {
-            return Err(Error::Invalid(
-                "classic cubes cannot be drawn together with others".into(),
-            ));
+            return Err(Error::Invalid("classic cubes cannot be drawn with others".into()));
         }
-        if (0..).zip(&prototypes).any(|(index, prototype)| prototype.summary.first_free > index) {
+        if (0..).zip(&prototypes).any(|(index, prototype)| prototype.info.first_free > index) {
             return Err(Error::Invalid("a group must come after its members' prototypes".into()));
         }
         let bytes = prototypes.iter().map(|prototype| prototype.size_in_bytes()).sum();
@@ -73,7 +79,7 @@ impl Layout {
             records.reserve(texels_of::<PrototypeHeader>() + texels_of::<Vertex>());
             pool += prototype.size_in_bytes();
         }
-        pool += size_of_val(&records.0[..]) as u64;
-        [pool, pool + size_of_val(&world.pool.0[..]) as u64 + materials.estimate_bytes()]
+        pool += records.bytes();
+        [pool, pool + world.pool.bytes() + materials.estimate_bytes()]
     }
 }

@@ -1,11 +1,11 @@
-// One color-cube as a ray sees it. `octree/src/cubes/cell.rs` and `classic.rs` pack them.
-#ifndef OCTREE_CELL
-#define OCTREE_CELL
+// One color-cube as a ray sees it. `octree/src/cubes/cube.rs` and `classic.rs` pack them.
+#ifndef OCTREE_CUBE
+#define OCTREE_CUBE
 
 #include "octree/order.glsl"
 #include "octree/view.glsl"
 
-struct Glimpse {
+struct CubeSample {
     // For one slice of the ray, and not yet limited to 1.
     float opacity;
     // 1 if it hides nearby cells of the ray at random, 0 if they all continue one surface.
@@ -28,7 +28,7 @@ mat3 cube_matrix(uvec4 cube) {
 }
 
 // `step` is the ray's direction, scaled to cross one slice.
-Glimpse fitted_glimpse(uvec4 cube, vec3 step) {
+CubeSample sample_fitted(uvec4 cube, vec3 step) {
     vec3 applied = cube_matrix(cube) * step;
     float size = sqrt(dot(applied, applied) + 1e-6);
     float lean = dot(vec3(ivec3(cube.yzw) >> 26), 4.0 * step);
@@ -36,25 +36,25 @@ Glimpse fitted_glimpse(uvec4 cube, vec3 step) {
     float along_axis = int(cube.y << 6) < 0 ? applied.z : int(cube.y << 7) < 0 ? applied.y : applied.x;
     vec3 root = vec3(ivec3(floatBitsToInt(along_axis) < 0 ? cube.z : cube.w) >> ivec3(0, 7, 14) & 127) * (1.0 / 127.0);
     vec2 shares = vec2(ivec2(cube.zw) >> 21 & 31) * (1.0 / 31.0);
-    return Glimpse(max(size + lean, 0.0) * scale, shares.x, root * root,
+    return CubeSample(max(size + lean, 0.0) * scale, shares.x, root * root,
                    applied * (-1.0 / size), shares.y);
 }
 
 // A ray enters a slice's cubes through each of the three faces in proportion to its slope.
-Glimpse classic_glimpse(uvec4 upper, uvec4 lower, vec3 step) {
+CubeSample sample_classic(uvec4 upper, uvec4 lower, vec3 step) {
     uvec3 faces = mix(lower.xyz, upper.xyz, lessThan(step, vec3(0)));
     vec4 x = unpackUnorm4x8(faces.x), y = unpackUnorm4x8(faces.y), z = unpackUnorm4x8(faces.z);
     vec3 roots = vec3(x.a, y.a, z.a), opacities = roots * roots, weights = opacities * abs(step) + 1e-9;
     vec3 passed = 1.0 - opacities * abs(step);
     vec3 color = mat3(x.rgb * x.rgb, y.rgb * y.rgb, z.rgb * z.rgb) * weights / dot(weights, vec3(1));
-    return Glimpse(1.0 - passed.x * passed.y * passed.z, 1.0, color, normalize(-sign(step) * weights),
+    return CubeSample(1.0 - passed.x * passed.y * passed.z, 1.0, color, normalize(-sign(step) * weights),
                    float(int(upper.w)) / 31.0);
 }
 
 // `cube` is the texel at `address`.
-Glimpse glimpse(uvec4 cube, uint address, vec3 step) {
-    if (CLASSIC) return classic_glimpse(cube, prototype_texel(address + 1), step);
-    return fitted_glimpse(cube, step);
+CubeSample sample_cube(uvec4 cube, uint address, vec3 step) {
+    if (CLASSIC) return sample_classic(cube, prototype_texel(address + 1), step);
+    return sample_fitted(cube, step);
 }
 
 // The length of a cube's mean visible normal: 1 for a sheet, and 2/3 for normals in all directions.

@@ -2,29 +2,29 @@
 
 use wide::f32x4;
 
-use super::cell::{Cell, Shape};
+use super::cube::{Cube, CubeShape};
 use crate::bounds::Vec3;
 
 /// A cell and what descent keeps for it.
 #[derive(Clone, Copy)]
-pub(super) struct Learner {
-    pub shape: Shape,
-    /// The running mean of its sightings' exposure.
+pub(super) struct FitCube {
+    pub shape: CubeShape,
+    /// The running mean of its exposure in each picture.
     usual_exposure: f32,
     /// The size of a whole step in opacity.
     reach: f32,
     axis: u8,
 }
 
-impl Learner {
-    pub fn new(&Cell { shape, axis, .. }: &Cell) -> Self {
+impl FitCube {
+    pub fn new(&Cube { shape, axis, .. }: &Cube) -> Self {
         Self { shape, usual_exposure: 0.0, reach: shape.magnitude(), axis }
     }
 }
 
 /// One cell in one picture. All rays there have one direction, so they share how the cell looks,
 /// and their slopes can be summed before they are turned into a gradient.
-pub(super) struct Sighting {
+pub(super) struct CubeGradient {
     pub cell: u32,
     /// Where its visible colour starts in the shape.
     color: u32,
@@ -44,25 +44,25 @@ pub(super) struct Sighting {
     pub exposure: f32,
 }
 
-impl Sighting {
+impl CubeGradient {
     /// No cube is more opaque than `most`.
     #[inline]
     pub fn new(
         cell: u32,
-        Learner { shape, axis, reach, .. }: &Learner,
+        FitCube { shape, axis, reach, .. }: &FitCube,
         d: Vec3,
         most: f32,
     ) -> Self {
         let applied = shape.apply(d);
         let length = applied.norm().max(1e-12);
-        let color = Shape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
+        let color = CubeShape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
         let (rgb, turn) = (shape.vector(color), 1.0 / length);
         Self {
             cell,
             color: color as u32,
             looks: [lanes(rgb, 1.0), lanes(applied, 0.0) * -turn],
-            opacity: (length + shape.vector(Shape::LEAN).dot(&d)).max(0.0).min(most),
-            overlap: shape.0[Shape::OVERLAP],
+            opacity: (length + shape.vector(CubeShape::LEAN).dot(&d)).max(0.0).min(most),
+            overlap: shape.0[CubeShape::OVERLAP],
             reach: *reach,
             turn,
             by_color: f32x4::ZERO,
@@ -75,9 +75,9 @@ impl Sighting {
 
     /// Moves its cell by `rate` times its share of its rays' errors, as in algebraic tomography.
     #[inline]
-    pub fn teach(
+    pub fn descend(
         &self,
-        Learner { shape, usual_exposure, reach, .. }: &mut Learner,
+        FitCube { shape, usual_exposure, reach, .. }: &mut FitCube,
         d: Vec3,
         rate: f32,
     ) {
@@ -103,7 +103,7 @@ impl Sighting {
         let shares = lanes(vector(self.looks[0]), self.overlap) - limited(step, 0.2);
         let shares = shares.fast_max(f32x4::ZERO).fast_min(f32x4::ONE).to_array();
         shape.0.as_mut_slice()[self.color as usize..][..3].copy_from_slice(&shares[..3]);
-        shape.0[Shape::OVERLAP] = shares[3];
+        shape.0[CubeShape::OVERLAP] = shares[3];
     }
 }
 
