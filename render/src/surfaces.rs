@@ -89,7 +89,7 @@ impl Surfaces {
         let (_, view) =
             self.views.iter_mut().find(|(kept, _)| *kept == purpose).expect("it was just made");
         view.freeze(self.frozen.filter(|_| purpose == Purpose::Camera));
-        let record = if purpose == Purpose::Prefetch { View::scout } else { View::record };
+        let record = if purpose == Purpose::Prefetch { View::prefetch } else { View::record };
         record(view, rec, &self.hierarchy, camera, coarseness)?;
         Ok(view)
     }
