@@ -88,9 +88,8 @@ vec4 pixels_around(vec3 center, float radius) {
 
 // Widens the rectangle of tiles that are resolved.
 void include_in_drawn(vec4 pixels) {
-    vec2 last = vec2(view.camera.size - 1u);
-    uvec4 box = uvec4(clamp(pixels, vec4(0), last.xyxy)) / TILE_SIDE;
-    uvec2 tiles = uvec2(last) / TILE_SIDE + 1u;
+    uvec4 box = pixels_within(view.camera, pixels) / TILE_SIDE;
+    uvec2 tiles = (view.camera.size - 1u) / TILE_SIDE + 1u;
     atomicMax(counters.drawn_groups[0], tiles.x - 2 * min(box.x, tiles.x - 1 - box.z));
     atomicMax(counters.drawn_groups[1], tiles.y - box.y);
 }
@@ -102,7 +101,9 @@ void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance
     if (is_spheres) bin = is_points ? POINT_BIN : 3 * SURFACE_SPHERES;
     uint triangles = is_spheres ? 2 * count : count;
     // Spheres share the indices at the start of the pool, which give each four corners.
-    uint first_index = is_spheres ? 0 : 4 * (bulk + cluster.first);
+    uint texels = uint(textureSize(prototypes)), first_index = is_spheres ? 0 : 4 * min(bulk + cluster.first, texels);
+    // A draw reads its indices unchecked.
+    if (bin >= BIN_COUNT || first_index + 3 * triangles > 4 * texels) return;
     uint first_vertex = (bulk + cluster.vertices) / 2;
     uvec4 command = is_points ? uvec4(count, 1, first_vertex, instance) : uvec4(3 * triangles, 1, first_index, first_vertex * (is_spheres ? 4 : 1));
     // Opaque bins are drawn after each round and start afresh; blended ones wait for both.

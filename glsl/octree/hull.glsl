@@ -55,10 +55,10 @@ InstanceHit intersect_instance(Placement place, Ray ray, vec2 radius, vec2 depth
     vec2 span = vec2(0, FAR);
     [[unroll]] for (int i = 0; i < 3; i++) span = narrow(span, -1.0 - margin[i], 1.0 + margin[i], origin[i], direction[i]);
 
-    // A cube's centre may lie farther outside a slanting face than outside the box. Only cubes have a hull.
+    // Only cubes have a hull.
     bool has_cubes = header.level_count > 0u;
     uvec4 hull = prototype_texel(splat_address(header) + 4);
-    vec2 margins = has_cubes ? 1.2 * vec2(length(margin), length(margin.xz)) : vec2(1e6);
+    vec2 margins = has_cubes ? SLANT_REACH * vec2(length(margin), length(margin.xz)) : vec2(1e6);
     vec4 low = unpack_reaches(hull.x) - margins.x, high = unpack_reaches(hull.y) + margins.x;
     vec4 edges = unpack_reaches(hull.z) + margins.y * vec4(-1, -1, 1, 1);
     [[unroll]] for (int i = 0; i < 4; i++) span = narrow(span, low[i], high[i], to_corners(origin)[i], to_corners(direction)[i]);

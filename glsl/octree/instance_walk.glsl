@@ -12,15 +12,13 @@
 #include "octree/order.glsl"
 #include "octree/records.glsl"
 
-// How far beyond an instance rays look for its cubes, in pixels. Their filter reaches to a whole
-// pixel, but its tail is a fair share only of something thin.
 float cube_reach() {
-    return CLASSIC ? 2.5 : 0.6;
+    return CLASSIC ? 2.5 : CUBE_REACH;
 }
 
 // Half the size of a box within which to look.
 vec3 with_reach(vec3 half_size, vec3 reach) {
-    return greater(half_size + reach, reach * (1.0 / 0.6));
+    return greater(half_size + reach, reach * (1.0 / CUBE_REACH));
 }
 
 // A ray that widens with depth. It meets a box if its axis meets that box grown by its radius at the far end.

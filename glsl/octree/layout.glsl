@@ -21,6 +21,25 @@ const uint BLOCK_SIDE = 16;
 const uint BRICK_TEXELS = 2;
 /// Cells this many slices apart, or nearer, may be parts of one surface.
 const float RUN_GAP = 2.0;
+/// A gap of this many slices ends a segment of a ray, so that what lies beyond gets a layer of its own.
+const float SEGMENT_GAP = 64.0;
+/// The fewest cells along a level of scraps from which rays leave out the tails of their filter.
+const int TRIMMED_CELLS = 32;
+/// A cell is then left out if one of its two shares is under so many 64ths,
+const int LEAST_SHARE = 4;
+/// or their sum is under so many.
+const int LEAST_SUM = 32;
+/// Makes up for their weight.
+const float TRIMMED_GAIN = 1.015;
+/// How far beyond an instance rays look for its cubes, in pixels. Their filter reaches to a whole
+/// pixel, but its tail is a fair share only of something thin.
+const float CUBE_REACH = 0.6;
+/// A cube's centre may lie this many times farther outside a hull's slanting face than outside its box.
+const float SLANT_REACH = 1.2;
+/// A solid's segment is a smooth surface if its mean normal is longer than this.
+const float SMOOTH_NORMAL = 0.85;
+/// Such a surface's cubes add up to 1 only on average, so over this range its coverage is eased to 1.
+const vec2 CLOSING_COVERAGE = vec2(0.8, 0.92);
 /// The bilinear weights of a sheet's cubes along a slanting ray add up to at least one over this.
 const float RIPPLE = 1.125;
 /// The codes that halve the share of a face that a cube can cover.

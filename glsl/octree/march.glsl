@@ -71,8 +71,8 @@ void add_segment(inout RayState state, Segment sum, mat3 model_from_world, uint 
     if (COVERAGE_ONLY && spread > 0.9 && layer.coverage > 0.5) solid = true;
     if (!solid && !CLASSIC) layer.coverage = beside_neighbour(state, layer.coverage, footprint);
     if (COVERAGE_ONLY && !solid && !CLASSIC) layer.depth = max(layer.depth - lost_shade(layer.depth, size, is_crowd), 0.0);
-    // The cubes of a smooth surface add up to 1 only on average.
-    if (solid && !CLASSIC && spread > 0.85) layer.coverage = mix(layer.coverage, 1.0, smoothstep(0.8, 0.92, layer.coverage));
+    float closed = smoothstep(CLOSING_COVERAGE.x, CLOSING_COVERAGE.y, layer.coverage);
+    if (solid && !CLASSIC && spread > SMOOTH_NORMAL) layer.coverage = mix(layer.coverage, 1.0, closed);
     insert_layer(state.list, layer, solid && !CLASSIC);
     state.cubes += sum.cubes;
     state.limit = min(state.limit, saturated_depth(state.list));

@@ -26,10 +26,7 @@ bool use_own_page(inout ClusterNode cluster, PrototypeHeader header, Placement p
 
     cluster.vertices = start + offset_in_page(cluster.vertices);
     cluster.first = start + offset_in_page(cluster.first);
-    // A draw reads its indices unchecked. Spheres take six each from the start of the pool.
-    uint bin = cluster.tag >> 16 & 127u, count = cluster.tag & 0xffffu;
-    uint index_end = bin / 3 == SURFACE_SPHERES ? 6 * count : 4 * cluster.first + 3 * count;
-    return start != 0u && bin < BIN_COUNT && index_end <= 4 * uint(textureSize(prototypes));
+    return start != 0u;
 }
 
 #endif

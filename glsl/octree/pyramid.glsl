@@ -31,9 +31,9 @@ bool pyramid_hides(CameraRays camera, vec3 center, mat3 half_axes, float radius)
     float near = 0.9999 * (middle.z - extent.z);
     if (!(near > 0.0) || pyramid[0] == NOT_BUILT) return false;
     vec4 pixels = box_pixels(camera, middle.xy, extent.xy, near, middle.z + extent.z);
-    uvec4 box = uvec4(clamp(pixels + vec4(-0.1, -0.1, 0.1, 0.1), vec4(0), vec2(camera.size - 1u).xyxy)) / PYRAMID_SIDE;
+    uvec4 box = pixels_within(camera, pixels + vec4(-0.1, -0.1, 0.1, 0.1)) / PYRAMID_SIDE;
     // In this level the box meets at most 4 by 4 texels.
-    uint level = findMSB(max(box.z - box.x, box.w - box.y) / 3) + 1, farthest = 0;
+    uint level = min(uint(findMSB(max(box.z - box.x, box.w - box.y) / 3) + 1), PYRAMID_LEVELS - 1), farthest = 0;
     box >>= level;
     [[unroll]] for (uint i = 0; i < 16; i++) {
         farthest = max(farthest, ~pyramid[pyramid_index(min(box.xy + uvec2(i % 4, i / 4), box.zw), level)]);

@@ -63,7 +63,8 @@ const uint TREE_TEXELS = 2;
 InstanceTree load_tree(uint address) {
     uvec4 a = world_texel(address);
     vec4 b = uintBitsToFloat(world_texel(address + 1));
-    if (PAGED) a.z = min(a.z, uint(textureSize(world)) / 4u);
+    // This bounds every walk of it.
+    a.z = min(a.z, uint(textureSize(world)) / 4u);
     return InstanceTree(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w);
 }
 
@@ -120,10 +121,10 @@ Placement load_instance(uint address, Placement group) {
 uniform usamplerBuffer placements;
 
 Placement load_placement(uint index) {
-    int address = 4 * int(index);
-    vec4 x = uintBitsToFloat(texelFetch(placements, address)), y = uintBitsToFloat(texelFetch(placements, address + 1));
-    vec4 z = uintBitsToFloat(texelFetch(placements, address + 2));
-    uvec4 tail = texelFetch(placements, address + 3);
+    uint address = 4 * index;
+    vec4 x = uintBitsToFloat(pool_texel(placements, address)), y = uintBitsToFloat(pool_texel(placements, address + 1));
+    vec4 z = uintBitsToFloat(pool_texel(placements, address + 2));
+    uvec4 tail = pool_texel(placements, address + 3);
     return Placement(mat3(x.xyz, y.xyz, z.xyz), vec3(x.w, y.w, z.w), uintBitsToFloat(tail.x), tail.y, tail.z);
 }
 

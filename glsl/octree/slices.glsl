@@ -3,7 +3,7 @@
 // The ray crosses the grid a slice at a time along its major axis, and in each slice takes up to
 // 2 by 2 cubes with bilinear weights. One step of the search covers all of the ray's slices in one
 // brick, or skips empty space; then the cubes that the brick's masks put around the ray are read.
-// `octree/src/cubes/ray.rs` marches in the same way on the host.
+// `octree/src/cubes/ray.rs` marches in the same way on the host, and `marcher_test.rs` compares the two.
 #ifndef OCTREE_SLICES
 #define OCTREE_SLICES
 
@@ -13,8 +13,6 @@
 #include "octree/records.glsl"
 #include "octree/trim.glsl"
 
-// A gap of this many slices ends a segment, so that what lies beyond it gets a layer of its own.
-const float SEGMENT_GAP = 64.0;
 // The most steps in one segment.
 const int MOST_STEPS = 2048;
 
@@ -159,7 +157,8 @@ Segment march_slices(CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 
     vec3 middle = (0.5 * vec3(limit) - start) * inverse, reach = 0.5 * vec3(limit) * abs(inverse);
     vec2 wanted = (depths - first_depth) * abs(pace);
     float slice = ceil(greater(greatest_of(middle - reach), greater(wanted.x, 0.0)));
-    float end = ceil(lesser(least_of(middle + reach), wanted.y));
+    // Each step of the search passes a slice or more, so this bounds it whatever the ray is.
+    float end = ceil(lesser(least_of(middle + reach), lesser(wanted.y, 65536.0)));
     ivec3 rising = ~floatBitsToInt(inverse) >> 31;
 
     // Within a brick, the four slices' positions are the four bytes of a word, in 64ths of a cell.

@@ -3,12 +3,7 @@
 #ifndef OCTREE_TRIM
 #define OCTREE_TRIM
 
-// The fewest cells along a level that is trimmed.
-const int TRIMMED_CELLS = 32;
-// A cell is left out if one of its two shares, or their sum, is under so many 64ths.
-const int LEAST_SHARE = 4, LEAST_SUM = 32;
-// Makes up for their weight.
-const float TRIMMED_GAIN = 1.015;
+#include "octree/layout.glsl"
 
 // For the four slices of a `BrickCrossing`, the bits of the cells that stay.
 int untrimmed_cells(ivec2 places) {

@@ -33,7 +33,7 @@ layout(constant_id = 29) const float LARGEST_POINT = 0.0;
 
 layout(scalar) readonly buffer Other { OtherCamera other; };
 
-// Whether the hierarchy is streamed. It may then come from a file, so no address in it is trusted.
+// Whether the hierarchy is streamed.
 layout(constant_id = 30) const bool PAGED = false;
 const float FAR = 1e30;
 
@@ -42,12 +42,17 @@ uniform usamplerBuffer prototypes;
 // Instances and the trees over them.
 uniform usamplerBuffer world;
 
+// A pool may come from a file or a cache, so no address in it is trusted.
+uvec4 pool_texel(usamplerBuffer pool, uint address) {
+    return texelFetch(pool, int(min(address, uint(textureSize(pool)) - 1u)));
+}
+
 uvec4 prototype_texel(uint address) {
-    return texelFetch(prototypes, int(PAGED ? min(address, uint(textureSize(prototypes)) - 1u) : address));
+    return pool_texel(prototypes, address);
 }
 
 uvec4 world_texel(uint address) {
-    return texelFetch(world, int(PAGED ? min(address, uint(textureSize(world)) - 1u) : address));
+    return pool_texel(world, address);
 }
 
 // The width of a pixel at a depth, as the choice of detail sees it.
@@ -79,6 +84,12 @@ vec4 box_pixels(CameraRays camera, vec2 middle, vec2 extent, float near, float f
     vec4 edges = vec4(-middle, middle) + extent.xyxy;
     edges = max(edges / pixel_width(camera, near), edges / pixel_width(camera, far));
     return vec4(-edges.xy, edges.zw) + camera.center.xyxy;
+}
+
+// The first and the last pixel of the picture that such a rectangle touches, even if it is not a number.
+uvec4 pixels_within(CameraRays camera, vec4 pixels) {
+    uvec4 last = (camera.size - 1u).xyxy;
+    return min(uvec4(clamp(pixels, vec4(0), vec4(last))), last);
 }
 
 // The clip position of a point relative to the eye. Nearer points have greater z.

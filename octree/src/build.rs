@@ -2,8 +2,9 @@
 
 use farhaze_glsl::octree::PrototypeHeader;
 
-use crate::cubes::{self, BakedCubes, Proxy};
-use crate::error::Error;
+use crate::cubes::{self, Proxy};
+use crate::error::{Error, require};
+use crate::fingerprint::HashedModel;
 use crate::geometry::{self, Clusters};
 use crate::model::{AlphaMode, Model};
 use crate::options::{Bake, BuildOptions};
@@ -18,19 +19,26 @@ const FEW_TRIANGLES: usize = 16;
 const PROXY_ERROR: f32 = 0.1;
 
 impl Prototype {
-    /// Builds on every core of the current rayon pool.
+    /// Builds a `&Model` or a [`&HashedModel`](HashedModel), on every core of the current rayon pool.
     ///
     /// # Errors
     /// If the model breaks a rule that its types state, or `options.progress` cancels the build.
-    pub fn build(model: &Model, options: &BuildOptions) -> Result<Self, Error> {
+    pub fn build<'a>(
+        model: impl Into<HashedModel<'a>>,
+        options: &BuildOptions,
+    ) -> Result<Self, Error> {
+        let hashed = model.into();
+        Ok(Self::bake(hashed.model(), options)?.made_from(hashed.fingerprint(), &[]))
+    }
+
+    fn bake(model: &Model, options: &BuildOptions) -> Result<Self, Error> {
         let model = MergedModel::new(model)?;
         if model.triangles.is_empty() && model.spheres.is_empty() {
             return Ok(Self::empty(model.materials));
         }
         let bounds = model.bounds;
-        if !(1e-12..1e12).contains(&bounds.size().max()) {
-            return Err(Error::Invalid("a model must measure between 1e-12 and 1e12 units".into()));
-        }
+        let is_sized = (1e-12..1e12).contains(&bounds.size().max());
+        require(is_sized, "a model must measure between 1e-12 and 1e12 units")?;
         let parts = Parts::new(&model);
         let classic = options.bake.is_classic();
         let steps = if classic { LevelSizes::CLASSIC } else { LevelSizes::FITTED };
@@ -59,21 +67,20 @@ impl Prototype {
                 let error =
                     |transition: Transition| PROXY_ERROR * plan.sizes.cell(transition.level());
                 let proxy = Proxy::new(&model, &clusters.cut(error), &parts, &plan);
-                cubes::bake(&proxy, options).map(|levels| Some((levels, proxy.spread())))
+                cubes::bake(&proxy, options).map(Some)
             },
         );
         prototype.set_header(PrototypeHeader { clusters: geometry.root, ..prototype.header() });
-        let (sizes, complete_level) = (plan.sizes, plan.complete_level());
+
         let info = &mut prototype.info;
         (info.radius, info.girth) = model.reach(bounds.center());
         info.classic = classic.into();
         info.totals.draws = geometry.clusters;
         info.totals.cull_passes = geometry.depth;
         info.totals.geometry_until = f32::MAX;
-        if let Some((levels, spread)) = baked? {
-            info.totals.geometry_until = sizes.first_pixel(complete_level);
-            let (solid, hull) = (plan.solid, cubes::hull::hull(&bounds, model.balls()));
-            BakedCubes { levels, sizes, complete_level, solid, spread, hull }.store(&mut prototype);
+        if let Some(cubes) = baked? {
+            info.totals.geometry_until = plan.sizes.first_pixel(plan.complete_level());
+            cubes.store(&mut prototype);
         }
         options.report(1.0)?;
         Ok(prototype)

@@ -4,7 +4,7 @@
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A model or an instance breaks a rule that its type states.
+    /// An argument breaks a rule that its type or its function states.
     #[error("invalid input: {0}")]
     Invalid(String),
     /// Stored bytes are not a prototype or a world of this version and this model.
@@ -42,4 +42,9 @@ pub enum Error {
 /// Fails unless `needed` is within `limit`.
 pub(crate) fn within(what: &'static str, needed: u64, limit: u64) -> Result<(), Error> {
     if needed > limit { Err(Error::TooLarge { what, needed, limit }) } else { Ok(()) }
+}
+
+/// Fails with [`Error::Invalid`] unless something `holds`.
+pub(crate) fn require(holds: bool, fault: &str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(Error::Invalid(fault.into())) }
 }

@@ -36,8 +36,11 @@ mod cubes;
 mod encoding;
 mod error;
 pub mod fhz;
+mod fingerprint;
 mod geometry;
 mod hierarchy;
+#[cfg(test)]
+mod marcher_test;
 mod materials;
 mod model;
 mod options;
@@ -50,6 +53,7 @@ mod view;
 mod world;
 
 pub use error::Error;
+pub use fingerprint::{Fingerprint, HashedModel};
 pub use hierarchy::Hierarchy;
 pub use model::{
     AlphaMode, Image, Instance, Material, Mesh, Model, Sphere, Spheres, Texture, Wrap,

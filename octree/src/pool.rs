@@ -50,6 +50,11 @@ impl Pool {
         bytes[..size_of_val(items)].copy_from_slice(bytemuck::cast_slice(items));
     }
 
+    /// Whether `count` of `T`, each in whole texels, lie from `address` on.
+    pub fn holds<T>(&self, address: u32, count: u64) -> bool {
+        u64::from(address) + count * u64::from(texels_of::<T>()) <= self.0.len() as u64
+    }
+
     /// The `T` at `address`.
     pub fn read<T: Pod>(&self, address: u32) -> T {
         let bytes: &[u8] = bytemuck::cast_slice(&self.0[address as usize..]);

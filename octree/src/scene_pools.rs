@@ -4,7 +4,7 @@ use farhaze_glsl::octree::{CLUSTER_SPHERES, FIRST_HEADER, PrototypeHeader, Verte
 
 use farhaze_vk_core::Gpu;
 
-use crate::error::{Error, within};
+use crate::error::{Error, require, within};
 use crate::materials::MaterialTable;
 use crate::pool::{Pool, Texel, texels_of};
 use crate::prototype::Prototype;
@@ -38,11 +38,13 @@ impl ScenePools {
         let is_classic = |prototype: &&Prototype| prototype.info.classic != 0;
         let with_cubes = || prototypes.iter().filter(|p| p.header().level_count > 0);
         let classic = with_cubes().any(is_classic);
-        if with_cubes().any(|prototype| is_classic(prototype) != classic) {
-            return Err(Error::Invalid("classic cubes cannot be drawn with others".into()));
-        }
-        if (0..).zip(&prototypes).any(|(index, prototype)| prototype.info.first_free > index) {
-            return Err(Error::Invalid("a group must come after its members' prototypes".into()));
+        let is_alike = with_cubes().all(|prototype| is_classic(prototype) == classic);
+        require(is_alike, "classic cubes cannot be drawn together with others")?;
+        for (index, Prototype { info, provenance, .. }) in prototypes.iter().enumerate() {
+            let earlier = prototypes[..index].iter().take(info.first_free as usize).copied();
+            let suits =
+                info.first_free == 0 || Prototype::fingerprint_of(earlier) == provenance.earlier;
+            require(suits, "a group must follow the prototypes that it was made from")?;
         }
         let bytes = prototypes.iter().map(|prototype| prototype.size_in_bytes()).sum();
         within("bytes in one pool", bytes, MOST_TEXELS * size_of::<Texel>() as u64)?;

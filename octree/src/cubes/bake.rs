@@ -11,8 +11,11 @@ use super::cube::{Cube, CubeShape};
 use super::fit::Fit;
 use super::gather::Gatherer;
 use super::grid::{CellGrid, Coordinates, neighbours};
+use super::hull::Hull;
+use super::levels::BakedCubes;
 use super::proxy::Proxy;
 use super::raster::OrthoView;
+use super::ray::MarchRules;
 use super::reference::{DepthMap, Reference, SampleShader, Tally};
 use super::visibility::Visibility;
 use super::{classic, interior};
@@ -49,20 +52,21 @@ const SMALL_MARGIN: f32 = 0.4;
 
 type Cells = Vec<(Coordinates, Cube)>;
 
-/// The levels, finest first.
-pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<Vec<PackedLevel>, Error> {
-    let baker = Baker::new(proxy);
-    if options.bake.is_classic() {
+pub(crate) fn bake(proxy: &Proxy, options: &BuildOptions) -> Result<BakedCubes, Error> {
+    let (baker, plan) = (Baker::new(proxy), proxy.plan);
+    let levels = if options.bake.is_classic() {
         // Whatever a cube holds, this much of it stops a ray.
         let gain = if options.bake == Bake::Voxels { 1e4 } else { 1.0 };
-        let levels = baker.classic_levels().into_iter();
-        return Ok(levels.map(|level| PackedLevel { gain, ..level }).collect());
-    }
-    let fine = || (0..baker.first_outside).into_par_iter().map(|level| baker.fine_level(level));
-    let (mut levels, fitted) =
-        rayon::join(|| fine().collect::<Vec<_>>(), || baker.fitted_levels(options));
-    levels.extend(fitted?);
-    Ok(levels)
+        baker.classic_levels().into_iter().map(|level| PackedLevel { gain, ..level }).collect()
+    } else {
+        let fine = (0..baker.first_outside).into_par_iter().map(|level| baker.fine_level(level));
+        let (fine, fitted) =
+            rayon::join(|| fine.collect::<Vec<_>>(), || baker.fitted_levels(options));
+        fine.into_iter().chain(fitted?).collect()
+    };
+    let (sizes, complete_level, solid) = (plan.sizes, plan.complete_level(), plan.solid);
+    let (spread, hull) = (proxy.spread(), proxy.hull);
+    Ok(BakedCubes { levels, sizes, complete_level, solid, spread, hull })
 }
 
 struct Baker<'a> {
@@ -79,15 +83,21 @@ struct Baker<'a> {
 
 impl<'a> Baker<'a> {
     fn new(proxy: &'a Proxy) -> Self {
-        let (sizes, extent) = (proxy.plan.sizes, proxy.bounds.size().max());
+        let (sizes, extent) = (proxy.plan.sizes, proxy.model.bounds.size().max());
         let first_outside = sizes.level_for(extent / OUTSIDE_CELLS);
         let spacing = (sizes.cell(first_outside) / SAMPLES_PER_CELL).min(extent / 32.0);
         let affordable = (PRIMITIVE_BUDGET / proxy.primitive_count().max(1)).max(6);
-        let view = |index| OrthoView::new(index, &proxy.bounds, spacing);
+        let view = |index| OrthoView::new(index, &proxy.model.bounds, spacing);
         let views: Vec<OrthoView> = (0..FEW_PICTURES.min(affordable)).map(view).collect();
         let visibility = Visibility::new(proxy, &views);
         let last_level = sizes.level_for(extent);
         Self { proxy, sizes, first_outside, last_level, views, affordable, visibility }
+    }
+
+    fn rules(&self, level: u32) -> MarchRules {
+        let hull =
+            Hull::new(&self.proxy.model.bounds, self.proxy.hull, self.sizes.middle_pixel(level));
+        MarchRules { hull, solid: self.proxy.plan.solid, softness: 0.0 }
     }
 
     fn gatherer(&self, level: u32, grid: CellGrid) -> Gatherer<'_> {
@@ -96,7 +106,7 @@ impl<'a> Baker<'a> {
     }
 
     fn direct(&self, level: u32) -> (CellGrid, Cells) {
-        let (mut bounds, mut cell) = (self.proxy.bounds, self.sizes.cell(level));
+        let (mut bounds, mut cell) = (self.proxy.model.bounds, self.sizes.cell(level));
         let is_small = SMALL_CELLS.contains(&(bounds.size().max() / cell));
         if is_small {
             cell *= SMALL_SHRINK;
@@ -135,7 +145,7 @@ impl<'a> Baker<'a> {
         let probes: Vec<_> = views.flat_map_iter(of_view).collect();
         // Thinning a solid would let light through it.
         let least = if self.proxy.plan.solid { 0.85 } else { 0.5 };
-        calibrate(&mut packed, &probes, least, f32::INFINITY);
+        calibrate(&mut packed, &self.rules(level), &probes, least, f32::INFINITY);
         packed
     }
 
@@ -148,22 +158,23 @@ impl<'a> Baker<'a> {
         let start = |level| {
             let (grid, cells) = self.direct(level);
             let pixels = [level, level + 1].map(|level| self.sizes.first_pixel(level) / grid.cell);
-            (Fit::new(grid, pixels, &cells, (PROBES / count).min(200)), grid, cells)
+            (Fit::new(grid, self.rules(level), pixels, &cells, (PROBES / count).min(200)), cells)
         };
         let mut levels: Vec<_> =
             (self.first_outside..=self.last_level).into_par_iter().map(start).collect();
 
         let shader = SampleShader::new(self.proxy, 1.5 * self.sizes.cell(self.first_outside));
         let draw = |first: usize| -> Vec<Reference> {
-            let view =
-                |index| OrthoView::new(few + index, &self.proxy.bounds, self.views[0].spacing);
+            let view = |index| {
+                OrthoView::new(few + index, &self.proxy.model.bounds, self.views[0].spacing)
+            };
             let indices = (first..count.min(first + BATCH)).into_par_iter();
             indices.map(|index| Reference::new(&shader, view(index))).collect()
         };
         let mut references = draw(0);
         for first in (0..count).step_by(BATCH) {
             options.report(0.2 + 0.8 * first as f32 / count as f32)?;
-            let learn = |(fit, ..): &mut (Fit, CellGrid, Cells)| {
+            let learn = |(fit, ..): &mut (Fit, Cells)| {
                 for (index, reference) in (first..).zip(&references) {
                     let rate = FIRST_RATE * (1.0 - index as f32 / count as f32).powf(1.3);
                     // The first pictures set only the overall gain.
@@ -173,20 +184,20 @@ impl<'a> Baker<'a> {
             let learn_all = || levels.par_iter_mut().with_max_len(1).for_each(learn);
             references = rayon::join(learn_all, || draw(first + BATCH)).1;
         }
-        let finish = |(fit, grid, mut cells): (Fit, CellGrid, Cells)| {
-            let probes = fit.finish(&mut cells);
+        let finish = |(fit, mut cells): (Fit, Cells)| {
+            let (grid, rules, probes) = (fit.grid, fit.rules, fit.finish(&mut cells));
             drop_faint(&mut cells);
             let mut packed = bricks::pack_cubes(grid, &cells);
             // A few cubes are wrong by more than that from most directions.
             let most_sway = if grid.cells.max() >= 6 { MOST_SWAY } else { f32::INFINITY };
-            calibrate(&mut packed, &probes, 0.85, most_sway);
+            calibrate(&mut packed, &rules, &probes, 0.85, most_sway);
             packed
         };
         Ok(levels.into_par_iter().map(finish).collect())
     }
 
     fn classic_levels(&self) -> Vec<PackedLevel> {
-        let mut grid = CellGrid::new(&self.proxy.bounds, self.sizes.cell(0));
+        let mut grid = CellGrid::new(&self.proxy.model.bounds, self.sizes.cell(0));
         let mut cubes = classic::ClassicCubes::new();
         let level = |level: u32| {
             let joining =

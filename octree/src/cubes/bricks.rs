@@ -38,7 +38,8 @@ pub(crate) struct PackedLevel {
 
 impl PackedLevel {
     pub(super) fn view(&self) -> LevelView<'_> {
-        LevelView { grid: self.grid, blocks: &self.blocks, bulk: &self.bulk.0, gain: self.gain }
+        let Self { grid, gain, softness, .. } = *self;
+        LevelView { grid, gain, softness, blocks: &self.blocks, bulk: &self.bulk.0 }
     }
 
     /// A level of one cube, for a surface with the standard deviations `spread`.
@@ -62,10 +63,8 @@ impl PackedLevel {
     /// Appends it to a prototype's pools, and returns its record.
     pub fn store(mut self, head: &mut Pool, bulk: &mut Pool) -> CubeLevel {
         let start = bulk.push(&self.bulk.0);
-        self.blocks
-            .iter_mut()
-            .filter(|block| has_bricks(block))
-            .for_each(|block| block[2] += start);
+        let full = self.blocks.iter_mut().filter(|block| has_bricks(block));
+        full.for_each(|block| block[2] += start);
         let CellGrid { origin, cell, cells, .. } = self.grid;
         let response = bytemuck::cast([self.gain, self.softness].map(f16::from_f32));
         let cells = [cells.x | cells.y << 16, cells.z | self.grid.face_codes() << 16];
@@ -78,13 +77,15 @@ impl PackedLevel {
 pub(super) struct LevelView<'a> {
     pub grid: CellGrid,
     pub gain: f32,
+    pub softness: f32,
     blocks: &'a [Texel],
     bulk: &'a [Texel],
 }
 
-/// Everything from the start of a brick on, and from that of its block.
+/// The texels that lead a brick, then everything from its cubes on, and from its block on.
 pub(super) struct BrickView<'a> {
-    brick: &'a [Texel],
+    lead: &'a [Texel; BRICK_TEXELS as usize],
+    cubes: &'a [Texel],
     block: &'a [Texel],
 }
 
@@ -92,28 +93,24 @@ impl<'a> LevelView<'a> {
     /// The level that [`PackedLevel::store`] stored.
     pub fn stored(level: &CubeLevel, bounds: &Aabb, head: &'a Pool, bulk: &'a Pool) -> Self {
         let grid = CellGrid::new(bounds, level.cell).with_face_codes(level.cells[1] >> 16);
-        Self {
-            grid: CellGrid { origin: level.origin.into(), cells: level_cells(level), ..grid },
-            gain: f16::from_bits(level.response as u16).to_f32(),
-            blocks: &head.0[level.blocks as usize..],
-            bulk: &bulk.0,
-        }
+        let grid = CellGrid { origin: level.origin.into(), cells: level_cells(level), ..grid };
+        let [gain, softness] = bytemuck::cast::<_, [f16; 2]>(level.response).map(f16::to_f32);
+        Self { grid, gain, softness, blocks: &head.0[level.blocks as usize..], bulk: &bulk.0 }
     }
 
-    /// The brick that owns a cell, if it has any cube.
+    /// The brick that owns a cell, if it has any cube. No address in the bulk is trusted.
     #[inline]
-    pub fn brick(&self, place: [i32; 3]) -> Option<BrickView<'a>> {
-        let [x, y, z] = place.map(|coordinate| coordinate as u32 / BRICK_SIDE);
+    pub fn brick(&self, place: [u32; 3]) -> Option<BrickView<'a>> {
+        let [x, y, z] = place.map(|coordinate| coordinate / BRICK_SIDE);
         let counts = self.grid.cells.map(|count| count / BLOCK_SIDE + 1);
         let [low, high, start, _] =
             self.blocks[(x / 4 + counts.x * (y / 4 + counts.y * (z / 4))) as usize];
         let (mask, bit) = (u64::from(high) << 32 | u64::from(low), x % 4 + y % 4 * 4 + z % 4 * 16);
-        (mask >> bit & 1 != 0).then(|| {
-            let block = &self.bulk[start as usize..];
-            let rank = (mask & ((1 << bit) - 1)).count_ones();
-            let [a, b, c, _] = block[rank as usize].map(|word| word >> MASK_BITS);
-            BrickView { brick: &block[(a | b << 7 | c << 14) as usize..], block }
-        })
+        let block = (mask >> bit & 1 != 0).then(|| &self.bulk[start as usize..])?;
+        let rank = (mask & ((1 << bit) - 1)).count_ones();
+        let [a, b, c, _] = block.get(rank as usize)?.map(|word| word >> MASK_BITS);
+        let (lead, cubes) = block.get((a | b << 7 | c << 14) as usize..)?.split_first_chunk()?;
+        Some(BrickView { lead, cubes, block })
     }
 
     /// Every cube, for a level of few cells.
@@ -121,31 +118,29 @@ impl<'a> LevelView<'a> {
         let [x, y, z]: [u32; 3] = self.grid.cells.into();
         (0..x * y * z).filter_map(move |i| {
             let place = [i % x + 1, i / x % y + 1, i / x / y + 1];
-            let cell =
-                self.brick(place.map(|c| c as i32))?.packed(place.map(|c| c % BRICK_SIDE))?;
+            let cell = self.brick(place)?.packed(place.map(|c| c % BRICK_SIDE))?;
             Some((place.map(|c| c as u16), Cube::unpack(cell)))
         })
     }
 }
 
-impl BrickView<'_> {
+impl<'a> BrickView<'a> {
     fn rank(&self, [x, y, z]: [u32; 3]) -> Option<usize> {
-        let (word, bit) = (self.brick.as_flattened()[z as usize], 1 << (x + 5 * y));
+        let (word, bit) = (self.lead.as_flattened()[z as usize], 1 << (x + 5 * y));
         (word & bit != 0).then(|| ((word >> MASK_BITS) + (word & (bit - 1)).count_ones()) as usize)
     }
 
-    /// The shape of the cube at these coordinates, each from 0 to 4.
+    /// The cube at these coordinates, each from 0 to 4.
     #[inline(always)]
-    pub fn shape(&self, local: [u32; 3]) -> Option<CubeShape> {
-        Some(CubeShape::unpack(self.brick[BRICK_TEXELS as usize + self.rank(local)?]))
+    pub fn cube(&self, local: [u32; 3]) -> Option<&'a Texel> {
+        self.cubes.get(self.rank(local)?)
     }
 
     fn packed(&self, local: [u32; 3]) -> Option<PackedCube<1>> {
-        let ([_, shadings, varied, _], rank) = (self.brick[1], self.rank(local)?);
-        let shading =
-            &self.block[shadings as usize..].as_flattened()[2 * (rank & varied as usize)..];
-        let texels = [self.brick[BRICK_TEXELS as usize + rank]];
-        Some(PackedCube { texels, shading: [shading[0], shading[1]] })
+        let ([_, first, varied, _], rank) = (self.lead[1], self.rank(local)?);
+        let (shadings, _) = self.block.get(first as usize..)?.as_flattened().as_chunks();
+        let shading = *shadings.get(rank & varied as usize)?;
+        Some(PackedCube { texels: [*self.cubes.get(rank)?], shading })
     }
 }
 

@@ -56,12 +56,8 @@ pub(super) fn add_geometry(cubes: &mut ClassicCubes, deposits: &MomentGrid) {
 /// The grid whose cells each hold eight of `grid`'s.
 pub(super) fn parent_grid(grid: &CellGrid) -> CellGrid {
     let cells = grid.cells.map(|count| count.div_ceil(2));
-    CellGrid {
-        origin: grid.origin.add_scalar(-grid.cell / 2.0),
-        cell: 2.0 * grid.cell,
-        cells,
-        ..*grid
-    }
+    let origin = grid.origin.add_scalar(-grid.cell / 2.0);
+    CellGrid { origin, cell: 2.0 * grid.cell, cells, ..*grid }
 }
 
 /// Each face is the mean of four columns, and a column is its near child over its far one.
@@ -83,10 +79,8 @@ pub(super) fn parents(cubes: &ClassicCubes) -> ClassicCubes {
         nearest.map(column).sum::<Vector4<f32>>() / 4.0
     };
     let parent = |(place, (children, shading))| {
-        (
-            place,
-            ClassicCube { faces: std::array::from_fn(|face| composite(&children, face)), shading },
-        )
+        let faces = std::array::from_fn(|face| composite(&children, face));
+        (place, ClassicCube { faces, shading })
     };
     families.into_iter().map(parent).collect()
 }

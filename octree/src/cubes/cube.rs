@@ -49,6 +49,14 @@ impl CubeShape {
         (self.apply(d).norm() + self.vector(Self::LEAN).dot(&d)).max(0.0)
     }
 
+    /// The normal that shows along `d`, and its mean's length, as `normal_length` in the shader.
+    pub fn visible_normal(&self, d: Vec3) -> (Vec3, f32) {
+        let spread = self.matrix() * self.matrix();
+        let squares = (spread / spread.trace().max(f32::MIN_POSITIVE)).norm_squared();
+        let normal = -self.apply(d).try_normalize(0.0).unwrap_or_default();
+        (normal, 0.5 + 0.5 * squares.clamp(1.0 / 3.0, 1.0))
+    }
+
     /// Its opacity over all directions, roughly.
     pub fn mean_opacity(&self) -> f32 {
         ((self.vector(0).norm_squared() + 2.0 * self.vector(3).norm_squared()) / 3.0).sqrt()

@@ -8,7 +8,7 @@ use super::calibrate::RayProbe;
 use super::cube::Cube;
 use super::gradient::{CubeGradient, FitCube, lanes};
 use super::grid::{CellGrid, Coordinates};
-use super::ray::{Coverage, Step};
+use super::ray::{Coverage, MarchRules, RayBundle};
 use super::reference::{Pixel, Reference, Square};
 use crate::bounds::Vec3;
 
@@ -32,7 +32,8 @@ struct FitTap {
 }
 
 pub(super) struct Fit {
-    grid: CellGrid,
+    pub grid: CellGrid,
+    pub rules: MarchRules,
     /// A pixel's width over a cell's, at the start and end of the level's range.
     pixels: [f32; 2],
     cubes: Vec<FitCube>,
@@ -62,6 +63,7 @@ impl Fit {
     /// It will keep about `probes` rays from each picture.
     pub fn new(
         grid: CellGrid,
+        rules: MarchRules,
         pixels: [f32; 2],
         cells: &[(Coordinates, Cube)],
         probes: usize,
@@ -75,8 +77,7 @@ impl Fit {
             dense[place] = index;
             for (major, around) in around.iter_mut().enumerate() {
                 let [du, dv] = [1, 2].map(|turn| strides[(major + turn) % 3]);
-                for (corner, first) in
-                    [0, du, dv, du + dv].map(|offset| place - offset).into_iter().enumerate()
+                for (corner, first) in (0..).zip([0, du, dv, du + dv].map(|offset| place - offset))
                 {
                     around[first / 2] |= 1 << (first % 2 * 4 + corner);
                 }
@@ -96,6 +97,7 @@ impl Fit {
             gradient_of: vec![u32::MAX; cells.len()],
             taps: Vec::new(),
             grid,
+            rules,
             pixels,
             dense,
             around,
@@ -115,8 +117,8 @@ impl Fit {
     /// Takes one step towards a picture. `rate` is the share of each cell's error to remove.
     pub fn learn(&mut self, reference: &Reference, rate: f32) {
         let direction = reference.view.direction();
-        let step = Step::new(direction);
-        let most = step.most_opacity(&self.grid) / self.gain;
+        let bundle = RayBundle::new(direction, self.grid, &self.rules);
+        let most = bundle.most_opacity / self.gain;
         let (mut ours, mut theirs, mut effort) = (0.0, 0.0, 0.0);
         let mut rays = self.rays(reference, self.ray_spacing);
         let stands_for = |coverage: f32| if coverage > 0.999 { SOLID_STRIDE } else { 1 };
@@ -125,7 +127,7 @@ impl Fit {
         let targets: Vec<Pixel> = rays.iter().map(|&(square, _)| reference.pixel(square)).collect();
         for ((square, coverage), target) in rays.into_iter().zip(targets) {
             let target = if coverage > 0.0 { target } else { Pixel::zeros() };
-            let seen = self.march(reference.middle(square), &step, most);
+            let seen = self.march(reference.middle(square), &bundle);
             ours += seen[3] * stands_for(coverage) as f32;
             theirs += target[3] * stands_for(coverage) as f32;
             effort += RAY_EFFORT + self.taps.len() as f32;
@@ -133,7 +135,7 @@ impl Fit {
         }
         for gradient in self.gradients.drain(..) {
             self.gradient_of[gradient.cell as usize] = u32::MAX;
-            gradient.descend(&mut self.cubes[gradient.cell as usize], step.vector, rate);
+            gradient.descend(&mut self.cubes[gradient.cell as usize], bundle.step, rate);
         }
         // A picture counts by its area, so that a flat model seen edge-on sways the gain little.
         self.pictures += 1;
@@ -146,13 +148,9 @@ impl Fit {
         self.ray_spacing = (self.ray_spacing * (effort / EFFORT).powf(0.25).max(0.7)).max(densest);
 
         let probes = self.rays(reference, self.probe_spacing).into_iter();
-        let probe = |(square, coverage)| RayProbe {
-            point: reference.middle(square),
-            direction,
-            coverage,
-            weight: 1.0,
-        };
-        self.probes.extend(probes.map(probe));
+        let probe = |point, coverage| RayProbe { point, direction, coverage, weight: 1.0 };
+        self.probes
+            .extend(probes.map(|(square, covered)| probe(reference.middle(square), covered)));
     }
 
     /// A jittered grid of pixels near the model, `spacing` cells apart, and their coverage.
@@ -182,45 +180,35 @@ impl Fit {
         rays
     }
 
-    /// Follows the ray through `point`, recording its taps. No cube is more opaque than `most`.
-    fn march(&mut self, point: Vec3, step: &Step, most: f32) -> Pixel {
+    /// Follows the ray through `point`, recording its taps. Unlike the device and the calibration, it
+    /// does not ease a smooth surface's coverage to 1: that would leave no slope to keep it closed.
+    pub fn march(&mut self, point: Vec3, bundle: &RayBundle) -> Pixel {
         self.taps.clear();
         let (mut seen, mut coverage) = ([f32x4::ZERO; 2], Coverage::NONE);
-        let pixel = |seen: [f32x4; 2]| Pixel::from(bytemuck::cast::<_, [f32; 8]>(seen));
-        let [along, du, dv] =
-            [step.major, step.across[0], step.across[1]].map(|axis| self.strides[axis]);
-        let (offsets, around) = ([0, du, dv, du + dv], &self.around[step.major]);
-        for slice in step.slices(&self.grid, point) {
-            let [major, u, v] = slice.corner;
+        let ([du, dv, along], most) =
+            (bundle.axes.map(|axis| self.strides[axis]), bundle.most_opacity / self.gain);
+        let (offsets, around) = ([0, du, dv, du + dv], &self.around[bundle.axes[2]]);
+        let around = |[u, v, major]: [u32; 3]| {
             let place = major as usize * along + u as usize * du + v as usize * dv;
-            let mut filled = around[place / 2] >> (place % 2 * 4) & 15;
-            if filled == 0 {
-                continue;
+            (around[place / 2] >> (place % 2 * 4) & 15, place)
+        };
+        bundle.march(point, around, |place, corner, slice, weight| {
+            let (cell, weight) = (self.dense[place + offsets[corner]], weight * self.gain);
+            let gradient = &mut self.gradient_of[cell as usize];
+            if *gradient == u32::MAX {
+                *gradient = self.gradients.len() as u32;
+                let fitted = &self.cubes[cell as usize];
+                self.gradients.push(CubeGradient::new(cell, fitted, bundle.step, most));
             }
-            let (weights, mut starts_run) = (slice.weights(), coverage.enter(slice.index as f32));
-            while filled != 0 {
-                let corner = filled.trailing_zeros() as usize % 4;
-                let (cell, weight) =
-                    (self.dense[place + offsets[corner]], weights[corner] * self.gain);
-                let gradient = &mut self.gradient_of[cell as usize];
-                if *gradient == u32::MAX {
-                    *gradient = self.gradients.len() as u32;
-                    let fitted = &self.cubes[cell as usize];
-                    self.gradients.push(CubeGradient::new(cell, fitted, step.vector, most));
-                }
-                let CubeGradient { looks, opacity, overlap, .. } =
-                    self.gradients[*gradient as usize];
-                let before = coverage;
-                let gained = coverage.add(weight * opacity, overlap);
-                seen = [seen[0] + looks[0] * gained, seen[1] + looks[1] * gained];
-                self.taps.push(FitTap { gradient: *gradient, starts_run, weight, before, gained });
-                if coverage.total >= SATURATION {
-                    return pixel(seen) / coverage.total;
-                }
-                (filled, starts_run) = (filled & (filled - 1), false);
-            }
-        }
-        pixel(seen)
+            let (gradient, starts_run, before) = (*gradient, coverage.enter(slice), coverage);
+            let CubeGradient { looks, opacity, overlap, .. } = self.gradients[gradient as usize];
+            let gained = coverage.add(weight * opacity, overlap);
+            seen = [seen[0] + looks[0] * gained, seen[1] + looks[1] * gained];
+            self.taps.push(FitTap { gradient, starts_run, weight, before, gained });
+            coverage.total >= SATURATION
+        });
+        let seen = Pixel::from(bytemuck::cast::<_, [f32; 8]>(seen));
+        if coverage.total >= SATURATION { seen / coverage.total } else { seen }
     }
 
     /// Adds the ray's share to the slopes of each cell that it visited.

@@ -49,7 +49,7 @@ impl Gatherer<'_> {
             }
         }
         if self.levels.contains(&proxy.plan.of_spheres.level()) {
-            for (index, sphere) in (proxy.facets.len()..).zip(proxy.spheres) {
+            for (index, sphere) in (proxy.facets.len()..).zip(&proxy.model.spheres) {
                 if let Some(area) = self.thinned(index, 4.0 * PI * sphere.uv[0].powi(2)) {
                     self.add_sphere(&mut deposits, index, sphere, area);
                 }

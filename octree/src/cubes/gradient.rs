@@ -47,15 +47,11 @@ pub(super) struct CubeGradient {
 impl CubeGradient {
     /// No cube is more opaque than `most`.
     #[inline]
-    pub fn new(
-        cell: u32,
-        FitCube { shape, axis, reach, .. }: &FitCube,
-        d: Vec3,
-        most: f32,
-    ) -> Self {
+    pub fn new(cell: u32, cube: &FitCube, d: Vec3, most: f32) -> Self {
+        let FitCube { shape, axis, reach, .. } = cube;
         let applied = shape.apply(d);
         let length = applied.norm().max(1e-12);
-        let color = CubeShape::COLORS + 3 * usize::from(applied[*axis as usize] > 0.0);
+        let color = CubeShape::COLORS + 3 * usize::from(applied[*axis as usize].is_sign_positive());
         let (rgb, turn) = (shape.vector(color), 1.0 / length);
         Self {
             cell,
@@ -75,12 +71,8 @@ impl CubeGradient {
 
     /// Moves its cell by `rate` times its share of its rays' errors, as in algebraic tomography.
     #[inline]
-    pub fn descend(
-        &self,
-        FitCube { shape, usual_exposure, reach, .. }: &mut FitCube,
-        d: Vec3,
-        rate: f32,
-    ) {
+    pub fn descend(&self, cube: &mut FitCube, d: Vec3, rate: f32) {
+        let FitCube { shape, usual_exposure, reach, .. } = cube;
         *usual_exposure += 0.1 * (self.exposure - *usual_exposure);
         let pace = rate / (self.exposure.max(*usual_exposure) + 0.5 * *reach);
         let limited = |step: f32x4, most: f32| step.fast_max((-most).into()).fast_min(most.into());

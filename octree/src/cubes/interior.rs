@@ -15,19 +15,12 @@ const LAYERS: [(f32, f32); 2] = [(0.9, 1.0), (1.5, 2.0)];
 
 /// Adds cells that no picture can see, each like its neighbours.
 pub(super) fn fill(deposits: &mut MomentGrid, grid: &CellGrid, pictures: &[DepthMap]) {
-    for (margin, least_area) in LAYERS {
-        add_layer(deposits, grid, least_area, |place| {
-            pictures.iter().all(|picture| picture.hides(grid.center(place), margin * grid.cell))
-        });
-    }
+    LAYERS.into_iter().for_each(|layer| add_layer(deposits, grid, pictures, layer));
 }
 
-fn add_layer(
-    deposits: &mut MomentGrid,
-    grid: &CellGrid,
-    least_area: f32,
-    is_hidden: impl Fn(Coordinates) -> bool,
-) {
+fn add_layer(deposits: &mut MomentGrid, grid: &CellGrid, pictures: &[DepthMap], layer: (f32, f32)) {
+    let (margin, least_area) = (layer.0 * grid.cell, layer.1);
+    let is_hidden = |place| pictures.iter().all(|map| map.hides(grid.center(place), margin));
     let mut beside: BTreeMap<Coordinates, Vec<usize>> = BTreeMap::new();
     for (index, (place, _)) in deposits.cells.iter().enumerate() {
         for other in neighbours(*place) {

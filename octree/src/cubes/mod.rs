@@ -11,11 +11,13 @@ mod fit;
 mod gather;
 mod gradient;
 mod grid;
-pub(crate) mod hull;
+mod hull;
 mod interior;
 mod levels;
 mod moments;
 mod proxy;
+#[cfg(test)]
+pub(crate) mod random_level;
 mod raster;
 mod ray;
 mod reference;
@@ -23,6 +25,6 @@ mod visibility;
 mod world_cubes;
 
 pub(crate) use bake::bake;
-pub(crate) use levels::BakedCubes;
+
 pub(crate) use proxy::Proxy;
 pub(crate) use world_cubes::{CoarseCubes, Member, WorldCubeBaker};

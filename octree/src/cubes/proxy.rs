@@ -1,14 +1,14 @@
 //! The geometry that cubes stand for, and how it looks at any point.
 
 use std::f32::consts::PI;
-use std::sync::Arc;
 
 use farhaze_glsl::octree::Vertex;
 use nalgebra::{Vector2, Vector4};
 use wide::f32x4;
 
 use super::cube::Shading;
-use crate::bounds::{Aabb, Vec3};
+use super::hull::hull;
+use crate::bounds::Vec3;
 use crate::encoding::{linear_rgba, unpack_normal};
 use crate::model::{AlphaMode, Image, Material, Texture, Wrap};
 use crate::prepare::lod_plan::LodPlan;
@@ -67,11 +67,11 @@ pub(crate) struct Proxy<'a> {
     pub(super) positions: Vec<Vec3>,
     corners: Vec<ProxyVertex>,
     pub(super) facets: Vec<Facet>,
-    pub(super) spheres: &'a [Vertex],
-    pub(super) materials: &'a [Arc<Material>],
+    pub(super) model: &'a MergedModel,
     pub(super) parts: &'a Parts,
     pub(super) plan: &'a LodPlan,
-    pub(super) bounds: Aabb,
+
+    pub(super) hull: [u32; 4],
     /// Points that are spread evenly over its surface.
     pub(super) samples: Vec<Vec3>,
 }
@@ -107,22 +107,20 @@ impl<'a> Proxy<'a> {
             })
         });
         let facets = facets.collect();
-        let (spheres, materials) = (&model.spheres[..], &model.materials[..]);
-        let (bounds, samples) = (model.bounds, Vec::new());
-        let proxy =
-            Self { positions, corners, facets, spheres, materials, parts, plan, bounds, samples };
+        let (hull, samples) = (hull(&model.bounds, model.balls()), Vec::new());
+        let proxy = Self { positions, corners, facets, model, parts, plan, hull, samples };
         Self { samples: proxy.scatter(2048), ..proxy }
     }
 
     /// Facets, then spheres.
     pub(super) fn primitive_count(&self) -> usize {
-        self.facets.len() + self.spheres.len()
+        self.facets.len() + self.model.spheres.len()
     }
 
     /// The standard deviation of its surface along each axis.
     pub fn spread(&self) -> Vec3 {
         let count = self.samples.len().max(1) as f32;
-        let offsets = || self.samples.iter().map(|sample| sample - self.bounds.center());
+        let offsets = || self.samples.iter().map(|sample| sample - self.model.bounds.center());
         let mean = offsets().sum::<Vec3>() / count;
         (offsets().map(|offset| (offset - mean).map(|x| x * x)).sum::<Vec3>() / count)
             .map(f32::sqrt)
@@ -130,7 +128,7 @@ impl<'a> Proxy<'a> {
 
     /// About `count` points of its surface, evenly by area.
     fn scatter(&self, count: usize) -> Vec<Vec3> {
-        let sphere_areas = self.spheres.iter().map(|sphere| 4.0 * PI * sphere.uv[0].powi(2));
+        let sphere_areas = self.model.spheres.iter().map(|sphere| 4.0 * PI * sphere.uv[0].powi(2));
         let areas = self.facets.iter().map(|facet| facet.area).chain(sphere_areas).map(f64::from);
         let share = areas.clone().sum::<f64>() / count as f64;
         let (mut points, mut reached, mut rng) = (Vec::new(), 0.0, fastrand::Rng::with_seed(0));
@@ -143,7 +141,7 @@ impl<'a> Proxy<'a> {
                         let [a, b, c] = facet.corners.map(|corner| self.positions[corner as usize]);
                         a.lerp(&c.lerp(&b, across), root)
                     }
-                    None => self.spheres[index - self.facets.len()].position.into(),
+                    None => self.model.spheres[index - self.facets.len()].position.into(),
                 });
             }
         }
@@ -151,7 +149,7 @@ impl<'a> Proxy<'a> {
     }
 
     pub(super) fn material(&self, facet: &Facet) -> &Material {
-        &self.materials[facet.material as usize]
+        &self.model.materials[facet.material as usize]
     }
 
     /// The mean of a facet's corners' values, with weights `at` for the second and third.
@@ -199,12 +197,8 @@ impl<'a> Proxy<'a> {
 
     /// Of points that have these [`Self::color_texels`].
     #[inline(always)]
-    pub(super) fn opacities(
-        &self,
-        facet: &Facet,
-        at: Points,
-        Texels([a, b, c, d]): Texels,
-    ) -> f32x4 {
+    pub(super) fn opacities(&self, facet: &Facet, at: Points, texels: Texels) -> f32x4 {
+        let Texels([a, b, c, d]) = texels;
         let material = self.material(facet);
         let of_texels =
             f32x4::from([f32::from(a[3]), b[3].into(), c[3].into(), d[3].into()]) / 255.0;
@@ -243,7 +237,7 @@ impl<'a> Proxy<'a> {
     }
 
     pub(super) fn sphere_material(&self, sphere: &Vertex) -> &Material {
-        &self.materials[sphere.tag as usize]
+        &self.model.materials[sphere.tag as usize]
     }
 }
 

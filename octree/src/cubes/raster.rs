@@ -115,7 +115,7 @@ impl<'a> IdBuffer<'a> {
         let mut order: Vec<_> =
             (0..).zip(&proxy.facets).filter(|(_, facet)| facet.level <= level).collect();
         // Hidden samples need no texel, so cut-outs are drawn from front to back.
-        if proxy.materials.iter().any(|material| material.alpha_mode != AlphaMode::Opaque) {
+        if proxy.model.materials.iter().any(|material| material.alpha_mode != AlphaMode::Opaque) {
             order.sort_by_cached_key(|(_, facet)| {
                 corners(facet).iter().sum::<f32x4>().as_array()[2] as i32
             });
@@ -124,7 +124,7 @@ impl<'a> IdBuffer<'a> {
             picture.draw_facet(proxy, index, facet, corners(facet));
         }
         if proxy.plan.of_spheres.level() <= level {
-            for (index, sphere) in (proxy.facets.len() as u32..).zip(proxy.spheres) {
+            for (index, sphere) in (proxy.facets.len() as u32..).zip(&proxy.model.spheres) {
                 let center = view.project(sphere.position.into());
                 picture.draw_sphere(index, center, sphere.uv[0] / view.spacing);
             }

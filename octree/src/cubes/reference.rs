@@ -122,7 +122,7 @@ impl<'a> SampleShader<'a> {
                     let [x, y] = [quad.at[0] & shaded, quad.at[1] & shaded];
                     let z = (1.0 - x * x - y * y).fast_max(f32x4::ZERO).sqrt() & shaded;
                     let normal = Vec3::new(x.reduce_add(), y.reduce_add(), -z.reduce_add()) / count;
-                    let sphere = &proxy.spheres[index - proxy.facets.len()];
+                    let sphere = &proxy.model.spheres[index - proxy.facets.len()];
                     pixel(proxy.sphere_color(sphere), view.axes.tr_mul(&normal)) * count
                 }
             };

@@ -11,10 +11,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::bricks::{self, LevelView, PackedLevel};
-use super::calibrate::{RayProbe, Response, TracedRay, calibrate};
+use super::calibrate::{RayProbe, TracedRay, calibrate};
 use super::cube::{Cube, CubeShape, Shading};
 use super::grid::{CellGrid, Coordinates};
 
+use super::hull::{Hull, WHOLE_BOX};
+use super::levels::BakedCubes;
+use super::ray::MarchRules;
 use crate::bounds::{Aabb, Vec3};
 use crate::prepare::lod_plan::LevelSizes;
 use crate::prototype::{COARSE_CELLS, Prototype};
@@ -48,7 +51,7 @@ pub(crate) struct CoarseCubes<'a> {
     levels: Vec<(f32, Vec<(Vec3, Cube)>)>,
     /// A finer level, for rays.
     finest: LevelView<'a>,
-    solid: bool,
+    rules: MarchRules,
 }
 
 impl<'a> CoarseCubes<'a> {
@@ -75,8 +78,12 @@ impl<'a> CoarseCubes<'a> {
             (view.grid.cell * view.grid.fill.max(), cubes)
         };
         let coarse = views.iter().filter(|view| view.grid.cells.max() <= SOURCE_CELLS);
-        let levels = coarse.map(level).collect();
-        Some(Self { levels, finest: *views.last()?, solid: prototype.header().kind & 1 != 0 })
+        let (levels, finest): (Vec<_>, _) = (coarse.map(level).collect(), *views.last()?);
+        let pixel = finest.grid.cell / LevelSizes::FITTED.cell_pixels;
+        let hull = Hull::new(&prototype.info.bounds(), WHOLE_BOX, pixel);
+        let rules =
+            MarchRules { hull, solid: prototype.header().kind & 1 != 0, softness: finest.softness };
+        (!levels.is_empty()).then_some(Self { levels, finest, rules })
     }
 
     /// The coarsest cubes that are at most `size` wide, or else the finest, and their width.
@@ -118,13 +125,11 @@ impl CubeSums {
     }
 }
 
+type SumList = Vec<(Coordinates, CubeSums)>;
 type SumGrid = FxHashMap<Coordinates, CubeSums>;
 
 /// What `deposit` makes of all `items`, in order of place. Neighbouring items should be close.
-fn gather<T: Sync>(
-    items: &[T],
-    deposit: impl Fn(&T, &mut SumGrid) + Sync,
-) -> Vec<(Coordinates, CubeSums)> {
+fn gather<T: Sync>(items: &[T], deposit: impl Fn(&T, &mut SumGrid) + Sync) -> SumList {
     let gather_chunk = |items: &[T]| {
         let mut cells = SumGrid::default();
         items.iter().for_each(|item| deposit(item, &mut cells));
@@ -142,11 +147,7 @@ fn gather<T: Sync>(
 }
 
 /// The cells of a coarser grid.
-fn coarsen(
-    cells: &[(Coordinates, CubeSums)],
-    from: &CellGrid,
-    to: &CellGrid,
-) -> Vec<(Coordinates, CubeSums)> {
+fn coarsen(cells: &SumList, from: &CellGrid, to: &CellGrid) -> SumList {
     let width = from.cell / to.cell;
     gather(cells, |(place, sums), cells| {
         for (place, share) in to.overlaps(from.center(*place), width * from.fill.max()) {
@@ -156,13 +157,13 @@ fn coarsen(
 }
 
 impl WorldCubeBaker<'_> {
-    pub fn is_solid(&self) -> bool {
-        let solid = self.members.iter().filter(|member| member.source.solid);
+    fn is_solid(&self) -> bool {
+        let solid = self.members.iter().filter(|member| member.source.rules.solid);
         2 * solid.count() > self.members.len()
     }
 
     /// Every level from the first of `sizes` up to one cell.
-    pub fn bake(&self, sizes: LevelSizes) -> Vec<PackedLevel> {
+    pub fn bake(&self, sizes: LevelSizes) -> BakedCubes {
         let (bounds, solid) = (self.boxes[1], self.is_solid());
         let count = (PROBES_PER_MEMBER * self.members.len()).clamp(PROBES[0], PROBES[1]);
         let probes: Vec<RayProbe> =
@@ -177,23 +178,25 @@ impl WorldCubeBaker<'_> {
             // Going two levels back blurs less than going one.
             let sums = match recent.front() {
                 None => gather(self.members, |member, cells| self.deposit(member, &finest, cells)),
-                Some((from, cells)) => coarsen(Vec::as_slice(cells), from, &grid(level)),
+                Some((from, cells)) => coarsen(cells, from, &grid(level)),
             };
             let cubes: Vec<_> =
                 sums.par_iter().map(|(place, sums)| (*place, sums.cube(solid))).collect();
             let softness = if solid { 0.0 } else { 0.5 };
             let mut packed = PackedLevel { softness, ..bricks::pack_cubes(grid(level), &cubes) };
+            let hull = Hull::new(&bounds, WHOLE_BOX, sizes.middle_pixel(level));
+            let (rules, least) =
+                (MarchRules { hull, solid, softness }, if solid { 0.85 } else { 0.5 });
             match levels.last().filter(|_| level > probed) {
                 Some(finer) => packed.gain = finer.gain,
-                None => {
-                    calibrate(&mut packed, &probes, if solid { 0.85 } else { 0.5 }, f32::INFINITY)
-                }
+                None => calibrate(&mut packed, &rules, &probes, least, f32::INFINITY),
             }
             levels.push(packed);
             recent.drain(..recent.len() / 2);
             recent.push_back((grid(level), sums));
         }
-        levels
+        let spread = bounds.size() / 12_f32.sqrt();
+        BakedCubes { levels, sizes, complete_level: 0, solid, spread, hull: WHOLE_BOX }
     }
 
     fn deposit(&self, member: &Member, grid: &CellGrid, cells: &mut SumGrid) {
@@ -203,7 +206,8 @@ impl WorldCubeBaker<'_> {
         let (scale, per_face) = (volume.cbrt(), volume / (grid.cell * grid.cell));
         let (width, cubes) = member.source.cubes(SOURCE_SHARE * grid.cell / scale);
         // Solids may abut, and then every cell must get exactly its share of them.
-        let width = if member.source.solid { (width * scale / grid.cell).min(1.0) } else { 0.0 };
+        let width =
+            if member.source.rules.solid { (width * scale / grid.cell).min(1.0) } else { 0.0 };
         for (center, cube) in cubes {
             let matrix = inverse.tr_mul(&cube.shape.matrix()) * inverse * (scale * per_face);
             let lean = inverse.tr_mul(&cube.shape.vector(CubeShape::LEAN)) * per_face;
@@ -213,11 +217,8 @@ impl WorldCubeBaker<'_> {
             let [first, second] =
                 [0, 3].map(|side| cube.shape.vector(CubeShape::COLORS + side) * weight);
             let colors = [second.lerp(&first, upward), first.lerp(&second, upward)];
-            let mut sums = CubeSums {
-                shape: CubeShape::new(matrix, lean, 0.0, colors),
-                weight,
-                ..CubeSums::default()
-            };
+            let shape = CubeShape::new(matrix, lean, 0.0, colors);
+            let mut sums = CubeSums { shape, weight, ..CubeSums::default() };
             sums.shading.add(&cube.shading, weight);
             for (place, share) in grid.overlaps(member.axes * center + member.origin, width) {
                 cells.entry(place).or_default().add(&sums, share);
@@ -275,11 +276,9 @@ impl WorldCubeBaker<'_> {
     }
 
     fn coverage_of(&self, member: &Member, point: Vec3, direction: Vec3) -> f32 {
-        let (source, Some(inverse)) = (member.source, member.axes.try_inverse()) else {
-            return 0.0;
-        };
-        let response = Response { gain: source.finest.gain, softness: 0.0 };
+        let Some(inverse) = member.axes.try_inverse() else { return 0.0 };
+        let CoarseCubes { finest, rules, .. } = member.source;
         let (point, direction) = (inverse * (point - member.origin), inverse * direction);
-        TracedRay::new(&source.finest, point, direction, response).coverage(response)
+        TracedRay::new(finest, rules, point, direction, finest.gain).coverage(finest.gain)
     }
 }

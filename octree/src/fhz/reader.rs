@@ -80,6 +80,7 @@ impl<B: Read + Seek> Reader<B> {
     /// # Errors
     /// If it is damaged, has other items than `T`, cannot be read, or does not fit in memory.
     pub fn read<T: Item>(&self, span: Span) -> Result<Vec<T>, Error> {
+        const { assert!(size_of::<T>() > 0) };
         let (mut items, mut offset) = (Vec::new(), span.offset);
         let most_chunks = self.length.saturating_sub(offset) / size_of::<ChunkHeader>() as u64;
         let most = most_chunks.saturating_mul((MOST_BYTES / size_of::<T>()) as u64);

@@ -1,6 +1,7 @@
 //! Writes a container from front to back.
 
 use std::io::{Seek, Write};
+use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use rayon::prelude::*;
@@ -15,6 +16,7 @@ pub struct Writer<W> {
     out: W,
     length: u64,
     sections: Vec<Section>,
+    pub(crate) id: Arc<()>,
 }
 
 impl<W: Write + Seek> Writer<W> {
@@ -23,7 +25,7 @@ impl<W: Write + Seek> Writer<W> {
     /// # Errors
     /// Here and in every method, those of `out`.
     pub fn new(out: W) -> Result<Self, Error> {
-        let mut writer = Self { out, length: 0, sections: Vec::new() };
+        let mut writer = Self { out, length: 0, sections: Vec::new(), id: Arc::default() };
         writer.append(bytemuck::bytes_of(&FileHeader::zeroed()))?;
         Ok(writer)
     }
@@ -44,6 +46,7 @@ impl<W: Write + Seek> Writer<W> {
         batch: usize,
         pack: fn(&[T]) -> Vec<u8>,
     ) -> Result<Span, Error> {
+        const { assert!(size_of::<T>() > 0 && size_of::<T>() <= chunk::MOST_BYTES) };
         let span = Span { offset: self.length, items: items.len() as u64 };
         for batch in items.chunks(batch / size_of::<T>()) {
             let chunks = batch.par_chunks(chunk::MOST_BYTES / size_of::<T>()).map(pack);

@@ -4,9 +4,9 @@ mod clusters;
 mod patch;
 mod simplify;
 mod spheres;
-mod tag;
+
 mod tree;
 
 pub(crate) use clusters::Clusters;
-pub(crate) use tag::Tag;
+
 pub(crate) use tree::pack;

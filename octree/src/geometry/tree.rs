@@ -4,12 +4,12 @@ use farhaze_glsl::octree::{BIN_COUNT, ClusterNode, SURFACE_SPHERES, Vertex};
 use rayon::prelude::*;
 
 use super::clusters::{Batch, Cluster, Clusters, LodError, meshlet_bounds};
-use super::spheres;
-use super::tag::Tag;
+use super::spheres::{self, SphereCluster};
 use crate::bounds::{Ball, spatial_chunks};
 use crate::pool::{Pool, texels_of};
 use crate::prepare::lod_plan::{LodPlan, Transition};
 use crate::prepare::merged::{MATERIAL_BITS, MergedModel};
+use crate::prototype::Tag;
 
 const CHILDREN: usize = 8;
 
@@ -78,46 +78,31 @@ pub(crate) fn pack(
 }
 
 fn subtree(bounds: Ball, lod: LodError, first: u32, Tag(tag): Tag) -> Subtree {
-    let node = ClusterNode {
-        bounds: bounds.to_array(),
-        error_bounds: lod.bounds.to_array(),
-        error: lod.error,
-        first,
-        vertices: 0,
-        tag,
-    };
+    let (own, error_bounds, error) = (bounds.to_array(), lod.bounds.to_array(), lod.error);
+    let node = ClusterNode { bounds: own, error_bounds, error, first, vertices: 0, tag };
     Subtree { node, bounds, lod, depth: 1 }
 }
 
-fn leaf<'a>(
-    vertices: impl Iterator<Item = &'a Vertex>,
-    count: usize,
-    batch: Batch,
-    bounds: Ball,
-    own: LodError,
-) -> Packed {
-    let staged =
+fn leaf(vertices: &[Vertex], count: usize, batch: Batch, bounds: Ball, own: LodError) -> Packed {
+    let tagged =
         |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.transition.0) << MATERIAL_BITS, ..*v };
     let mut data = Pool::default();
-    data.push(&vertices.map(staged).collect::<Vec<_>>());
+    data.push(&vertices.iter().map(tagged).collect::<Vec<_>>());
     let leaf = subtree(bounds, own, data.end(), Tag::cluster(count, batch.bin, batch.transition));
     (data, leaf)
 }
 
 fn triangles(model: &MergedModel, batch: Batch, Cluster { meshlet, lod }: &Cluster) -> Packed {
-    let vertices = meshlet.vertices.iter().map(|&vertex| &model.vertices[vertex as usize]);
+    let vertices: Vec<_> = meshlet.vertices.iter().map(|&i| model.vertices[i as usize]).collect();
     let bounds = meshlet_bounds(model, meshlet);
-    let mut packed = leaf(vertices, meshlet.corners.len() / 3, batch, bounds, *lod);
+    let mut packed = leaf(&vertices, meshlet.corners.len() / 3, batch, bounds, *lod);
     packed.0.push(&meshlet.corners.iter().map(|&corner| u32::from(corner)).collect::<Vec<_>>());
     packed
 }
 
-fn of_spheres(
-    spheres::SphereCluster { spheres, lod }: &spheres::SphereCluster,
-    transition: Transition,
-) -> Packed {
+fn of_spheres(SphereCluster { spheres, lod }: &SphereCluster, transition: Transition) -> Packed {
     let batch = Batch { bin: 3 * SURFACE_SPHERES, transition };
-    leaf(spheres.iter(), spheres.len(), batch, spheres::bounds_of(spheres), *lod)
+    leaf(spheres, spheres.len(), batch, spheres::bounds_of(spheres), *lod)
 }
 
 /// Stores `children`, and returns the node above them.

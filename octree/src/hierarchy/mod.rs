@@ -2,6 +2,8 @@
 
 mod streamed;
 
+use std::sync::Arc;
+
 use farhaze_vk_core::{Buffer, Gpu, Image, Recorder, Resource, Sampler, TexelBuffer, vk};
 
 use crate::error::{Error, within};
@@ -26,6 +28,8 @@ pub struct Hierarchy {
     pub(crate) info: WorldInfo,
     pub(crate) materials: MaterialFeatures,
     pub(crate) classic: bool,
+    /// Tells it from any other.
+    pub(crate) id: Arc<()>,
 }
 
 impl Hierarchy {
@@ -33,13 +37,14 @@ impl Hierarchy {
     ///
     /// # Errors
     /// If an instance names no prototype or cannot be inverted, if classic cubes are mixed with
-    /// others, or if the scene does not fit the device.
+    /// others, if a group follows other prototypes than it was made from, or if the scene does not
+    /// fit the device.
     pub fn new(gpu: &Gpu, prototypes: &[Prototype], instances: &[Instance]) -> Result<Self, Error> {
         Self::whole(gpu, prototypes, World::new(prototypes, instances)?)
     }
 
     fn whole(gpu: &Gpu, prototypes: &[Prototype], world: World) -> Result<Self, Error> {
-        let World { pool, info, crowds, instance_count } = world;
+        let World { pool, info, crowds, instance_count, .. } = world;
         info.check()?;
         let all = prototypes.iter().chain(&crowds).collect();
         let ScenePools { pool, world, materials, classic } =
@@ -52,6 +57,7 @@ impl Hierarchy {
             atlases: materials.upload(gpu)?,
             pages: PageTable::new(gpu, 0)?,
             stream: None,
+            id: Arc::default(),
             materials: materials.features,
             info,
             classic,

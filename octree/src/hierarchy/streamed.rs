@@ -2,11 +2,12 @@
 
 use std::io::Cursor;
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 
 use farhaze_vk_core::{Gpu, Recorder};
 
 use super::{Hierarchy, upload};
-use crate::error::Error;
+use crate::error::{Error, require};
 use crate::fhz::{self, Reader, Writer};
 use crate::materials::MaterialFeatures;
 use crate::pool::Texel;
@@ -49,6 +50,7 @@ impl Hierarchy {
             atlases,
             pages: PageTable::new(gpu, stream.page_count)?,
             stream: Some(stream),
+            id: Arc::default(),
             materials: MaterialFeatures { emissive: directory.emissive != 0, textures },
             info,
             classic: directory.classic != 0,
@@ -59,13 +61,15 @@ impl Hierarchy {
     /// and in the device's pools. Otherwise it is streamed from a compressed copy in the host's memory.
     ///
     /// # Errors
-    /// As [`Self::new`] and [`Self::open`].
+    /// If the world was made from other prototypes, and as [`Self::new`] and [`Self::open`].
     pub fn within(
         gpu: &Gpu,
         prototypes: &[Prototype],
         world: World,
         budget: u64,
     ) -> Result<Self, Error> {
+        let suits = world.made_from == Prototype::fingerprint_of(prototypes);
+        require(suits, "the world is of other prototypes")?;
         let [pool, total] = ScenePools::estimate_bytes(prototypes, &world);
         if total <= budget && pool <= most_texels(gpu) * size_of::<Texel>() as u64 {
             return Self::whole(gpu, prototypes, world);
@@ -79,10 +83,8 @@ impl Hierarchy {
 
     fn streaming(&mut self) -> Option<(&mut Streamer, PageTargets<'_>)> {
         let (pool, atlases, table) = (self.prototypes.buffer(), &self.atlases, &self.pages);
-        Some((
-            self.stream.as_mut()?,
-            PageTargets { pool, world: self.world.buffer(), atlases, table },
-        ))
+        let targets = PageTargets { pool, world: self.world.buffer(), atlases, table };
+        Some((self.stream.as_mut()?, targets))
     }
 
     /// The prototypes whose cubes stand in for instances that have not come.
@@ -108,14 +110,28 @@ impl Hierarchy {
         self.streaming().map_or(Ok(()), |(stream, targets)| stream.report(rec, targets.table, need))
     }
 
-    /// Reads and uploads every page that finished frames have lacked, as far as the budget allows.
-    /// Recording them again may then ask for more. This submits and waits, so keep it for pictures
-    /// that must be complete.
+    /// For a picture that must be complete: starts to read the pages that finished frames have
+    /// lacked, as far as the budget allows. If any are on their way, the channel gets a message once
+    /// [`Self::upload_read_pages`] has something to do. Recording again may then ask for more.
+    ///
+    /// ```
+    /// # fn catch_up(gpu: &farhaze_vk_core::Gpu, hierarchy: &mut farhaze_octree::Hierarchy) -> Result<(), Box<dyn std::error::Error>> {
+    /// while let Some(read) = hierarchy.read_needed_pages() {
+    ///     read.recv()?;
+    ///     gpu.run(|rec| hierarchy.upload_read_pages(rec))??;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn read_needed_pages(&mut self) -> Option<Receiver<()>> {
+        self.stream.as_mut()?.read_needed()
+    }
+
+    /// As [`Self::upload_pages`], but it takes all the pages that have been read, and starts no read.
     ///
     /// # Errors
-    /// If the device fails.
-    pub fn wait_for_pages(&mut self, gpu: &Gpu) -> Result<(), Error> {
-        self.streaming().map_or(Ok(()), |(stream, targets)| stream.catch_up(gpu, &targets))
+    /// If the device has no memory for the transfer.
+    pub fn upload_read_pages(&mut self, rec: &mut Recorder) -> Result<(), Error> {
+        self.streaming().map_or(Ok(()), |(stream, targets)| stream.upload(rec, &targets, u64::MAX))
     }
 
     /// Starts to read what finished frames have asked for, and says whether any page is on its

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use farhaze_glsl::octree::{ATLAS_PAGE_SIDE, ATLAS_PAGES_ACROSS};
-use farhaze_vk_core::{Gpu, ImageDesc, Region, vk};
+use farhaze_vk_core::{Gpu, Image as DeviceImage, ImageDesc, Region, vk};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::ATLASES;
 use super::mips::{self, Role};
 use crate::error::{Error, within};
 use crate::model::{Image, Texture, Wrap};
@@ -133,13 +134,8 @@ impl TextureAtlas {
     }
 
     /// An image with each of its `pages` in the slot of that number.
-    pub fn upload(
-        &self,
-        gpu: &Gpu,
-        name: &str,
-        format: vk::Format,
-        pages: u32,
-    ) -> Result<farhaze_vk_core::Image, Error> {
+    pub fn upload(&self, gpu: &Gpu, atlas: usize, pages: u32) -> Result<DeviceImage, Error> {
+        let (name, format) = ATLASES[atlas];
         within("pages of texture", pages.into(), AtlasShape::most_pages(gpu))?;
         let desc = AtlasShape::holding(pages.into()).desc(format);
         let [width, height, layers] = desc.size.map(|side| side as usize);
@@ -150,7 +146,7 @@ impl TextureAtlas {
                 texels[row * width + x..][..line.len()].copy_from_slice(line);
             }
         }
-        Ok(farhaze_vk_core::Image::with_data(gpu, name, desc, &texels)?)
+        Ok(DeviceImage::with_data(gpu, name, desc, &texels)?)
     }
 }
 

@@ -124,8 +124,7 @@ impl MaterialTable {
 
     /// The images of [`ATLASES`], with every page.
     pub fn upload(&self, gpu: &Gpu) -> Result<[Image; 2], Error> {
-        let upload =
-            |i: usize| self.atlases[i].upload(gpu, ATLASES[i].0, ATLASES[i].1, self.next_pages[i]);
+        let upload = |i: usize| self.atlases[i].upload(gpu, i, self.next_pages[i]);
         Ok([upload(0)?, upload(1)?])
     }
 }

@@ -54,9 +54,13 @@ impl LevelSizes {
         self.finest_cell * (level as f32 / self.levels_per_octave).exp2()
     }
 
+    pub fn middle_pixel(&self, level: u32) -> f32 {
+        self.cell(level) / self.cell_pixels
+    }
+
     /// The width of a pixel at which a level begins.
     pub fn first_pixel(&self, level: u32) -> f32 {
-        self.cell(level) / self.cell_pixels / (0.5 / self.levels_per_octave).exp2()
+        self.middle_pixel(level) / (0.5 / self.levels_per_octave).exp2()
     }
 
     /// The first level whose cells are at least `size`.

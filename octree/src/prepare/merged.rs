@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::bounds::{Aabb, Vec3};
 use crate::encoding::pack_normal;
-use crate::error::{Error, within};
+use crate::error::{Error, require, within};
 use crate::model::{AlphaMode, Image, Material, Mesh, Model};
 
 /// Vertex tags keep this many bits for the material.
@@ -51,9 +51,7 @@ impl MergedModel {
             }));
         }
         let usable = |s: &Vertex| is_finite(&s.position) && s.uv[0].is_finite() && s.uv[0] > 0.0;
-        if !merged.spheres.iter().all(usable) {
-            return Err(Error::Invalid("a sphere is not finite, or has no radius".into()));
-        }
+        require(merged.spheres.iter().all(usable), "a sphere is not finite, or has no radius")?;
         merged.merge_equal_vertices();
         merged.drop_twins();
         let boxes = merged.balls().map(|(center, radius)| Aabb::around(center, radius));
@@ -64,15 +62,11 @@ impl MergedModel {
     fn add_mesh(&mut self, mesh: &Mesh, material: u32) -> Result<(), Error> {
         let count = mesh.positions.len();
         let lengths = [mesh.normals.len(), mesh.uvs.len(), mesh.colors.len()];
-        if lengths.iter().any(|&length| length != 0 && length != count) {
-            return Err(Error::Invalid("a mesh's attributes differ in length".into()));
-        }
-        if mesh.triangles.as_flattened().iter().any(|&index| index as usize >= count) {
-            return Err(Error::Invalid("a triangle names a vertex that its mesh lacks".into()));
-        }
-        if !is_finite(mesh.positions.as_flattened()) {
-            return Err(Error::Invalid("a vertex's position is not finite".into()));
-        }
+        let is_even = lengths.iter().all(|&length| length == 0 || length == count);
+        require(is_even, "a mesh's attributes differ in length")?;
+        let has_all = mesh.triangles.as_flattened().iter().all(|&index| (index as usize) < count);
+        require(has_all, "a triangle names a vertex that its mesh lacks")?;
+        require(is_finite(mesh.positions.as_flattened()), "a vertex's position is not finite")?;
         let textured = mesh.material.textures().next().is_some();
         let uv = |i| mesh.uvs.get(i).filter(|uv: &&[f32; 2]| textured && is_finite(*uv));
         let first = self.vertices.len() as u32;
@@ -199,22 +193,19 @@ pub(crate) fn positions_of(vertices: &[Vertex]) -> meshopt::VertexDataAdapter<'_
         .expect("a slice of vertices is a whole number of them")
 }
 
-fn check_material(material: &Material) -> Result<(), Error> {
+pub(crate) fn check_material(material: &Material) -> Result<(), Error> {
     let whole = |image: &Image| {
         !image.texels.is_empty()
             && image.texels.len() as u64 == u64::from(image.width) * u64::from(image.height)
     };
-    if !material.textures().all(|texture| whole(&texture.image)) {
-        return Err(Error::Invalid("an image's texels do not match its size".into()));
-    }
+    let is_whole = material.textures().all(|texture| whole(&texture.image));
+    require(is_whole, "an image's texels do not match its size")?;
     let cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
     let Material { metallic, roughness, translucency, normal_scale, .. } = *material;
     let factors = [metallic, roughness, translucency, normal_scale, cutoff];
     let maps = material.textures().map(|texture| texture.image_from_mesh.as_flattened());
-    if !maps.chain([&material.base_color[..], &material.emissive, &factors]).all(is_finite) {
-        return Err(Error::Invalid("a material has a factor that is not finite".into()));
-    }
-    Ok(())
+    let mut numbers = maps.chain([&material.base_color[..], &material.emissive, &factors]);
+    require(numbers.all(is_finite), "a material has a factor that is not finite")
 }
 
 fn is_finite(values: &[f32]) -> bool {
@@ -232,10 +223,8 @@ mod tests {
         let mut texture = Texture::new(image);
         let mapped = |texture| Material { normal_texture: Some(texture), ..Material::default() };
         assert!(check_material(&mapped(texture.clone())).is_ok());
-        assert!(
-            check_material(&Material { normal_scale: f32::NAN, ..mapped(texture.clone()) })
-                .is_err()
-        );
+        let unscaled = Material { normal_scale: f32::NAN, ..mapped(texture.clone()) };
+        assert!(check_material(&unscaled).is_err());
         texture.image_from_mesh[1][2] = f32::INFINITY;
         assert!(check_material(&mapped(texture)).is_err());
     }

@@ -1,9 +1,21 @@
 //! What the host knows of a prototype without reading its pools.
 
 use bytemuck::{Pod, Zeroable};
-use farhaze_glsl::octree::BIN_COUNT;
+use farhaze_glsl::octree::{BIN_COUNT, CULL_PASSES, MOST_NESTING};
 
 use crate::bounds::Aabb;
+use crate::fingerprint::Fingerprint;
+
+/// What a prototype was made from.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Provenance {
+    pub model: Fingerprint,
+    /// Of the prototypes before its `first_free`.
+    pub earlier: Fingerprint,
+    /// Of those, and of all that placing it depends on. A draft and its full fit have the same.
+    pub own: Fingerprint,
+}
 
 /// What the host needs to know of a prototype to place it.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -24,6 +36,16 @@ pub(crate) struct PrototypeInfo {
 impl PrototypeInfo {
     pub fn has_content(&self) -> bool {
         self.radius > 0.0
+    }
+
+    /// Whether values that came from outside can be placed.
+    pub fn is_sound(&self) -> bool {
+        let (Totals { cull_passes, nesting, has_crowds, .. }, size) =
+            (self.totals, self.bounds().size());
+        let is_length = |length: &f32| (0.0..1e30).contains(length);
+        let is_sized = size.iter().chain([&self.radius, &self.girth]).all(is_length);
+        let is_shallow = cull_passes < CULL_PASSES && nesting <= MOST_NESTING && has_crowds <= 1;
+        is_shallow && is_sized && (size.max() >= 1e-12 || !self.has_content())
     }
 
     pub fn bounds(&self) -> Aabb {

@@ -1,17 +1,21 @@
 //! A built model, ready for the device.
 
 mod bytes;
+mod check;
 mod info;
+mod tag;
 
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
-use farhaze_glsl::octree::{BLOCK_SIDE, CubeLevel, PrototypeHeader};
+use farhaze_glsl::octree::{BLOCK_SIDE, ClusterNode, CubeLevel, PrototypeHeader};
 use nalgebra::Vector3;
 
 pub(crate) use self::bytes::{read_bake, write_bake};
-pub(crate) use self::info::{PrototypeInfo, Totals};
+pub(crate) use self::info::{PrototypeInfo, Provenance, Totals};
+pub(crate) use self::tag::Tag;
 use crate::bounds::Aabb;
+use crate::fingerprint::Fingerprint;
 use crate::model::Material;
 use crate::pool::{Pool, Texel, texels_of};
 
@@ -40,6 +44,7 @@ pub(crate) fn has_bricks(block: &Texel) -> bool {
 #[derive(Clone, Debug)]
 pub struct Prototype {
     pub(crate) info: PrototypeInfo,
+    pub(crate) provenance: Provenance,
     /// The header, the cluster tree and the grids of blocks.
     pub(crate) head: Pool,
     /// Bricks, vertices and indices.
@@ -52,7 +57,7 @@ pub struct Prototype {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 19;
+    pub const VERSION: u32 = 20;
 
     /// One with nothing to draw.
     pub(crate) fn empty(materials: Vec<Arc<Material>>) -> Self {
@@ -64,7 +69,8 @@ impl Prototype {
             ..PrototypeHeader::default()
         };
         head.push(&[header]);
-        Self { info, head, bulk: Pool::default(), members: Pool::default(), materials }
+        let (provenance, bulk, members) = Default::default();
+        Self { info, provenance, head, bulk, members, materials }
     }
 
     /// One that will fill `bounds`.
@@ -76,6 +82,22 @@ impl Prototype {
         let (radius, girth) = (size.norm() / 2.0, size.xz().norm() / 2.0);
         prototype.info = PrototypeInfo { totals, low, high, radius, girth, ..prototype.info };
         prototype
+    }
+
+    /// Completes a prototype of `model`, or a group of some `earlier` prototypes.
+    pub(crate) fn made_from(mut self, model: Fingerprint, earlier: &[Self]) -> Self {
+        let (earlier, mut own) = (Self::fingerprint_of(earlier), blake3::Hasher::new());
+        own.update(&model).update(&earlier).update(bytemuck::bytes_of(&self.info));
+        let own = own.update(bytemuck::cast_slice(&self.members.0)).finalize().into();
+        self.provenance = Provenance { model, earlier, own };
+        self
+    }
+
+    /// What a group or a world remembers of the list that its instances name.
+    pub(crate) fn fingerprint_of<'a>(list: impl IntoIterator<Item = &'a Self>) -> Fingerprint {
+        let mut hasher = blake3::Hasher::new();
+        list.into_iter().for_each(|prototype| _ = hasher.update(&prototype.provenance.own));
+        hasher.finalize().into()
     }
 
     pub(crate) fn header(&self) -> PrototypeHeader {
@@ -93,13 +115,19 @@ impl Prototype {
             .map(move |i| self.head.read(header.levels + i * texels_of::<CubeLevel>()))
     }
 
+    /// The children of a node of its cluster tree, with their addresses.
+    pub(crate) fn children(&self, node: &ClusterNode) -> impl Iterator<Item = (u32, ClusterNode)> {
+        let addresses = (node.first..).step_by(texels_of::<ClusterNode>() as usize);
+        addresses.take(Tag(node.tag).count() as usize).map(|at| (at, self.head.read(at)))
+    }
+
     /// A small copy that places as this one does, and has the cubes that world cubes are baked from.
     pub(crate) fn coarse_copy(&self) -> Self {
-        let mut copy = Self { info: self.info, ..Self::empty(Vec::new()) };
+        let mut copy =
+            Self { info: self.info, provenance: self.provenance, ..Self::empty(Vec::new()) };
         let is_coarse = |level: &CubeLevel| level_cells(level).max() <= COARSE_CELLS;
         let mut levels: Vec<CubeLevel> = self.levels().rev().take_while(is_coarse).collect();
         levels.reverse();
-
         let blocks = |level: &CubeLevel| {
             &self.head.0[level.blocks as usize..][..block_counts(level).product() as usize]
         };

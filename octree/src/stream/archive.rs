@@ -1,20 +1,21 @@
 //! A hierarchy as a section of an `.fhz` file: what is always on the device, and a list of pages.
 
 use std::io::{Seek, Write};
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use farhaze_glsl::octree::{CULL_PASSES, InstanceTree, MOST_NESTING, MOST_TREES, PrototypeHeader};
+use farhaze_glsl::octree::PrototypeHeader;
 use rayon::prelude::*;
 
 use super::deferred::{self, DeferredTrees};
 use super::paginate::paginate;
 use super::residency::Page;
 use super::{ARENAS, BULK};
-use crate::error::{Error, within};
+use crate::error::{Error, require, within};
 use crate::fhz::{self, Reader, Span, Writer, check, chunk};
 use crate::materials::MaterialTable;
 use crate::model::Instance;
-use crate::pool::{Pool, Texel, texels_of};
+use crate::pool::{Pool, Texel};
 use crate::prototype::{Prototype, PrototypeInfo};
 use crate::scene_pools::ScenePools;
 use crate::world::{World, WorldInfo};
@@ -69,18 +70,21 @@ pub struct Archiver {
     coarse: Vec<Prototype>,
     pages: Vec<PageRecord>,
     needs: Vec<u32>,
+    /// The identity of the writer that has its pages.
+    file: Option<Arc<()>>,
 }
 
 impl Archiver {
     /// Writes the next prototype's pages. Instances name prototypes in the order of these calls.
     ///
     /// # Errors
-    /// If writing fails.
+    /// If writing fails, or `writer` is not that of the earlier calls.
     pub fn add(
         &mut self,
         writer: &mut Writer<impl Write + Seek>,
         prototype: &Prototype,
     ) -> Result<(), Error> {
+        self.check_writer(writer)?;
         let ((head, drafts), first) = (paginate(prototype)?, self.pages.len() as u32);
         let pack = |texels: &Pool| chunk::pack::<BulkItem>(bytemuck::cast_slice(&texels.0));
         let chunks: Vec<_> = drafts.par_iter().map(|draft| pack(&draft.texels)).collect();
@@ -109,6 +113,11 @@ impl Archiver {
         self.add(writer, &Prototype::group(&self.coarse, members)?)
     }
 
+    fn check_writer<W>(&mut self, writer: &Writer<W>) -> Result<(), Error> {
+        let is_same = Arc::ptr_eq(self.file.get_or_insert(writer.id.clone()), &writer.id);
+        require(is_same, "an archiver writes all its pages to one file")
+    }
+
     fn note(&mut self, Page { arena, size, pinned, needs }: Page, offset: u64) {
         let (arena, pinned, need_count) = (arena as u32, pinned.into(), needs.len() as u32);
         self.pages.push(PageRecord { offset, size, arena, pinned, need_count });
@@ -133,6 +142,7 @@ impl Archiver {
         writer: &mut Writer<impl Write + Seek>,
         mut world: World,
     ) -> Result<(), Error> {
+        self.check_writer(writer)?;
         world.info.check()?;
         let infos: Vec<PrototypeInfo> = self.heads.iter().map(|head| head.info).collect();
         for crowd in &world.crowds {
@@ -193,7 +203,7 @@ impl Archive {
         let span = reader.section(&section_name()).ok_or(fhz::Error::OtherBake)?;
         let directory: Directory = reader.read_struct(span)?;
         let records: Vec<PageRecord> = reader.read(directory.pages)?;
-        let info = directory.info;
+
         directory.deferred.check()?;
         let archive = Self {
             directory,
@@ -203,13 +213,9 @@ impl Archive {
             pages: pages(&records, &reader.read(directory.needs)?)?,
             offsets: records.iter().map(|record| record.offset).collect(),
         };
-        let depths = archive.infos.iter().map(|s| (s.totals.cull_passes, s.totals.nesting));
-        let mut depths = depths.chain([(info.cull_passes, info.nesting)]);
-        let is_shallow =
-            depths.all(|(passes, nesting)| passes < CULL_PASSES && nesting <= MOST_NESTING);
-        check(is_shallow && info.tree_count < MOST_TREES, "its hierarchy is too deep")?;
-        let has_trees = archive.world.end() >= MOST_TREES * texels_of::<InstanceTree>();
-        check(has_trees && archive.pool.end() > 0, "its hierarchy is cut short")?;
+        let is_whole = directory.info.is_sound(&archive.world) && archive.pool.end() > 0;
+        let are_sound = archive.infos.iter().all(PrototypeInfo::is_sound);
+        check(is_whole && are_sound, "its hierarchy makes no sense")?;
         Ok(archive)
     }
 }

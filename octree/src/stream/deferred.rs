@@ -2,12 +2,13 @@
 //! world cubes stand in for them at every distance.
 
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 
 use bytemuck::{Pod, Zeroable};
 use farhaze_glsl::octree::{InstanceRecord, InstanceTree, MOST_TREES};
 use farhaze_vk_core::{Buffer, Recorder};
 
+use super::loader::{PendingWords, read_job};
+use super::{Archive, copy_of};
 use crate::fhz::{self, Reader, Span, check};
 use crate::pool::{Pool, Texel, texels_of};
 use crate::world::moved_by;
@@ -101,50 +102,36 @@ const RECORD_TEXELS: usize = texels_of::<Records>() as usize;
 pub(super) struct DeferredUpload {
     /// The prototypes of the world cubes that stand in for them.
     pub stand_ins: Vec<u32>,
-    reading: Option<JoinHandle<Result<Vec<Texel>, fhz::Error>>>,
-    texels: Vec<Texel>,
+    /// Nothing, once reading has failed.
+    pub words: Option<PendingWords>,
     address: u32,
     uploaded: usize,
 }
 
 impl DeferredUpload {
-    /// Starts to read any that there are. They go at `address` in the world's pool, whose world
-    /// cubes are numbered from `first_crowd`.
-    pub fn start(
-        reader: Arc<Reader>,
-        stored: DeferredSpan,
-        address: u32,
-        first_crowd: u32,
-    ) -> Result<Option<Self>, fhz::Error> {
+    /// Starts to read any that there are. They follow the rest of the world's pool.
+    pub fn start(reader: Arc<Reader>, archive: &Archive) -> Result<Option<Self>, fhz::Error> {
+        let (stored, address) = (archive.directory.deferred, archive.world.end());
         if stored.texels.items == 0 {
             return Ok(None);
         }
-        let builder = thread::Builder::new().name("instance reader".into());
-        let reading = Some(builder.spawn(move || reader.read(stored.texels))?);
+        let words = PendingWords::default();
+        let job = read_job::<Texel>(reader, stored.texels, &words);
+        std::thread::Builder::new().name("instance reader".into()).spawn(job)?;
         let crowds = (0..MOST_TREES).filter(|crowd| stored.crowds >> crowd & 1 != 0);
-        let stand_ins = crowds.map(|crowd| first_crowd + crowd).collect();
-        Ok(Some(Self { stand_ins, reading, texels: Vec::new(), address, uploaded: 0 }))
+        let stand_ins = crowds.map(|crowd| archive.infos.len() as u32 + crowd).collect();
+        Ok(Some(Self { stand_ins, words: Some(words), address, uploaded: 0 }))
     }
 
-    /// False once reading has failed.
-    pub fn is_under_way(&self) -> bool {
-        self.reading.is_some() || !self.texels.is_empty()
-    }
-
-    /// Uploads a frame's share of what has been read, or `waits` for the reading first. Says whether
-    /// that was the last.
-    pub fn upload(
-        &mut self,
-        rec: &mut Recorder,
-        world: &Buffer,
-        waits: bool,
-    ) -> Result<bool, fhz::Error> {
-        if let Some(thread) = self.reading.take_if(|thread| waits || thread.is_finished()) {
-            self.texels = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        }
-        let Some((texels, records)) = self.texels.split_last_chunk::<RECORD_TEXELS>() else {
+    /// Uploads a frame's share of what has been read. Says whether that was the last.
+    pub fn upload(&mut self, rec: &mut Recorder, world: &Buffer) -> Result<bool, fhz::Error> {
+        let Some(words) = self.words.take_if(|words| words.get().is_some()) else {
             return Ok(false);
         };
+        let all: &[Texel] = bytemuck::cast_slice(words.wait().as_ref().map_err(copy_of)?);
+        let (texels, records) =
+            all.split_last_chunk::<RECORD_TEXELS>().expect("its size was checked");
+        self.words = Some(words.clone());
         let share = &texels[self.uploaded..texels.len().min(self.uploaded + FRAME_TEXELS)];
         let offset = (self.address as usize + self.uploaded) * size_of::<Texel>();
         rec.write_buffer(world, offset as u64, share);

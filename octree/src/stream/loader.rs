@@ -1,6 +1,9 @@
 //! Reads and unpacks pages on threads of its own, and hands them over in the order asked for.
 
 use std::collections::VecDeque;
+use std::io;
+use std::panic::catch_unwind;
+use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, OnceLock};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -12,22 +15,30 @@ use crate::fhz::{self, Reader, Span};
 
 const MOST_THREADS: usize = 4;
 
-type ReadResult = Result<Vec<u32>, fhz::Error>;
+/// An array that another thread is reading.
+pub(super) type PendingWords = Arc<OnceLock<Result<Vec<u32>, fhz::Error>>>;
 
-pub(super) struct Read {
+pub(super) struct PageRead {
     pub page: u32,
     pub bytes: u64,
-    outcome: Arc<OnceLock<ReadResult>>,
+    pub words: PendingWords,
 }
 
-impl Read {
-    pub fn is_done(&self) -> bool {
-        self.outcome.get().is_some()
-    }
-
-    /// The page's words, once they have been read.
-    pub fn wait(&self) -> &ReadResult {
-        self.outcome.wait()
+/// The job that reads `span` into `words`.
+pub(super) fn read_job<T: fhz::Item>(
+    reader: Arc<Reader>,
+    span: Span,
+    words: &PendingWords,
+) -> impl FnOnce() + use<T> {
+    let words = Arc::downgrade(words);
+    move || {
+        // Nobody waits for it if the hierarchy has been dropped.
+        let Some(words) = words.upgrade() else { return };
+        // A host that waits must hear even of a panic in its own file.
+        let read = catch_unwind(|| reader.read::<T>(span).map(bytemuck::cast_vec));
+        words.get_or_init(|| {
+            read.unwrap_or_else(|_| Err(io::Error::other("reading panicked").into()))
+        });
     }
 }
 
@@ -35,7 +46,7 @@ pub(super) struct PageLoader {
     reader: Arc<Reader>,
     offsets: Vec<u64>,
     threads: ThreadPool,
-    pub reads: VecDeque<Read>,
+    pub reads: VecDeque<PageRead>,
 }
 
 impl PageLoader {
@@ -43,27 +54,32 @@ impl PageLoader {
         let threads = ThreadPoolBuilder::new()
             .num_threads(rayon::current_num_threads().min(MOST_THREADS))
             .thread_name(|_| "page reader".into());
-        let threads = threads.build().map_err(std::io::Error::other)?;
+        let threads = threads.build().map_err(io::Error::other)?;
         Ok(Self { reader, offsets, threads, reads: VecDeque::new() })
     }
 
     pub fn start(&mut self, number: u32, page: &Page) {
         let (arena, bytes) = (page.arena, u64::from(page.size) * unit_bytes(page.arena));
         let (reader, offset) = (self.reader.clone(), self.offsets[number as usize]);
-        let read = Read { page: number, bytes, outcome: Arc::default() };
-        let outcome = Arc::downgrade(&read.outcome);
-        self.threads.spawn_fifo(move || {
-            // Nobody waits for it if the hierarchy has been dropped.
-            if let Some(outcome) = outcome.upgrade() {
-                let words = if arena == BULK { words::<BulkItem> } else { words::<u32> };
-                outcome.get_or_init(|| words(&reader, offset, bytes));
-            }
-        });
-        self.reads.push_back(read);
+        let words = PendingWords::default();
+        let item = if arena == BULK { size_of::<BulkItem>() } else { size_of::<u32>() };
+        let span = Span { offset, items: bytes / item as u64 };
+        match arena {
+            BULK => self.threads.spawn_fifo(read_job::<BulkItem>(reader, span, &words)),
+            _ => self.threads.spawn_fifo(read_job::<u32>(reader, span, &words)),
+        }
+        self.reads.push_back(PageRead { page: number, bytes, words });
     }
-}
 
-fn words<T: fhz::Item>(reader: &Reader, offset: u64, bytes: u64) -> ReadResult {
-    let items = reader.read::<T>(Span { offset, items: bytes / size_of::<T>() as u64 })?;
-    Ok(bytemuck::cast_vec(items))
+    /// A channel that gets a message once the reads so far, and an `other`, are done.
+    pub fn when_done(&self, other: Option<&PendingWords>) -> Receiver<()> {
+        let all: Vec<_> = self.reads.iter().map(|read| &read.words).chain(other).cloned().collect();
+        let (sender, receiver) = channel();
+        // Every earlier job has started by the time that this one does, so it holds none up.
+        self.threads.spawn_fifo(move || {
+            all.iter().for_each(|words| _ = words.wait());
+            _ = sender.send(());
+        });
+        receiver
+    }
 }

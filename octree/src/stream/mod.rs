@@ -15,6 +15,7 @@ mod upload;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 
 use farhaze_glsl::octree::Vertex;
 use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder};
@@ -22,7 +23,7 @@ use farhaze_vk_core::{Buffer, Gpu, Image, Readback, Recorder};
 pub(crate) use self::archive::Archive;
 pub use self::archive::Archiver;
 use self::deferred::DeferredUpload;
-use self::loader::PageLoader;
+use self::loader::{PageLoader, PendingWords};
 use self::residency::{NEEDED, Residency};
 pub(crate) use self::table::PageTable;
 use self::upload::PageUpload;
@@ -117,16 +118,10 @@ impl Streamer {
         let (page_count, mut residency) = (pages.len(), Residency::new(pages, &capacities));
         for read in &loader.reads {
             residency.begin(read.page);
-            read.wait().as_ref().map_err(copy_of)?;
+            read.words.wait().as_ref().map_err(copy_of)?;
         }
-        let (address, first_crowd) = (archive.world.end(), archive.infos.len() as u32);
         let stream = Self {
-            deferred: DeferredUpload::start(
-                reader,
-                archive.directory.deferred,
-                address,
-                first_crowd,
-            )?,
+            deferred: DeferredUpload::start(reader, archive)?,
             residency,
             loader,
             pool_texels: bulk_start + capacities[BULK],
@@ -146,8 +141,7 @@ impl Streamer {
     pub fn advance(&mut self, rec: &mut Recorder, targets: &PageTargets) -> Result<(), Error> {
         self.frame += 1;
         self.start_reads(0.0);
-        self.upload_instances(rec, targets, false);
-        self.upload(rec, targets, false)
+        self.upload(rec, targets, FRAME_BYTES)
     }
 
     /// Sends home what views have asked for since the last call.
@@ -165,15 +159,10 @@ impl Streamer {
         Ok(())
     }
 
-    /// Reads and uploads all that finished frames needed, as far as it fits.
-    pub fn catch_up(&mut self, gpu: &Gpu, targets: &PageTargets) -> Result<(), Error> {
-        while self.awaits_instances() {
-            gpu.run(|rec| self.upload_instances(rec, targets, true))?;
-        }
-        while self.start_reads(NEEDED) {
-            gpu.run(|rec| self.upload(rec, targets, true))??;
-        }
-        Ok(())
+    /// Starts to read all that finished frames needed, as far as it fits.
+    pub fn read_needed(&mut self) -> Option<Receiver<()>> {
+        let (has_pages, instances) = (self.start_reads(NEEDED), self.instances_on_their_way());
+        (has_pages || instances.is_some()).then(|| self.loader.when_done(instances))
     }
 
     pub fn resident_pages(&self) -> usize {
@@ -182,24 +171,16 @@ impl Streamer {
 
     /// Whether pages are on their way.
     pub fn is_busy(&mut self) -> bool {
-        self.start_reads(0.0) || self.awaits_instances()
+        self.start_reads(0.0) || self.instances_on_their_way().is_some()
     }
 
     /// The world cubes that must show at every distance, for want of their instances.
     pub fn stand_ins(&self) -> &[u32] {
-        self.deferred.as_ref().map_or(&[], |arrival| &arrival.stand_ins)
+        self.deferred.as_ref().map_or(&[], |deferred| &deferred.stand_ins)
     }
 
-    fn awaits_instances(&self) -> bool {
-        self.deferred.as_ref().is_some_and(DeferredUpload::is_under_way)
-    }
-
-    fn upload_instances(&mut self, rec: &mut Recorder, targets: &PageTargets, waits: bool) {
-        match self.deferred.as_mut().map(|arrival| arrival.upload(rec, targets.world, waits)) {
-            Some(Ok(true)) => (self.deferred, self.arrivals) = (None, self.arrivals + 1),
-            Some(Err(error)) => self.fail(&error),
-            _ => {}
-        }
+    fn instances_on_their_way(&self) -> Option<&PendingWords> {
+        self.deferred.as_ref()?.words.as_ref()
     }
 
     fn fail(&mut self, error: &fhz::Error) {
@@ -246,21 +227,26 @@ impl Streamer {
         }
     }
 
-    /// Uploads a frame's share of what has been read, or `waits` for all that is being read.
-    fn upload(
+    /// Uploads a frame's share of the instances that have been read, and up to `most` bytes of pages.
+    pub fn upload(
         &mut self,
         rec: &mut Recorder,
         targets: &PageTargets,
-        waits: bool,
+        most: u64,
     ) -> Result<(), Error> {
+        match self.deferred.as_mut().map(|deferred| deferred.upload(rec, targets.world)) {
+            Some(Ok(true)) => (self.deferred, self.arrivals) = (None, self.arrivals + 1),
+            Some(Err(error)) => self.fail(&error),
+            _ => {}
+        }
         let before = self.arrivals;
         let mut upload = PageUpload::new(targets, self.bulk_start);
         while let Some(read) = self.loader.reads.pop_front_if(|read| {
-            let is_due = read.is_done() && upload.bytes + read.bytes <= FRAME_BYTES;
-            waits || is_due || self.residency.page(read.page).pinned
+            let fits = upload.bytes + read.bytes <= most || self.residency.page(read.page).pinned;
+            fits && read.words.get().is_some()
         }) {
             let mut moves = Vec::new();
-            match read.wait() {
+            match read.words.get().expect("it is done") {
                 Ok(words) => {
                     let Some(start) = self.residency.place(read.page, &mut moves) else { continue };
                     upload.slide(rec, &moves)?;

@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 
 use crate::bounds::spatial_chunks;
 use crate::error::{Error, within};
-use crate::geometry::Tag;
+
+use crate::fhz::check;
 use crate::pool::{Pool, Texel, texels_of};
-use crate::prototype::{Prototype, block_counts, block_place, has_bricks};
+use crate::prototype::{Prototype, Tag, block_counts, block_place, has_bricks};
 
 /// A page of cubes is closed once it has this many texels.
 const CUBE_PAGE_TEXELS: u32 = 3072;
@@ -87,9 +88,7 @@ fn groups(prototype: &Prototype) -> Vec<PackedGroup> {
     let mut pending: Vec<ClusterNode> = (root != 0).then(|| head.read(root)).into_iter().collect();
     let mut groups = Vec::new();
     while let Some(node) = pending.pop() {
-        let addresses =
-            (0..Tag(node.tag).count()).map(|i| node.first + i * texels_of::<ClusterNode>());
-        let children: Vec<(u32, ClusterNode)> = addresses.map(|at| (at, head.read(at))).collect();
+        let children: Vec<_> = prototype.children(&node).collect();
         if Tag(children[0].1.tag).is_cluster() {
             groups.push(PackedGroup { node, clusters: children });
         } else {
@@ -168,10 +167,7 @@ impl<'a> Paginator<'a> {
             for &(address, cluster) in &group.clusters {
                 let finer = page_of.get(&identity(&cluster, &cluster)).copied().unwrap_or(page);
                 if finer != page {
-                    assert!(
-                        finer > page,
-                        "a replacement has a larger error or ball than its group"
-                    );
+                    check(finer > page, "a cluster is finer than those that it replaces")?;
                     self.pages[finer].needs.push(page as u32);
                 }
                 self.pages[page].texels.align(texels_of::<Vertex>());

@@ -15,8 +15,9 @@ use farhaze_vk_core::{Camera, Image, Readback, Recorder, Resource};
 use self::lists::{Capacities, Lists};
 pub use self::pipelines::Pipelines;
 use self::pipelines::{PipelineSet, Variant};
+use self::stages::NextStage;
 use self::targets::Targets;
-use crate::error::Error;
+use crate::error::{Error, require};
 use crate::hierarchy::Hierarchy;
 
 /// What is drawn as geometry.
@@ -82,6 +83,8 @@ pub struct View {
     /// The camera that the depth pyramid was drawn from.
     last_camera: Option<Camera>,
     frozen: Option<Camera>,
+    /// The stage that may come next besides culling, and the hierarchy that was culled.
+    next: Option<(NextStage, Arc<()>)>,
     /// The counters of recordings that may not have finished, and the room that each had.
     pending: VecDeque<(Readback, Capacities)>,
     statistics: Statistics,
@@ -93,13 +96,14 @@ impl View {
     /// remakes what it must.
     ///
     /// # Errors
-    /// If the device has no room for it.
+    /// If a side is zero, or the device has no room for it.
     pub fn new(
         pipelines: &Pipelines,
         hierarchy: &Hierarchy,
         size: [u32; 2],
         options: ViewOptions,
     ) -> Result<Self, Error> {
+        require(!size.contains(&0), "a view has no pixels")?;
         let gpu = &pipelines.gpu;
         Self::of(pipelines, hierarchy, size, Variant::new(gpu, hierarchy, options, false))
     }
@@ -119,6 +123,7 @@ impl View {
             constants: ViewConstants::default(),
             last_camera: None,
             frozen: None,
+            next: None,
             pending: VecDeque::new(),
             statistics: Statistics::default(),
             wanted_room: None,
@@ -142,7 +147,7 @@ impl View {
         coarseness: f32,
     ) -> Result<(), Error> {
         self.cull(rec, hierarchy, camera, coarseness)?;
-        self.draw(rec, hierarchy);
+        self.draw(rec, hierarchy)?;
         self.march(rec, hierarchy)
     }
 
@@ -160,6 +165,7 @@ impl View {
     ) -> Result<(), Error> {
         self.cull(rec, hierarchy, camera, coarseness)?;
         self.targets.clear_layers(rec);
+        self.next = Some((NextStage::March, hierarchy.id.clone()));
         self.march(rec, hierarchy)
     }
 

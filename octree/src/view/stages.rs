@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 use std::ops::Range;
+use std::sync::Arc;
 
 use farhaze_glsl::octree::{
     BIN_COUNT, CULL_PASSES, GAP_COUNT, OtherCamera, SURFACE_BLENDED, TILE_SIDE, ViewConstants,
@@ -12,7 +13,7 @@ use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
 use super::View;
 use super::constants::constants;
 use super::pipelines::{MarchPipeline, POINT_BIN};
-use crate::error::Error;
+use crate::error::{Error, require};
 use crate::hierarchy::Hierarchy;
 
 const OPAQUE_BINS: Range<usize> = 0..3 * SURFACE_BLENDED as usize;
@@ -20,12 +21,18 @@ const BLENDED_BINS: Range<usize> = OPAQUE_BINS.end..BIN_COUNT as usize;
 /// Fills a depth pyramid that hides nothing.
 const NOT_BUILT: u32 = u32::MAX;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum NextStage {
+    Draw,
+    March,
+}
+
 impl View {
     /// Chooses the clusters to draw. Detail is chosen as if pixels were
     /// `coarseness` times as wide: 1 is right, and more is faster and blurrier.
     ///
     /// # Errors
-    /// If the lists had to grow and could not.
+    /// If the camera is not finite, `coarseness` is not positive, or the lists could not grow.
     pub fn cull(
         &mut self,
         rec: &mut Recorder,
@@ -33,7 +40,14 @@ impl View {
         camera: &Camera,
         coarseness: f32,
     ) -> Result<(), Error> {
+        let (rays, eye) = (camera.rays(self.size()), camera.eye);
+        let numbers = [rays.pixel_at_eye + rays.pixel_growth, coarseness].into_iter();
+        let mut numbers = numbers.chain(rays.center).chain(rays.right).chain(rays.forward);
+        let is_finite = numbers.all(f32::is_finite) && eye.coords.sum().is_finite();
+        require(is_finite, "a camera is not finite")?;
+        require(coarseness > 0.0, "a view's coarseness must be positive")?;
         self.make_room(hierarchy)?;
+        self.next = Some((NextStage::Draw, hierarchy.id.clone()));
         let (info, size) = (&hierarchy.info, self.size());
         let culling = constants(info, self.frozen.as_ref().unwrap_or(camera), size, coarseness);
         self.constants =
@@ -68,7 +82,12 @@ impl View {
 
     /// Draws the geometry that [`Self::cull`] chose, culls again against its depth, draws what that
     /// finds, and makes layers of it all.
-    pub fn draw(&self, rec: &mut Recorder, hierarchy: &Hierarchy) {
+    ///
+    /// # Errors
+    /// Unless that was the last stage, and had the same hierarchy.
+    pub fn draw(&mut self, rec: &mut Recorder, hierarchy: &Hierarchy) -> Result<(), Error> {
+        self.begin(NextStage::Draw, hierarchy)?;
+        self.next = Some((NextStage::March, hierarchy.id.clone()));
         let (bindings, targets, size) = (self.all_bindings(hierarchy), &self.targets, self.size());
         // Surfaces are read only where depth was written, so they need no clearing.
         let surfaces = [Attachment::keep(&targets.geometry_surfaces)];
@@ -107,13 +126,15 @@ impl View {
             let groups = self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, drawn_groups), 0);
             rec.dispatch_indirect(&self.set.resolve, &bindings, &self.constants, groups);
         });
+        Ok(())
     }
 
     /// Adds the cubes to the layers that [`Self::draw`] made.
     ///
     /// # Errors
-    /// If there is no memory for the statistics.
+    /// Unless that was the last stage, and had the same hierarchy; or if memory runs out.
     pub fn march(&mut self, rec: &mut Recorder, hierarchy: &Hierarchy) -> Result<(), Error> {
+        self.begin(NextStage::March, hierarchy)?;
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
         if let Some((tiles, marcher)) = &self.set.cubes {
             // Only now is it known where cubes must stand in for missing pages.
@@ -146,6 +167,12 @@ impl View {
         }
         self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
         Ok(())
+    }
+
+    /// Each stage's lists have room for one run of it, and hold addresses in one hierarchy.
+    fn begin(&mut self, stage: NextStage, hierarchy: &Hierarchy) -> Result<(), Error> {
+        let due = self.next.take_if(|(next, id)| *next == stage && Arc::ptr_eq(id, &hierarchy.id));
+        require(due.is_some(), "a view must cull, draw and march one hierarchy, in that order")
     }
 
     fn cull_round(

@@ -87,7 +87,8 @@ impl Bvh {
 
 /// A tree's record once its boxes and instances lie `texels` later.
 pub(crate) fn moved_by(tree: InstanceTree, texels: u32) -> InstanceTree {
-    InstanceTree { boxes: texels + tree.boxes, instances: texels + tree.instances, ..tree }
+    let [boxes, instances] = [tree.boxes, tree.instances].map(|at| at.wrapping_add(texels));
+    InstanceTree { boxes, instances, ..tree }
 }
 
 /// The order of leaves in which each node splits its instances along their longest axis.

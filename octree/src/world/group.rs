@@ -6,10 +6,11 @@ use nalgebra::{Matrix3x4, Point3};
 use super::bvh::{self, Bvh};
 use super::leaf::{self, BvhLeaf};
 use crate::bounds::Vec3;
-use crate::cubes::hull::WHOLE_BOX;
-use crate::cubes::{BakedCubes, CoarseCubes, Member, WorldCubeBaker};
+
+use crate::cubes::{CoarseCubes, Member, WorldCubeBaker};
 use crate::error::{Error, within};
-use crate::model::Instance;
+use crate::fingerprint::HashedModel;
+use crate::model::{Instance, Model};
 use crate::pool::texels_of;
 use crate::prepare::lod_plan::{LevelSizes, storable_cell};
 use crate::prototype::{Prototype, Totals};
@@ -48,12 +49,8 @@ pub(super) fn crowd_cubes(tree: &Bvh, sources: &[Option<CoarseCubes>]) -> Option
     while cubes(cell) > MOST_CUBES {
         cell *= 1.05;
     }
-    let sizes = LevelSizes { finest_cell: cell, ..LevelSizes::FITTED };
-    let (levels, solid, spread) =
-        (crowd.bake(sizes), crowd.is_solid(), bounds.size() / 12_f32.sqrt());
     let mut prototype = Prototype::new(&bounds, Vec::new());
-    BakedCubes { levels, sizes, complete_level: 0, solid, spread, hull: WHOLE_BOX }
-        .store(&mut prototype);
+    crowd.bake(LevelSizes { finest_cell: cell, ..LevelSizes::FITTED }).store(&mut prototype);
     prototype.info.totals.has_crowds = 1;
     Some(prototype)
 }
@@ -63,27 +60,25 @@ impl Prototype {
     /// tree, and trees a grove. Nothing is copied, and it gets cubes of its own for when it is far.
     ///
     /// In the list given to [`Hierarchy::new`](crate::Hierarchy::new), `prototypes` must keep their
-    /// indices and come before it.
+    /// indices and come before it; any other list is refused.
     ///
     /// # Errors
     /// If a member names no prototype or cannot be inverted, or groups lie more than three deep.
     pub fn group(prototypes: &[Self], members: &[Instance]) -> Result<Self, Error> {
         let infos: Vec<_> = prototypes.iter().map(|prototype| prototype.info).collect();
         leaf::middle(&infos, members)?;
+        let no_model = HashedModel::from(&Model::default()).fingerprint();
         let placed = leaf::place_all(&infos, members, Point3::origin());
         if placed.is_empty() {
-            return Ok(Self::empty(Vec::new()));
+            return Ok(Self::empty(Vec::new()).made_from(no_model, &[]));
         }
         let tree = Bvh::new(&placed, &bvh::order(&placed), &infos);
         let nesting = tree.totals.nesting + 1;
         within("levels of groups within groups", nesting.into(), MOST_NESTING.into())?;
         let mut used = vec![false; prototypes.len()];
         placed.iter().for_each(|member| used[member.record.prototype as usize] = true);
-        let sources: Vec<_> = prototypes
-            .iter()
-            .zip(&used)
-            .map(|(p, &used)| used.then(|| CoarseCubes::new(p))?)
-            .collect();
+        let source = |(prototype, &used): (_, &bool)| used.then(|| CoarseCubes::new(prototype))?;
+        let sources: Vec<_> = prototypes.iter().zip(&used).map(source).collect();
         let cubes = crowd_cubes(&tree, &sources);
         let mut group = cubes.unwrap_or_else(|| Self::new(&tree.bounds(), Vec::new()));
         let (own, until) = (group.info.totals, group.header().finest_pixel);
@@ -95,6 +90,7 @@ impl Prototype {
         group.members.reserve(texels_of::<InstanceTree>());
         let record = tree.store(&mut group.members, until);
         group.members.write(0, &[record]);
-        Ok(group)
+        let earlier = &prototypes[..group.info.first_free as usize];
+        Ok(group.made_from(no_model, earlier))
     }
 }

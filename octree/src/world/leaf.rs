@@ -96,19 +96,17 @@ pub(super) fn check<'a>(
     index: usize,
     instance: &Instance,
 ) -> Result<Option<&'a PrototypeInfo>, Error> {
-    let invalid = |why: &str| Err(Error::Invalid(format!("instance {index} {why}")));
+    let invalid = |why: &str| Error::Invalid(format!("instance {index} {why}"));
     let matrix = &instance.world_from_model;
     if !(..LARGEST_NUMBER).contains(&matrix.abs().sum()) {
-        return invalid("has a number that is not finite, or is over 1e12");
+        return Err(invalid("has a number that is not finite, or is over 1e12"));
     }
     if matrix.fixed_columns::<3>(0).into_owned().determinant().abs() < LARGEST_NUMBER.powi(-3) {
-        return invalid("has no volume: its transform cannot be inverted");
+        return Err(invalid("has no volume: its transform cannot be inverted"));
     }
-    let info = infos.get(instance.prototype as usize);
-    info.map_or_else(
-        || invalid("names no prototype"),
-        |info| Ok(info.has_content().then_some(info)),
-    )
+    let info =
+        infos.get(instance.prototype as usize).ok_or_else(|| invalid("names no prototype"))?;
+    Ok(info.has_content().then_some(info))
 }
 
 pub(super) fn check_count(instances: u64) -> Result<(), Error> {

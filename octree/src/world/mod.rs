@@ -7,7 +7,9 @@ mod moving;
 
 use std::collections::BTreeMap;
 
-use farhaze_glsl::octree::{BIN_COUNT, CULL_PASSES, InstanceTree, MOST_TREES};
+use farhaze_glsl::octree::{
+    BIN_COUNT, CULL_PASSES, InstanceRecord, InstanceTree, MOST_NESTING, MOST_TREES,
+};
 use nalgebra::{Matrix3x4, Point3};
 
 use self::bvh::Bvh;
@@ -17,6 +19,7 @@ pub(crate) use self::leaf::split;
 pub(crate) use self::moving::Moving;
 use crate::cubes::CoarseCubes;
 use crate::error::{Error, within};
+use crate::fingerprint::Fingerprint;
 use crate::model::Instance;
 use crate::pool::{Pool, texels_of};
 use crate::prototype::{Prototype, read_bake, write_bake};
@@ -54,6 +57,13 @@ impl WorldInfo {
         within("passes of culling", self.cull_passes.into(), u64::from(CULL_PASSES) - 1)
     }
 
+    /// Whether values that came from outside, with this `pool`, can be drawn.
+    pub fn is_sound(&self, pool: &Pool) -> bool {
+        let has_trees =
+            self.tree_count < MOST_TREES && pool.holds::<InstanceTree>(0, MOST_TREES.into());
+        has_trees && self.check().is_ok() && self.nesting <= MOST_NESTING
+    }
+
     /// Counts in a tree that is about to be stored.
     fn add(&mut self, tree: &Bvh) {
         let (bounds, totals) = (tree.bounds(), &tree.totals);
@@ -78,14 +88,17 @@ pub struct World {
     /// The world cubes, as prototypes that are numbered after the host's.
     pub(crate) crowds: Vec<Prototype>,
     pub(crate) instance_count: u32,
+    /// Of the prototypes that it was made from.
+    pub(crate) made_from: Fingerprint,
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-struct Record(WorldInfo, u64);
+struct WorldRecord(WorldInfo, u64, Fingerprint);
 
 impl World {
-    /// Builds on every core of the current rayon pool. It suits only these same `prototypes`.
+    /// Builds on every core of the current rayon pool. It suits only these same `prototypes`,
+    /// or their drafts or full fits.
     ///
     /// # Errors
     /// If an instance names no prototype or cannot be inverted.
@@ -102,7 +115,9 @@ impl World {
         }
         let info = WorldInfo { origin: origin.into(), ..WorldInfo::default() };
         let instance_count = instances.len() as u32;
-        let mut world = Self { pool: Pool::default(), info, crowds: Vec::new(), instance_count };
+        let ((pool, crowds), made_from) =
+            (Default::default(), Prototype::fingerprint_of(prototypes));
+        let mut world = Self { pool, info, crowds, instance_count, made_from };
         world.pool.reserve(texels_of::<InstanceTree>() * MOST_TREES);
         let mut sources = None;
         for members in classes.into_values() {
@@ -125,8 +140,8 @@ impl World {
 
     /// Bytes for a cache on this machine.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let record = (self.info, self.instance_count.into());
-        write_bake("world", Record(record.0, record.1), &self.pool, &self.crowds)
+        let record = WorldRecord(self.info, self.instance_count.into(), self.made_from);
+        write_bake("world", record, &self.pool, &self.crowds)
     }
 
     /// The world that [`Self::to_bytes`] stored.
@@ -134,8 +149,16 @@ impl World {
     /// # Errors
     /// If the bytes are cut short or damaged, or are of another version.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        let (Record(info, count), pool, crowds) = read_bake("world", bytes)?;
-        Ok(Self { pool, info, crowds, instance_count: count as u32 })
+        let (WorldRecord(info, count, made_from), pool, crowds) = read_bake("world", bytes)?;
+        let is_sound = |index: u32| {
+            let InstanceTree { boxes, instances, count, .. } =
+                pool.read(index * texels_of::<InstanceTree>());
+            boxes <= instances && pool.holds::<InstanceRecord>(instances, count.into())
+        };
+        if !(info.is_sound(&pool) && (0..info.tree_count).all(is_sound)) {
+            return Err(Error::Stored("it is damaged or cut short"));
+        }
+        Ok(Self { pool, info, crowds, instance_count: count as u32, made_from })
     }
 
     /// The tree shows until pixels are `until` wide.

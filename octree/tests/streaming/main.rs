@@ -4,6 +4,7 @@ mod damage;
 #[allow(dead_code)]
 #[path = "../views/models.rs"]
 mod models;
+mod pinned;
 mod scene;
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
@@ -12,11 +13,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use farhaze_octree::fhz::Reader;
 use farhaze_octree::{Error, Hierarchy, Pipelines, World};
+use farhaze_vk_core::Gpu;
 use farhaze_vk_core::testing::with_gpu;
 
 use self::scene::{Observer, SCENE, TestScene, shots};
 
-fn least_budget(gpu: &farhaze_vk_core::Gpu) -> u64 {
+fn catch_up(gpu: &Gpu, hierarchy: &mut Hierarchy) {
+    while let Some(read) = hierarchy.read_needed_pages() {
+        read.recv().unwrap();
+        gpu.run(|rec| hierarchy.upload_read_pages(rec)).unwrap().unwrap();
+    }
+}
+
+fn least_budget(gpu: &Gpu) -> u64 {
     match Hierarchy::open(gpu, SCENE.reader(), 0) {
         Err(Error::OverBudget { needed, .. }) => needed,
         _ => panic!("no scene fits in no memory"),
@@ -58,7 +67,7 @@ fn streaming_gives_the_whole_scenes_picture_and_no_holes_on_the_way() {
                         break;
                     }
                     assert!(round < 8, "{name} never gets its pages");
-                    streamed.wait_for_pages(gpu)?;
+                    catch_up(gpu, &mut streamed);
                 }
             }
             *uploads = streamed.uploaded_pages() - before;
@@ -110,7 +119,7 @@ fn a_read_error_keeps_the_coarser_picture_and_is_reported_once() {
         let mut errors = Vec::new();
         for (_, camera) in shots() {
             let first = observer.look(gpu, &mut hierarchy, &camera);
-            hierarchy.wait_for_pages(gpu)?;
+            catch_up(gpu, &mut hierarchy);
             errors.extend(hierarchy.take_read_error().map(|error| error.to_string()));
             assert!(observer.look(gpu, &mut hierarchy, &camera).nearest == first.nearest);
         }
@@ -138,7 +147,7 @@ fn world_cubes_stand_in_for_a_great_crowd_until_its_instances_have_come() {
             let middle = file.len() / 2;
             file[middle] ^= u8::from(is_damaged);
             let mut streamed = Hierarchy::open(gpu, scene::reader(file)?, budget)?;
-            streamed.wait_for_pages(gpu)?;
+            catch_up(gpu, &mut streamed);
             let seen = Observer::plain(&pipelines, &streamed).look(gpu, &mut streamed, &camera);
             assert_eq!([seen.lacked_pages, streamed.take_read_error().is_some()], [is_damaged; 2]);
             assert!(seen.shows(&truth) > 0.97 && seen.matches(&truth) != is_damaged);

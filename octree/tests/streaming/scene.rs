@@ -67,7 +67,7 @@ pub fn bush(leaves: u32) -> Model {
     model([Mesh { positions, triangles, ..Mesh::default() }])
 }
 
-fn beads(side: u32) -> Model {
+pub fn beads(side: u32) -> Model {
     let bead = |[u, v]: [f32; 2]| Sphere {
         center: [2.0 * u - 1.0, 0.2 * u * v, 2.0 * v - 1.0],
         radius: 1.6 / side as f32,
@@ -87,10 +87,8 @@ pub fn shots() -> Vec<(String, Camera)> {
     let mut shots = Vec::new();
     for (middle, name) in [(0.0, "hills"), (10.0, "bush"), (20.0, "beads")] {
         for [x, z, height] in near.into_iter().chain([[0.0, 0.0, 3.0], [0.0, 0.0, 6.0]]) {
-            shots.push((
-                format!("{name} at {x}, {z} from {height}"),
-                from_above(middle + x, z, height),
-            ));
+            let camera = from_above(middle + x, z, height);
+            shots.push((format!("{name} at {x}, {z} from {height}"), camera));
         }
     }
     shots
@@ -112,6 +110,23 @@ impl Seen {
             let near = channels(a).into_iter().zip(channels(b)).all(|(a, b)| a.abs_diff(b) <= 8);
             near && (a[0], a[2], a[3]) == (b[0], b[2], b[3])
         })
+    }
+
+    /// The largest relative change in any field of the layers. Another system's maths library bakes
+    /// slightly other bytes, so those cannot be compared.
+    pub fn change(&self, other: &Self) -> f32 {
+        // A word, a first bit and a width: colour, normal, material and opacity.
+        let triples = [1, 2].into_iter().flat_map(|word| [0, 10, 20].map(|bit| (word, bit, 10)));
+        let change = |(word, bit, width): (usize, u32, u32)| {
+            let field = |layer: &[u32; 4]| (layer[word] >> bit & ((1 << width) - 1)) as f32;
+            let pairs = || self.nearest.iter().map(field).zip(other.nearest.iter().map(field));
+            pairs().map(|(a, b)| (a - b).abs()).sum::<f32>()
+                / pairs().map(|(a, b)| a.max(b)).sum::<f32>().max(1.0)
+        };
+        triples
+            .chain([(3, 0, 6), (3, 6, 4), (3, 10, 4), (3, 20, 12)])
+            .map(change)
+            .fold(0.0, f32::max)
     }
 
     /// Of the pixels that `truth` fills, the share in which this shows anything.

@@ -3,6 +3,7 @@
 mod cubes;
 mod culling;
 mod geometry;
+mod misuse;
 mod models;
 mod picture;
 mod spheres;

@@ -4,7 +4,7 @@ use std::f32::consts::PI;
 
 use farhaze_octree::*;
 use farhaze_vk_core::Camera;
-use nalgebra::{Matrix3, Vector3};
+use nalgebra::Vector3;
 
 use crate::models::*;
 use crate::picture::*;
@@ -82,30 +82,6 @@ fn instances_appear_move_and_go() {
             assert_eq!(picture.middle().instance, in_the_middle);
             assert_near(picture.total().w * 0.16 * 0.16, discs * PI, 0.06);
         }
-    });
-}
-
-#[test]
-fn bad_models_and_instances_are_refused_with_their_cause() {
-    in_studio(|studio| {
-        let refusal = |change: fn(&mut Mesh)| {
-            let mut mesh = ball(1.0, 4, GREEN);
-            change(&mut mesh);
-            Prototype::build(&model([mesh]), &BuildOptions::default()).unwrap_err().to_string()
-        };
-        assert!(refusal(|mesh| mesh.triangles[0][0] = 999).contains("vertex"));
-        assert!(refusal(|mesh| mesh.positions[3][1] = f32::NAN).contains("not finite"));
-        assert!(refusal(|mesh| mesh.normals.push([0.0; 3])).contains("length"));
-
-        let ball = [bake(&model([ball(1.0, 4, GREEN)]), Bake::GeometryOnly)];
-        let refusal =
-            |instance| Hierarchy::new(&studio.gpu, &ball, &[instance]).err().unwrap().to_string();
-        assert!(refusal(at(1, [0.0; 3])).contains("no prototype"));
-        assert!(refusal(at(0, [f64::INFINITY, 0.0, 0.0])).contains("not finite"));
-        assert!(refusal(turned(0, [0.0; 3], Matrix3::zeros())).contains("inverted"));
-
-        let empty = studio.alone(&Model::default(), Bake::Fitted);
-        assert_eq!(studio.draw(&empty, &flat_camera(1.0)).total().w, 0.0);
     });
 }
 
