@@ -50,7 +50,8 @@ fn the_fit_and_the_calibration_see_what_the_shader_draws() {
                 gpu.run(|rec| {
                     view.record(rec, &hierarchy, &camera, 1.0).unwrap();
                     let bindings = [&view.bindings()[..], &[("pixels", (&pixels).into())]].concat();
-                    rec.dispatch_pixels(&flatten, &bindings, &(), [SIDE; 2]);
+                    // SAFETY: the buffer holds every pixel of the view.
+                    unsafe { rec.dispatch_pixels(&flatten, &bindings, &(), [SIDE; 2]) };
                 })?;
                 let rays = camera.rays([SIDE; 2]);
                 let point = |i: u32| {

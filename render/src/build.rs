@@ -4,19 +4,24 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::BufWriter;
 use std::mem::take;
+use std::ops::Range;
 use std::path::Path;
 
-use farhaze_octree::{Archiver, BuildOptions, Model, Prototype};
+use farhaze_octree::{Archiver, BuildOptions, HashedModel, Model, Prototype};
 use farhaze_scene::fhz::{SceneWriter, StoredModels, WriteError};
 use farhaze_scene::import::{self, Pieces};
 use farhaze_scene::{Bounds, Counts, Instance, Loaded, PrototypeId, Scene};
+use rayon::prelude::*;
 
-use crate::bake::{Pending, Placements, Progress, bake_models};
+use crate::bake::{Placements, Progress, bake_models, size_of_model};
 use crate::error::{Error, Result};
 use crate::output::{Output, Outputs};
 
 /// The triangles in a piece, unless the user says otherwise.
 pub const DEFAULT_PIECE: u32 = 4_000_000;
+
+/// A model that is read when its turn comes.
+type Pending<'a> = Box<dyn FnOnce() -> Result<Model, farhaze_scene::Error> + Send + 'a>;
 
 /// Builds `output`, and returns what it holds and its size. Twice `piece` triangles are baked at a
 /// time, and larger PLY and STL meshes are cut into pieces of that size.
@@ -80,19 +85,23 @@ fn write(
     if let Some(stored) = &mut stored {
         (groups, instances) = (take(&mut stored.groups), take(&mut stored.instances));
     }
-    let mut pending: Vec<_> = models.into_iter().map(Cow::Owned).map(Pending::ready).collect();
+    let mut sizes: Vec<_> = models.iter().map(size_of_model).collect();
+    let mut pending: Vec<Pending> = Vec::new();
+    for model in models {
+        pending.push(Box::new(|| Ok(model)));
+    }
     if let Some(stored) = &stored {
-        let load = |index| Box::new(move || Ok(Cow::Owned(stored.model(index)?)));
-        pending.extend(stored.sizes().enumerate().map(|(i, size)| Pending { size, load: load(i) }));
+        sizes.extend(stored.sizes());
+        pending.extend(
+            (0..stored.sizes().count()).map(|index| Box::new(move || stored.model(index)) as _),
+        );
     }
     for pieces in cut {
         for (index, size) in pieces.sizes().enumerate() {
-            let prototype = PrototypeId::Model(pending.len() as u32);
+            let prototype = PrototypeId::Model(sizes.len() as u32);
             instances.push(Instance { prototype, world_from_model: pieces.world_from_model });
-            pending.push(Pending {
-                size,
-                load: Box::new(move || Ok(Cow::Owned(pieces.model(index)?))),
-            });
+            sizes.push(size);
+            pending.push(Box::new(move || pieces.model(index)));
         }
     }
 
@@ -105,15 +114,22 @@ fn write(
         error => error.into(),
     };
     let mut writer = SceneWriter::new(BufWriter::new(file)).map_err(of_scene)?;
-    writer.place(pending.len(), &groups, &instances).map_err(of_scene)?;
+    writer.place(sizes.len(), &groups, &instances).map_err(of_scene)?;
     let (placements, mut archiver) =
-        (Placements::new(pending.len(), groups, instances), Archiver::default());
+        (Placements::new(sizes.len(), groups, instances), Archiver::default());
     let report = |done| {
         progress(Progress { task: "Baking models", done });
         true
     };
-    let make = |_, model: &Model, options: BuildOptions| Ok(Prototype::build(model, &options)?);
-    bake_models(pending, &placements, batch_size, report, make, |model, prototype| {
+    let mut pending = pending.into_iter();
+    let load = |batch: Range<usize>| {
+        let batch: Vec<_> = pending.by_ref().take(batch.len()).collect();
+        let models = batch.into_par_iter().map(|load| load().map(Cow::Owned));
+        Ok(HashedModel::all(models.collect::<Result<Vec<_>, _>>()?))
+    };
+    let make =
+        |_, model: &HashedModel, options: BuildOptions| Ok(Prototype::build(model, &options)?);
+    bake_models(&sizes, &placements, batch_size, report, load, make, |model, prototype| {
         writer.add_model(model).map_err(of_scene)?;
         archiver.add(&mut writer.file, &prototype).map_err(of_pages)
     })?;

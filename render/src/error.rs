@@ -42,8 +42,8 @@ pub enum Error {
     /// An output could not be encoded or written.
     #[error("cannot write {}", .0.display())]
     Write(PathBuf, #[source] Box<dyn std::error::Error + Send + Sync>),
-    /// The system gave no thread.
-    #[error("cannot start a thread")]
+    /// A thread could not be started, or died.
+    #[error("a background thread failed")]
     Thread(#[source] std::io::Error),
 }
 

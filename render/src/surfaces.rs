@@ -4,7 +4,7 @@ use farhaze_octree::{Geometry, Hierarchy, Need, Pipelines, Statistics, View, Vie
 use farhaze_vk_core::{Camera, Gpu, Projection, Recorder, Region};
 use nalgebra::{Point3, Vector3};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::settings::{Lod, Settings};
 use crate::statistics::DrawCounts;
 
@@ -134,8 +134,11 @@ impl Surfaces {
     /// Loads what the finished frame lacked, and says whether anything came.
     pub fn wait_for_pages(&mut self) -> Result<bool> {
         let before = self.hierarchy.uploaded_pages();
-        if self.is_lacking {
-            self.hierarchy.wait_for_pages(&self.gpu)?;
+        while self.is_lacking
+            && let Some(read) = self.hierarchy.read_needed_pages()
+        {
+            read.recv().map_err(|lost| Error::Thread(std::io::Error::other(lost)))?;
+            self.gpu.run(|rec| self.hierarchy.upload_read_pages(rec))??;
         }
         Ok(self.hierarchy.uploaded_pages() > before)
     }

@@ -26,7 +26,6 @@ fn the_first_releases_file_still_opens_and_shows_its_scene() {
     assert_eq!(old.models[0].meshes[0].positions[2], [1.0, 1.0, 0.0]);
     folder.succeed("build old.fhz -o new.fhz");
     assert!(describe(&load(&folder.file("new.fhz")).unwrap()) == describe(&old));
-    // If only this fails, the meaning of baked bytes has changed: raise `Prototype::VERSION`.
     let frames = [[0, 0, 9], [5, 4, 30], [0, 0, 900]].map(|[x, y, z]| [[x, y, z], [x, y, 0]]);
     folder.write_path(r#""fov_y": 40"#, frames);
     for input in ["old", "new"] {

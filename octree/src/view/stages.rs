@@ -58,23 +58,20 @@ impl View {
             OtherCamera { camera: other.rays(size), eye: (other.eye - camera.eye).cast().into() };
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
         rec.pass("octree/cull", |rec| {
-            rec.together(|rec| {
-                let mut counters = lists.empty_counters(info.tree_count, size[1]);
-                for &prototype in hierarchy.stand_ins() {
-                    // As `report_gap` would store a depth of zero.
-                    (counters.gaps[(prototype % GAP_COUNT) as usize], counters.nearest_gap) =
-                        (!0, !0);
-                }
-                if !hierarchy.stand_ins().is_empty() {
-                    rec.fill_buffer(&lists.lacks, 1);
-                }
-                rec.write_buffer(&lists.counters, 0, &[counters]);
-                rec.write_buffer(&lists.other_camera, 0, &[other]);
-                self.forget_draws(rec, 0..BIN_COUNT as usize);
-                if last_camera.is_none() {
-                    rec.fill_buffer(&self.targets.pyramid, NOT_BUILT);
-                }
-            });
+            let mut counters = lists.empty_counters(info.tree_count, size[1]);
+            for &prototype in hierarchy.stand_ins() {
+                // As `report_gap` would store a depth of zero.
+                (counters.gaps[(prototype % GAP_COUNT) as usize], counters.nearest_gap) = (!0, !0);
+            }
+            if !hierarchy.stand_ins().is_empty() {
+                rec.fill_buffer(&lists.lacks, 1);
+            }
+            rec.write_buffer(&lists.counters, 0, &[counters]);
+            rec.write_buffer(&lists.other_camera, 0, &[other]);
+            self.forget_draws(rec, 0..BIN_COUNT as usize);
+            if last_camera.is_none() {
+                rec.fill_buffer(&self.targets.pyramid, NOT_BUILT);
+            }
             self.cull_round(rec, &bindings, culling, 0..info.cull_passes);
         });
         Ok(())
@@ -101,13 +98,12 @@ impl View {
         });
         if let Some(pyramid) = &self.set.pyramid {
             rec.pass("octree/cull again", |rec| {
-                rec.together(|rec| {
-                    rec.fill_buffer(&targets.pyramid, NOT_BUILT);
-                    self.forget_draws(rec, OPAQUE_BINS);
-                });
+                rec.fill_buffer(&targets.pyramid, NOT_BUILT);
+                self.forget_draws(rec, OPAQUE_BINS);
                 let groups =
                     self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, pyramid_groups), 0);
-                rec.dispatch_indirect(pyramid, &bindings, &self.constants, groups);
+                // SAFETY: the groups cover the view, for which the pyramid was made.
+                unsafe { rec.dispatch_indirect(pyramid, &bindings, &self.constants, groups) };
                 let passes = CULL_PASSES..CULL_PASSES + hierarchy.info.cull_passes;
                 self.cull_round(rec, &bindings, self.constants, passes);
             });
@@ -124,7 +120,8 @@ impl View {
         rec.pass("octree/resolve", |rec| {
             targets.clear_layers(rec);
             let groups = self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, drawn_groups), 0);
-            rec.dispatch_indirect(&self.set.resolve, &bindings, &self.constants, groups);
+            // SAFETY: the groups lie within the view's targets.
+            unsafe { rec.dispatch_indirect(&self.set.resolve, &bindings, &self.constants, groups) };
         });
         Ok(())
     }
@@ -140,12 +137,14 @@ impl View {
             // Only now is it known where cubes must stand in for missing pages.
             let count = self.size().map(|side| side.div_ceil(TILE_SIDE));
             rec.pass("octree/tiles", |rec| {
-                rec.dispatch_pixels(tiles, &bindings, &self.constants, count)
+                // SAFETY: the list has room for every tile, and this stage runs once.
+                unsafe { rec.dispatch_pixels(tiles, &bindings, &self.constants, count) }
             });
             rec.pass("octree/march", |rec| match marcher {
                 MarchPipeline::Compute(pipeline) => {
                     let groups = lists.counter::<WorkList>(offset_of!(ViewCounters, tiles), 0);
-                    rec.dispatch_indirect(pipeline, &bindings, &self.constants, groups);
+                    // SAFETY: the tiles are the view's, and fetches from the hierarchy are clamped.
+                    unsafe { rec.dispatch_indirect(pipeline, &bindings, &self.constants, groups) };
                 }
                 MarchPipeline::Fragment(pipeline) => {
                     let offset = offset_of!(ViewCounters, tile_draw);
@@ -155,7 +154,8 @@ impl View {
                     let count = has_count.then(|| lists.counter::<u32>(offset, 1));
                     let draw = Draw::Indirect { commands, indices: None, count };
                     rec.render(self.size(), &[], None, |rec| {
-                        rec.draw(pipeline, &bindings, &self.constants, draw)
+                        // SAFETY: as for the compute marcher.
+                        unsafe { rec.draw(pipeline, &bindings, &self.constants, draw) }
                     });
                 }
             });
@@ -185,7 +185,9 @@ impl View {
         let queues = offset_of!(ViewCounters, queues);
         for pass in passes {
             let groups = self.lists.counter::<WorkList>(queues, pass as usize);
-            rec.dispatch_indirect(&self.set.cull, all, &ViewConstants { pass, ..view }, groups);
+            let view = ViewConstants { pass, ..view };
+            // SAFETY: every list is written only as far as its room.
+            unsafe { rec.dispatch_indirect(&self.set.cull, all, &view, groups) };
         }
     }
 
@@ -212,7 +214,8 @@ impl View {
             let commands = self.lists.commands_of(*bin);
             let indices = (*bin != POINT_BIN).then(|| hierarchy.indices().into());
             let draw = Draw::Indirect { commands, indices, count };
-            rec.draw(pipeline, bindings, &self.constants, draw);
+            // SAFETY: culling wrote the commands, within this hierarchy's indices.
+            unsafe { rec.draw(pipeline, bindings, &self.constants, draw) };
         }
     }
 }

@@ -49,10 +49,8 @@ impl Targets {
 
     /// Makes every pixel empty, as `store_layers` would.
     pub fn clear_layers(&self, rec: &mut Recorder) {
-        rec.together(|rec| {
-            rec.clear_image(&self.first_surfaces, Clear::Uint([0, 0, NO_NORMAL, 0]));
-            rec.clear_image(&self.opaque_depth, Clear::Float([f32::INFINITY; 4]));
-        });
+        rec.clear_image(&self.first_surfaces, Clear::Uint([0, 0, NO_NORMAL, 0]));
+        rec.clear_image(&self.opaque_depth, Clear::Float([f32::INFINITY; 4]));
     }
 
     /// What `layers.glsl` reads.

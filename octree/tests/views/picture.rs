@@ -44,7 +44,8 @@ impl Studio {
         let record = |rec: &mut farhaze_vk_core::Recorder| {
             view.record(rec, hierarchy, camera, 1.0).unwrap();
             let bindings = [&view.bindings()[..], &[("pixels", (&pixels).into())]].concat();
-            rec.dispatch_pixels(&self.flatten, &bindings, &(), SIZE);
+            // SAFETY: the buffer holds every pixel of the view.
+            unsafe { rec.dispatch_pixels(&self.flatten, &bindings, &(), SIZE) };
         };
         self.gpu.run(record).unwrap();
         Picture { pixels: pixels.read().unwrap(), statistics: view.statistics() }

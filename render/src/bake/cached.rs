@@ -1,17 +1,16 @@
 //! Bakes a scene that is held in memory, through the cache. Nothing here needs a device.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use blake3::{Hash, Hasher};
 use bytemuck::cast_slice;
-use farhaze_octree::{Bake, BuildOptions, Model, Prototype, World};
+use farhaze_octree::{Bake, BuildOptions, HashedModel, Model, Prototype, World};
 use farhaze_scene::Scene;
 
-use super::fingerprint::fingerprints;
-use super::{Pending, Placements, bake_models};
+use super::{Placements, bake_models, size_of_model};
 use crate::cache::Cache;
 use crate::error::Result;
 
@@ -23,15 +22,13 @@ const MANY_INSTANCES: usize = 1024;
 /// What every bake of a scene starts from.
 pub struct BakeInput {
     pub placements: Placements,
-    models: Vec<Model>,
-    /// A hash of each model.
-    fingerprints: OnceLock<Vec<Hash>>,
+    models: Vec<HashedModel<'static>>,
 }
 
 impl BakeInput {
     pub fn new(Scene { models, groups, instances, .. }: Scene) -> Self {
         let placements = Placements::new(models.len(), groups, instances);
-        Self { placements, models, fingerprints: OnceLock::new() }
+        Self { placements, models: HashedModel::all(models.into_iter().map(Cow::Owned)) }
     }
 
     /// The prototypes, their world, and whether any is a draft. With `allows_drafts`, models that
@@ -48,11 +45,11 @@ impl BakeInput {
         let keys = cache.map(|_| self.keys(bake)).unwrap_or_default();
         let is_draft = AtomicBool::new(false);
         let entry = |index: usize| cache.map(|cache| (cache, &keys[index]));
-        let obtain = |index: usize, model: &Model, make: &dyn Fn() -> Result<Prototype>| {
+        let obtain = |index: usize, model: &HashedModel, make: &dyn Fn() -> Result<Prototype>| {
             let read = |bytes: &[u8]| Prototype::from_bytes(bytes, model).ok();
             cached(entry(index), &is_draft, read, make, Prototype::to_bytes)
         };
-        let make = |index, model: &Model, options: BuildOptions| {
+        let make = |index, model: &HashedModel, options: BuildOptions| {
             obtain(index, model, &|| {
                 is_draft.fetch_or(allows_drafts, Ordering::Relaxed);
                 let bake = if allows_drafts { Bake::Direct } else { bake };
@@ -60,14 +57,15 @@ impl BakeInput {
             })
         };
         let (mut prototypes, Placements { groups, instances, .. }) = (Vec::new(), &self.placements);
-        let models = self.models.iter().map(Cow::Borrowed).map(Pending::ready).collect();
-        bake_models(models, &self.placements, u64::MAX, report, make, |_, prototype| {
+        let sizes: Vec<_> = self.models.iter().map(|model| size_of_model(model.model())).collect();
+        let load = |batch: Range<usize>| Ok(self.models[batch].iter().map(Into::into).collect());
+        bake_models(&sizes, &self.placements, u64::MAX, report, load, make, |_, prototype| {
             prototypes.push(prototype);
             Ok(())
         })?;
         for members in groups {
             let make = || Ok(Prototype::group(&prototypes, members)?);
-            prototypes.push(obtain(prototypes.len(), &Model::default(), &make)?);
+            prototypes.push(obtain(prototypes.len(), &(&Model::default()).into(), &make)?);
         }
         let make = || Ok(World::new(&prototypes, instances)?);
         let read = |bytes: &[u8]| World::from_bytes(bytes).ok();
@@ -81,11 +79,10 @@ impl BakeInput {
     fn keys(&self, bake: Bake) -> Vec<Hash> {
         let version = format!("{} {} {bake:?}", env!("CARGO_PKG_VERSION"), Prototype::VERSION);
         let mut keys = Vec::<Hash>::new();
-        let models = self.fingerprints.get_or_init(|| fingerprints(&self.models));
-        for (model, placements) in models.iter().zip(&self.placements.counts) {
+        for (model, placements) in self.models.iter().zip(&self.placements.counts) {
             // A bake depends on its placements only through their order of magnitude.
             let recipe = format!("{version} {}", placements.max(&1).ilog2() / 4);
-            keys.push(Hasher::new().update(model.as_bytes()).update(recipe.as_bytes()).finalize());
+            keys.push(blake3::keyed_hash(&model.fingerprint(), recipe.as_bytes()));
         }
         // A key covers all that came before it, which says what its members' indices mean.
         let mut earlier = Hasher::new();

@@ -2,12 +2,11 @@
 
 mod baker;
 mod cached;
-mod fingerprint;
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use farhaze_octree::{BuildOptions, Instance, Model, Prototype};
+use farhaze_octree::{BuildOptions, HashedModel, Instance, Model, Prototype};
 use farhaze_scene::{Group, sphere_count, triangle_count};
 use rayon::prelude::*;
 
@@ -58,64 +57,51 @@ impl Placements {
     }
 }
 
-/// A model that is read when its turn comes.
-pub struct Pending<'a> {
-    /// Its triangles and spheres.
-    pub size: u64,
-    pub load: Box<dyn FnOnce() -> Result<Cow<'a, Model>> + Send + 'a>,
+/// A model's triangles and spheres.
+pub fn size_of_model(model: &Model) -> u64 {
+    (triangle_count(model) + sphere_count(model)) as u64
 }
 
-impl<'a> Pending<'a> {
-    pub fn ready(model: Cow<'a, Model>) -> Self {
-        let size = (triangle_count(&model) + sphere_count(&model)) as u64;
-        Self { size, load: Box::new(|| Ok(model)) }
-    }
-
-    fn effort(&self) -> u64 {
-        self.size.saturating_add(LEAST_EFFORT)
-    }
-}
-
-/// Has `make` bake the models side by side, about `batch_size` triangles at a time, and hands them
-/// to `take` in order. `report` is told the share that is done, and returns whether to go on.
+/// Has `load` give models of these `sizes`, about `batch_size` triangles at a time, and `make` bake
+/// them side by side, and hands them to `take` in order. `report` is told the share that is done,
+/// and returns whether to go on.
 pub fn bake_models<'a>(
-    models: Vec<Pending<'a>>,
+    sizes: &[u64],
     placements: &Placements,
     batch_size: u64,
     report: impl Fn(f32) -> bool + Sync,
-    make: impl Fn(usize, &Model, BuildOptions) -> Result<Prototype> + Sync,
+    mut load: impl FnMut(Range<usize>) -> Result<Vec<HashedModel<'a>>>,
+    make: impl Fn(usize, &HashedModel, BuildOptions) -> Result<Prototype> + Sync,
     mut take: impl FnMut(&Model, Prototype) -> Result<()>,
 ) -> Result<()> {
-    let total = models.iter().map(Pending::effort).fold(0, u64::saturating_add);
-    let all_done = AtomicU64::new(0);
-    let bake = |(index, model): (usize, Pending<'a>)| {
-        let (effort, own_done) = (model.effort(), AtomicU64::new(0));
+    let effort = |index: usize| sizes[index].saturating_add(LEAST_EFFORT);
+    let (total, all_done) =
+        ((0..sizes.len()).map(effort).fold(0, u64::saturating_add), AtomicU64::new(0));
+    let bake = |(index, model): (usize, &HashedModel)| {
+        let own_done = AtomicU64::new(0);
         let advance = |share: f32| {
-            let done = (f64::from(share) * effort as f64) as u64;
+            let done = (f64::from(share) * effort(index) as f64) as u64;
             let step = done.saturating_sub(own_done.fetch_max(done, Ordering::Relaxed));
             report(
                 (all_done.fetch_add(step, Ordering::Relaxed) as f32 + step as f32) / total as f32,
             )
         };
-        let (model, placements) = ((model.load)()?, placements.counts[index]);
+        let placements = placements.counts[index];
         let options = BuildOptions { placements, progress: Some(&advance), ..Default::default() };
-        let prototype = make(index, &model, options)?;
-        advance(1.0);
-        Ok((model, prototype))
+        make(index, model, options).inspect(|_| _ = advance(1.0))
     };
-    let mut models = models.into_iter().enumerate().peekable();
-    while models.peek().is_some() {
-        let (mut batch, mut size) = (Vec::new(), 0);
+    let mut end = 0;
+    while end < sizes.len() {
+        let (start, mut size) = (end, 0);
         // The last model may overshoot by a little, so that pieces go in pairs.
-        while let Some(next) =
-            models.next_if(|(_, next)| size == 0 || size < batch_size.saturating_sub(next.size / 2))
-        {
-            size = size.saturating_add(next.1.effort()).min(batch_size);
-            batch.push(next);
+        while end < sizes.len() && (size == 0 || size < batch_size.saturating_sub(sizes[end] / 2)) {
+            (size, end) = (size.saturating_add(effort(end)).min(batch_size), end + 1);
         }
-        let baked: Vec<_> =
-            batch.into_par_iter().with_max_len(1).map(bake).collect::<Result<_>>()?;
-        baked.into_iter().try_for_each(|(model, prototype)| take(&model, prototype))?;
+        let models = load(start..end)?;
+        let baked = (start..end).into_par_iter().zip(&models).with_max_len(1).map(bake);
+        for (prototype, model) in baked.collect::<Result<Vec<_>>>()?.into_iter().zip(models) {
+            take(model.model(), prototype)?;
+        }
     }
     Ok(())
 }
