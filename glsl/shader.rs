@@ -64,6 +64,8 @@ pub struct Binding {
     pub slot: u32,
     /// What must be bound to it.
     pub kind: BindingKind,
+    /// Whether the shader may write it: storage that is not `readonly`.
+    pub is_written: bool,
 }
 
 /// The kinds of resource that shaders can use.

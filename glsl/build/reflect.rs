@@ -56,7 +56,8 @@ impl Reflection {
                 let kind = self.kind(class, pointee).ok_or(format!(
                     "glsl/{name}: `{variable}` is an array of resources or a lone sampler, which the host cannot bind"
                 ))?;
-                bindings.push(Binding { name: leak(variable), slot, kind });
+                let is_written = self.is_written(id, pointee, kind);
+                bindings.push(Binding { name: leak(variable), slot, kind, is_written });
             }
         }
         let (workgroup_size, workgroup_ids) = self.workgroup();
@@ -86,6 +87,24 @@ impl Reflection {
     }
 
     /// The value of a decoration of `id`, or of one of its members.
+    /// `readonly` decorates an image's variable, and each member of a block.
+    fn is_written(&self, variable: Word, pointee: Word, kind: BindingKind) -> bool {
+        let is_marked = |id, member| {
+            let mut all = about(&self.module.annotations, id, member);
+            all.any(|operands| operands == [Operand::Decoration(Decoration::NonWritable)])
+        };
+        let mut members = 0..self.definitions[&pointee].operands.len() as u32;
+        let is_storage = matches!(
+            kind,
+            BindingKind::StorageBuffer
+                | BindingKind::StorageImage
+                | BindingKind::StorageTexelBuffer
+        );
+        is_storage
+            && !is_marked(variable, None)
+            && !members.all(|member| is_marked(pointee, Some(member)))
+    }
+
     pub fn decoration(&self, id: Word, member: Option<u32>, wanted: Decoration) -> Option<u32> {
         about(&self.module.annotations, id, member).find_map(|operands| match operands {
             [Operand::Decoration(found), Operand::LiteralBit32(value)] if *found == wanted => {

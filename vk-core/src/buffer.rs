@@ -77,7 +77,7 @@ impl Buffer {
     ) -> Self {
         let held = self.clone();
         let record = move |device: &_, commands| record(device, commands, held.raw());
-        Self { _upload: Some(Arc::new(PendingUpload::new(self.gpu(), record))), ..self }
+        Self { _upload: Some(Arc::new(PendingUpload::new(self.gpu(), None, record))), ..self }
     }
 
     pub(crate) fn located(
@@ -85,6 +85,17 @@ impl Buffer {
         name: &str,
         size: u64,
         location: MemoryLocation,
+    ) -> Result<Self> {
+        Self::among(gpu, name, size, location, u32::MAX)
+    }
+
+    /// In one of the `preferred` memory types, if any of those will do.
+    fn among(
+        gpu: &Gpu,
+        name: &str,
+        size: u64,
+        location: MemoryLocation,
+        preferred: u32,
     ) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         if size > gpu.info().max_allocation {
@@ -100,7 +111,10 @@ impl Buffer {
         // SAFETY: the buffer is new, and its memory meets its requirements.
         unsafe {
             let object = Object::new(gpu, name, device.create_buffer(&info, None)?);
-            let requirements = device.get_buffer_memory_requirements(object.raw);
+            let mut requirements = device.get_buffer_memory_requirements(object.raw);
+            if requirements.memory_type_bits & preferred != 0 {
+                requirements.memory_type_bits &= preferred;
+            }
             let request = MemoryRequest { name, requirements, location, is_buffer: true };
             let memory = Memory::new(gpu, &request)?;
             device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
@@ -109,8 +123,9 @@ impl Buffer {
     }
 
     pub(crate) fn staging(gpu: &Gpu, bytes: &[u8]) -> Result<Self> {
-        let staging =
-            Self::located(gpu, "farhaze/staging", bytes.len() as u64, MemoryLocation::CpuToGpu)?;
+        // With a resizable BAR, allocators would otherwise put it in video memory too.
+        let (size, types) = (bytes.len() as u64, gpu.info().host_memory_types);
+        let staging = Self::among(gpu, "farhaze/staging", size, MemoryLocation::CpuToGpu, types)?;
         // SAFETY: nothing else knows the buffer yet.
         unsafe { staging.write(0, bytes) };
         Ok(staging)

@@ -5,11 +5,8 @@ use std::ffi::CStr;
 use ash::{ext, khr, vk};
 
 /// What a Vulkan 1.2 device needs to pass for 1.3. RenderDoc presents some 1.3 drivers as such.
-pub(crate) const PROMOTED_EXTENSIONS: [&CStr; 3] = [
-    khr::dynamic_rendering::NAME,
-    khr::synchronization2::NAME,
-    ext::shader_demote_to_helper_invocation::NAME,
-];
+pub(crate) const PROMOTED_EXTENSIONS: [&CStr; 2] =
+    [khr::dynamic_rendering::NAME, ext::shader_demote_to_helper_invocation::NAME];
 
 /// Features that are used only where they are enabled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,7 +19,7 @@ pub struct OptionalFeatures {
 
 /// A set of Vulkan 1.3 device features. No device extension is needed.
 ///
-/// A host starts from [`Features::required`], adds its own, and passes its create info through
+/// A host starts from [`Features::minimal`] or [`Features::required`], adds its own, and passes its create info through
 /// [`Features::enable`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Features {
@@ -40,7 +37,6 @@ pub struct Features {
 #[derive(Default)]
 pub(crate) struct PromotedFeatures {
     rendering: vk::PhysicalDeviceDynamicRenderingFeatures<'static>,
-    barriers: vk::PhysicalDeviceSynchronization2Features<'static>,
     demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
 }
 
@@ -48,7 +44,7 @@ macro_rules! required {
     ($($group:ident . $feature:ident),* $(,)?) => {
         impl Features {
             /// All that Farhaze needs.
-            pub fn required() -> Self {
+            pub fn minimal() -> Self {
                 let mut features = Self::default();
                 $(features.$group.$feature = vk::TRUE;)*
                 features
@@ -71,14 +67,21 @@ required![
     core.multi_draw_indirect,
     core.shader_clip_distance,
     core.shader_storage_image_extended_formats,
-    v12.host_query_reset,
     v12.scalar_block_layout,
     v13.dynamic_rendering,
-    v13.shader_demote_to_helper_invocation,
-    v13.synchronization2,
 ];
 
 impl Features {
+    /// Those of [`Features::minimal`], and three more that Vulkan 1.3 requires of every device:
+    /// `hostQueryReset`, `shaderDemoteToHelperInvocation` and `synchronization2`.
+    pub fn required() -> Self {
+        let mut features = Self::minimal();
+        features.v12.host_query_reset = vk::TRUE;
+        features.v13.shader_demote_to_helper_invocation = vk::TRUE;
+        features.v13.synchronization2 = vk::TRUE;
+        features
+    }
+
     /// All that a device supports.
     ///
     /// # Safety
@@ -91,16 +94,15 @@ impl Features {
         // SAFETY: the caller's promise.
         let is_recent = unsafe { instance.get_physical_device_properties(device) }.api_version
             >= vk::API_VERSION_1_3;
-        let PromotedFeatures { rendering, barriers, demote } = &mut promoted;
+        let PromotedFeatures { rendering, demote } = &mut promoted;
         let mut query = match is_recent {
             true => query.push_next(&mut all.v13),
-            false => query.push_next(rendering).push_next(barriers).push_next(demote),
+            false => query.push_next(rendering).push_next(demote),
         };
         // SAFETY: the caller's promise.
         unsafe { instance.get_physical_device_features2(device, &mut query) };
         all.core = query.features;
         all.v13.dynamic_rendering |= promoted.rendering.dynamic_rendering;
-        all.v13.synchronization2 |= promoted.barriers.synchronization2;
         all.v13.shader_demote_to_helper_invocation |=
             promoted.demote.shader_demote_to_helper_invocation;
         all.unlink();
@@ -138,14 +140,11 @@ impl Features {
         info: vk::DeviceCreateInfo<'a>,
     ) -> vk::DeviceCreateInfo<'a> {
         promoted.rendering.dynamic_rendering = self.v13.dynamic_rendering;
-        promoted.barriers.synchronization2 = self.v13.synchronization2;
         promoted.demote.shader_demote_to_helper_invocation =
             self.v13.shader_demote_to_helper_invocation;
         let info =
             info.enabled_features(&self.core).push_next(&mut self.v11).push_next(&mut self.v12);
-        info.push_next(&mut promoted.rendering)
-            .push_next(&mut promoted.barriers)
-            .push_next(&mut promoted.demote)
+        info.push_next(&mut promoted.rendering).push_next(&mut promoted.demote)
     }
 
     /// `push_next` leaves pointers behind, which dangle once the set has moved.

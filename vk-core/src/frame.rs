@@ -72,7 +72,6 @@ impl Frame {
                     Err(vk::Result::NOT_READY) => ticks.fill(0),
                     other => other?,
                 }
-                device.reset_query_pool(pool.raw, 0, ticks.len() as u32);
             }
             for pool in &self.set_pools {
                 device.reset_descriptor_pool(pool.raw, vk::DescriptorPoolResetFlags::empty())?;
@@ -118,27 +117,29 @@ impl Frame {
         Ok(unsafe { device.allocate_descriptor_sets(&info)? }[0])
     }
 
-    /// The pool and first index of two timestamps for a pass, if the queue has timestamps.
-    pub(crate) fn allocate_timestamps(
+    /// The pool and first index of two timestamps for a pass, if the queue has timestamps. A pool
+    /// is reset as it is begun, in commands that must be recording `outside` a rendering scope.
+    pub(crate) unsafe fn allocate_timestamps(
         &mut self,
         name: &str,
         depth: u32,
+        outside: Option<vk::CommandBuffer>,
     ) -> Result<Option<(vk::QueryPool, u32)>> {
-        if !self.gpu.info().has_timestamps {
-            return Ok(None);
-        }
         let (pool, index) =
             (self.passes.len() / PASSES_IN_A_POOL, self.passes.len() % PASSES_IN_A_POOL);
+        if !self.gpu.info().has_timestamps || (index == 0 && outside.is_none()) {
+            return Ok(None);
+        }
+        let (device, count) = (self.gpu.device(), 2 * PASSES_IN_A_POOL as u32);
         if pool == self.query_pools.len() {
-            let info = vk::QueryPoolCreateInfo::default()
-                .query_type(vk::QueryType::TIMESTAMP)
-                .query_count(2 * PASSES_IN_A_POOL as u32);
-            // SAFETY: the pool is new, so nothing uses it while it is reset.
-            unsafe {
-                let raw = self.gpu.device().create_query_pool(&info, None)?;
-                self.gpu.device().reset_query_pool(raw, 0, info.query_count);
-                self.query_pools.push(Object::new(&self.gpu, "farhaze/timestamps", raw));
-            }
+            let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
+            // SAFETY: `info` is valid on any device.
+            let raw = unsafe { device.create_query_pool(&info.query_count(count), None)? };
+            self.query_pools.push(Object::new(&self.gpu, "farhaze/timestamps", raw));
+        }
+        if let (0, Some(commands)) = (index, outside) {
+            // SAFETY: the caller's promise.
+            unsafe { device.cmd_reset_query_pool(commands, self.query_pools[pool].raw, 0, count) };
         }
         self.passes.push((name.into(), depth));
         Ok(Some((self.query_pools[pool].raw, 2 * index as u32)))

@@ -5,7 +5,6 @@ use std::panic::resume_unwind;
 
 use ash::vk;
 
-use crate::barrier::full_barrier;
 use crate::error::Result;
 use crate::frame::{Frame, PassTime};
 use crate::gpu::{Gpu, Object};
@@ -87,7 +86,8 @@ impl Frames {
             device.begin_command_buffer(uploads, &once)?;
             device.begin_command_buffer(commands, &once)?;
         }
-        let outcome = Recorder::lend(&mut slot.frame, commands, Scope::Outside, false, record);
+        let outcome =
+            Recorder::lend(&mut slot.frame, Some(commands), Scope::Outside, false, record);
         if let Err(error) = slot.submit(&self.gpu, wait, signal) {
             // SAFETY: nothing of this frame reached the device.
             return unsafe { slot.frame.finish() }.and(Err(error));
@@ -143,12 +143,11 @@ impl FrameSlot {
         // SAFETY: the open frame keeps all that the commands use alive, and the queue is locked.
         unsafe {
             device.end_command_buffer(commands)?;
-            if gpu.0.uploads.record(device, uploads) {
-                full_barrier(device, uploads);
-            }
+            gpu.record_uploads(uploads);
             device.end_command_buffer(uploads)?;
             device.queue_submit(*queue, &[submit], self.fence.raw)?;
         }
+        gpu.count(|counts| counts.submissions += 1);
         self.is_in_flight = true;
         Ok(())
     }

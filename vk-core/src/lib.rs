@@ -55,11 +55,13 @@ pub use farhaze_glsl::Shader;
 pub use features::{Features, OptionalFeatures};
 pub use frame::{Frame, PassTime};
 pub use frames::Frames;
-pub use gpu::{Allocator, MemoryBlock, MemoryLocation, MemoryRequest};
+pub use gpu::{Allocator, CommandCounts, MemoryBlock, MemoryLocation, MemoryRequest};
 pub use gpu::{Gpu, GpuOptions, HostDevice, PipelineCache, Usage};
 pub use gpu_allocator;
 pub use image::{Image, ImageDesc, ImageKind, Region};
-pub use pipeline::{Blend, ComputePipeline, Constant, GraphicsDesc, GraphicsPipeline};
+pub use pipeline::{
+    Blend, ComputePipeline, Constant, GraphicsDesc, GraphicsPipeline, PipelineStatistics,
+};
 pub use recorder::{Attachment, Clear, Draw, Recorder, Scope};
 pub use sampler::Sampler;
 pub use selection::{DeviceInfo, list_devices};

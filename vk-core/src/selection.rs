@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use ash::vk;
+use ash::vk::{self, MemoryPropertyFlags as Property};
 
 use crate::error::{Error, Result};
 use crate::features::{Features, OptionalFeatures};
@@ -32,6 +32,8 @@ pub struct DeviceInfo {
     pub(crate) handle: vk::PhysicalDevice,
     pub(crate) queue_family: u32,
     pub(crate) has_timestamps: bool,
+    /// A bit for each memory type that can be mapped and is not the device's own.
+    pub(crate) host_memory_types: u32,
     pub(crate) subgroup_operations: vk::SubgroupFeatureFlags,
 }
 
@@ -94,6 +96,11 @@ impl DeviceInfo {
         let driver = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(text).join(" ");
         let heaps = memory.memory_heaps_as_slice().iter();
         let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+        let is_of_host = |(_, it): &(u32, &vk::MemoryType)| {
+            it.property_flags.contains(Property::HOST_VISIBLE | Property::HOST_COHERENT)
+                && !it.property_flags.contains(Property::DEVICE_LOCAL)
+        };
+        let host_types = (0..).zip(memory.memory_types_as_slice()).filter(is_of_host);
         let has_timestamps = |family| families[family as usize].timestamp_valid_bits > 0;
         Self {
             name: text(properties.device_name_as_c_str()),
@@ -109,6 +116,7 @@ impl DeviceInfo {
             handle,
             queue_family: queue_family.unwrap_or(0),
             has_timestamps: queue_family.is_some_and(has_timestamps),
+            host_memory_types: host_types.map(|(index, _)| 1 << index).sum(),
             subgroup_operations: v11.subgroup_supported_operations,
         }
     }

@@ -240,7 +240,9 @@ fn misuse_panics_before_it_reaches_the_driver() {
         refuses(gpu, "attachment 0", |rec| rec.render([3, 2], &[kept], None, |_| ()));
         refuses(gpu, "attachment 0", |rec| rec.render([2, 2], &[], Some(kept), |_| ()));
         refuses(gpu, "attachment 1", |rec| rec.render([2, 2], &[kept; 2], None, |_| ()));
-        refuses(gpu, "only draws", |rec| rec.render([2, 2], &[kept], None, |rec| rec.barrier()));
+        refuses(gpu, "only draws", |rec| {
+            rec.render([2, 2], &[kept], None, |rec| rec.batch(|_| ()))
+        });
         refuses(gpu, "stage", |_| ComputePipeline::new(gpu, &test::TRIANGLE_VERT, &[]));
         let unfed = GraphicsDesc::new(&common::FULLSCREEN_VERT, Some(&test::TRIANGLE_FRAG));
         refuses(gpu, "inputs", |_| GraphicsPipeline::new(gpu, unfed));

@@ -68,14 +68,9 @@ impl Curves {
         let size = [TABLE_ROW, (texels.len() as u32).div_ceil(TABLE_ROW).max(1), 1];
         texels.resize((size[0] * size[1]) as usize, [0; 4]);
         self.tables.fit(gpu, size, most_rows)?;
-        let fill = |rec: &mut Recorder| {
-            let rows = Region { mip: 0, offset: [0; 3], size };
-            rec.write_image(&self.tables.image, &[rows], &texels);
-            rec.clear_image(&self.spans.image, Clear::Uint([0; 4]));
-            rec.clear_image(&self.totals.image, Clear::Float([0.0, 0.0, 0.0, 1.0]));
-        };
-        // SAFETY: each command writes an image of its own.
-        unsafe { rec.together(fill) };
+        rec.write_image(&self.tables.image, &[Region { mip: 0, offset: [0; 3], size }], &texels);
+        rec.clear_image(&self.spans.image, Clear::Uint([0; 4]));
+        rec.clear_image(&self.totals.image, Clear::Float([0.0, 0.0, 0.0, 1.0]));
         Ok(())
     }
 

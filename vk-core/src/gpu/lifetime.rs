@@ -7,6 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use ash::vk;
 
 use super::{DeviceState, Gpu};
+use crate::barrier::{Barrier, Stage, SyncScope, Transition};
 use crate::lock;
 
 type Destructor = Box<dyn FnOnce(&DeviceState) + Send>;
@@ -132,16 +133,28 @@ type Initialiser = Box<dyn FnOnce(&ash::Device, vk::CommandBuffer) + Send>;
 #[derive(Default)]
 pub(crate) struct UploadQueue {
     next_id: AtomicU64,
-    waiting: Mutex<BTreeMap<u64, Initialiser>>,
+    waiting: Mutex<BTreeMap<u64, (Option<Transition>, Initialiser)>>,
 }
 
-impl UploadQueue {
-    /// Records those that wait into the commands of an open frame, and says if there were any.
-    pub fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) -> bool {
-        let waiting = std::mem::take(&mut *lock(&self.waiting));
-        let any = !waiting.is_empty();
-        waiting.into_values().for_each(|initialiser| initialiser(device, commands));
-        any
+impl Gpu {
+    /// Records the uploads that wait. `commands` must be an open frame's, outside a rendering scope.
+    pub(crate) unsafe fn record_uploads(&self, commands: vk::CommandBuffer) {
+        let waiting = std::mem::take(&mut *lock(&self.0.uploads.waiting));
+        if waiting.is_empty() {
+            return;
+        }
+        let (transitions, calls): (Vec<_>, Vec<_>) = waiting.into_values().unzip();
+        let (transfer, ours) = (SyncScope::of([Stage::Transfer]), SyncScope::of(Stage::ALL));
+        let transitions = transitions.into_iter().flatten().collect();
+        // SAFETY: the caller's promise, and each call holds the resource that it fills.
+        unsafe {
+            self.record_barrier(
+                commands,
+                &Barrier { transitions, ..Barrier::new(transfer, transfer) },
+            );
+            calls.into_iter().for_each(|call| call(self.device(), commands));
+            self.record_barrier(commands, &Barrier::new(transfer, ours));
+        }
     }
 }
 
@@ -153,12 +166,14 @@ pub(crate) struct PendingUpload {
 }
 
 impl PendingUpload {
+    /// `first` gives a new image its layout.
     pub fn new(
         gpu: &Gpu,
+        first: Option<Transition>,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer) + Send + 'static,
     ) -> Self {
         let id = gpu.0.uploads.next_id.fetch_add(1, Ordering::Relaxed);
-        lock(&gpu.0.uploads.waiting).insert(id, Box::new(record));
+        lock(&gpu.0.uploads.waiting).insert(id, (first, Box::new(record)));
         Self { gpu: gpu.clone(), id }
     }
 }

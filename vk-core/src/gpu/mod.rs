@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use ash::ext::debug_utils;
-use ash::khr::{portability_subset, swapchain};
+use ash::khr::{pipeline_executable_properties, portability_subset, swapchain};
 use ash::vk;
 use farhaze_glsl::Shader;
 
@@ -18,6 +18,7 @@ use self::lifetime::{DeletionQueue, UploadQueue};
 pub(crate) use self::lifetime::{Object, OpenFrame, PendingUpload};
 pub(crate) use self::memory::Memory;
 pub use self::memory::{Allocator, MemoryBlock, MemoryLocation, MemoryRequest};
+use crate::barrier::Barrier;
 use crate::error::{Error, Result};
 use crate::features::{Features, OptionalFeatures, PROMOTED_EXTENSIONS, PromotedFeatures};
 use crate::instance::{OwnedInstance, has_extension};
@@ -35,6 +36,8 @@ pub struct GpuOptions {
     pub validation: bool,
     /// The pipelines of an earlier run.
     pub pipeline_cache: PipelineCache,
+    /// Has the driver keep [`Gpu::pipeline_statistics`], if it can.
+    pub pipeline_statistics: bool,
 }
 
 /// Compiled pipelines; by default, none.
@@ -50,7 +53,7 @@ impl PipelineCache {
     }
 }
 
-/// A device that a host made with at least [`Features::required`].
+/// A device that a host made with at least [`Features::minimal`].
 pub struct HostDevice {
     /// An instance of Vulkan 1.3 or later.
     pub instance: ash::Instance,
@@ -80,6 +83,32 @@ pub struct Usage {
     pub bytes: u64,
 }
 
+/// Vulkan calls. An indirect draw counts once for each command that it has room for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CommandCounts {
+    /// Direct and indirect.
+    pub dispatches: u64,
+    /// Direct and indirect.
+    pub draws: u64,
+    /// With those that change layouts.
+    pub barriers: u64,
+    /// Of our own.
+    pub submissions: u64,
+}
+
+impl std::ops::Sub for CommandCounts {
+    type Output = Self;
+
+    fn sub(self, earlier: Self) -> Self {
+        Self {
+            dispatches: self.dispatches - earlier.dispatches,
+            draws: self.draws - earlier.draws,
+            barriers: self.barriers - earlier.barriers,
+            submissions: self.submissions - earlier.submissions,
+        }
+    }
+}
+
 /// A shared handle to a device, which lives as long as anything made on it.
 #[derive(Clone)]
 pub struct Gpu(pub(crate) Arc<DeviceState>);
@@ -101,6 +130,9 @@ pub(crate) struct DeviceState {
     pub uploads: UploadQueue,
     pub objects: AtomicU64,
     pub bytes: AtomicU64,
+    commands: Mutex<CommandCounts>,
+    /// Whether pipelines keep their statistics.
+    pub has_statistics: bool,
     /// Last, so that the allocator is dropped before the device.
     pub owned: Option<OwnedDevice>,
 }
@@ -147,12 +179,22 @@ impl Gpu {
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(info.queue_family)
             .queue_priorities(&[1.0])];
-        let mut features = Features::required().with(info.optional);
+        let mut features = Features::minimal().with(info.optional);
+        // For the shaders of those who use our device.
+        features.v13.shader_demote_to_helper_invocation = vk::TRUE;
         // Every device has it. A stray read is then harmless, as it is on a software driver.
         features.core.robust_buffer_access = (!info.is_software()).into();
-        let create = vk::DeviceCreateInfo::default()
-            .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions);
+        let mut options = options.clone();
+        options.pipeline_statistics &=
+            has_extension(&available, pipeline_executable_properties::NAME);
+        let mut statistics = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+        let mut create = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        if options.pipeline_statistics {
+            extensions.push(pipeline_executable_properties::NAME.as_ptr());
+            statistics.pipeline_executable_info = vk::TRUE;
+            create = create.push_next(&mut statistics);
+        }
+        let create = create.enabled_extension_names(&extensions);
         // SAFETY: the device was chosen for these features and this queue, and `owned` keeps it and
         // its instance alive.
         unsafe {
@@ -172,7 +214,7 @@ impl Gpu {
                 debug_utils: instance.has_debug_utils,
                 allocator: None,
             };
-            Self::assemble(host, Some(OwnedDevice { device, instance }), options)
+            Self::assemble(host, Some(OwnedDevice { device, instance }), &options)
         }
     }
 
@@ -208,6 +250,8 @@ impl Gpu {
             uploads: UploadQueue::default(),
             objects: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
+            commands: Mutex::default(),
+            has_statistics: options.pipeline_statistics,
             instance,
             device,
             owned,
@@ -230,6 +274,22 @@ impl Gpu {
     pub fn usage(&self) -> Usage {
         let count = |counter: &AtomicU64| counter.load(Ordering::Relaxed);
         Usage { objects: count(&self.0.objects), bytes: count(&self.0.bytes) }
+    }
+
+    /// All that has been recorded for it. The difference over a frame is that frame's.
+    pub fn commands(&self) -> CommandCounts {
+        *lock(&self.0.commands)
+    }
+
+    pub(crate) fn count(&self, add: impl FnOnce(&mut CommandCounts)) {
+        add(&mut lock(&self.0.commands));
+    }
+
+    /// As [`Barrier::record`].
+    pub(crate) unsafe fn record_barrier(&self, commands: vk::CommandBuffer, barrier: &Barrier) {
+        self.count(|counts| counts.barriers += 1);
+        // SAFETY: the caller's promise.
+        unsafe { barrier.record(self.device(), commands) };
     }
 
     /// The compiled pipelines, for a [`PipelineCache`] next time.

@@ -10,7 +10,7 @@ use ash::vk::{self, ImageUsageFlags as Usage};
 use bytemuck::NoUninit;
 
 pub use self::desc::{ImageDesc, ImageKind, Region};
-use crate::barrier::transition;
+use crate::barrier::Transition;
 use crate::buffer::Buffer;
 use crate::error::{Error, Result};
 use crate::format::{byte_size, texel_size};
@@ -42,7 +42,17 @@ struct WholeImage {
 impl Image {
     /// An image with no defined contents. Fails if the device does not support `desc`.
     pub fn new(gpu: &Gpu, name: &str, desc: ImageDesc) -> Result<Self> {
-        Self::create(gpu, name, desc, None)
+        Self::create(gpu, name, desc, vk::ImageLayout::GENERAL, None)
+    }
+
+    /// As [`Image::new`], for one that is drawn to and sampled but is no storage. It is never in the
+    /// `GENERAL` layout, so a GPU can keep it compressed.
+    pub fn target(gpu: &Gpu, name: &str, desc: ImageDesc) -> Result<Self> {
+        assert!(
+            desc.usage & (Usage::SAMPLED | Usage::STORAGE) == Usage::SAMPLED,
+            "{name} is no target"
+        );
+        Self::create(gpu, name, desc, vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL, None)
     }
 
     /// An image whose first level holds `texels`: x fastest, then y, then layers or depth.
@@ -56,7 +66,8 @@ impl Image {
         assert_eq!(size_of_val(texels) as u64, bytes, "the texels of {name}");
         let can_fill = desc.usage.contains(Usage::TRANSFER_DST) && desc.samples == 1;
         assert!(can_fill, "{name} cannot be copied to");
-        Self::create(gpu, name, desc, Some(Buffer::staging(gpu, bytemuck::cast_slice(texels))?))
+        let staging = Buffer::staging(gpu, bytemuck::cast_slice(texels))?;
+        Self::create(gpu, name, desc, vk::ImageLayout::GENERAL, Some(staging))
     }
 
     /// A view of a host's image, which stays the host's.
@@ -64,7 +75,7 @@ impl Image {
     /// # Safety
     /// `raw` is an image of this device as `desc` describes it. It outlives every use of this view,
     /// frames included, and is in `layout` whenever their commands run. That layout allows whatever
-    /// it is bound or attached for: storage needs `GENERAL`.
+    /// it is bound for: storage needs `GENERAL`.
     pub unsafe fn adopt(
         gpu: &Gpu,
         name: &str,
@@ -77,7 +88,13 @@ impl Image {
         Self::view_of(gpu, Arc::new(whole), desc, [0, 0])
     }
 
-    fn create(gpu: &Gpu, name: &str, desc: ImageDesc, staging: Option<Buffer>) -> Result<Self> {
+    fn create(
+        gpu: &Gpu,
+        name: &str,
+        desc: ImageDesc,
+        layout: vk::ImageLayout,
+        staging: Option<Buffer>,
+    ) -> Result<Self> {
         let is_volume = desc.kind == ImageKind::Volume;
         let info = vk::ImageCreateInfo::default()
             .image_type(if is_volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D })
@@ -103,19 +120,15 @@ impl Image {
             device.bind_image_memory(object.raw, memory.block().memory, memory.block().offset)?;
             Arc::new((object, memory))
         };
-        let (raw, layout, held) = (owned.0.raw, vk::ImageLayout::GENERAL, owned.clone());
-        // SAFETY: the staging buffer fills the first level.
-        let upload = PendingUpload::new(gpu, move |device, commands| unsafe {
-            let (all, mut from) =
-                ((held.0.raw, desc.subresources([0, 0])), vk::ImageLayout::UNDEFINED);
-            if let Some(staging) = staging {
-                let copy = desc.copy(Region { mip: 0, offset: [0; 3], size: desc.size });
-                let target = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
-                transition(device, commands, all, [from, target]);
-                device.cmd_copy_buffer_to_image(commands, staging.raw(), raw, target, &[copy]);
-                from = target;
-            }
-            transition(device, commands, all, [from, layout]);
+        let (raw, held, range) = (owned.0.raw, owned.clone(), desc.subresources([0, 0]));
+        let first = Transition { image: raw, range, layouts: [vk::ImageLayout::UNDEFINED, layout] };
+        let upload = PendingUpload::new(gpu, Some(first), move |device, commands| {
+            let copy = [desc.copy(Region { mip: 0, offset: [0; 3], size: desc.size })];
+            let (image, Some(staging)) = (held.0.raw, staging) else { return };
+            // SAFETY: the staging buffer fills the first level.
+            unsafe {
+                device.cmd_copy_buffer_to_image(commands, staging.raw(), image, layout, &copy)
+            };
         });
         let (_upload, name, only_frame) = (Some(upload), name.into(), ANY_FRAME.into());
         let whole = WholeImage { _upload, owned: Some(owned), raw, layout, name, only_frame };
@@ -194,7 +207,7 @@ impl Image {
         self.view.raw
     }
 
-    /// The layout that it is always in: `GENERAL`, unless it is a host's.
+    /// Its layout between recordings: `GENERAL`, unless it is a host's or a [target](Image::target).
     pub fn layout(&self) -> vk::ImageLayout {
         self.whole.layout
     }

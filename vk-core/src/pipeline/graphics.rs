@@ -107,6 +107,7 @@ pub(super) fn create_graphics(
     let dynamic = vk::PipelineDynamicStateCreateInfo::default()
         .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
     let info = vk::GraphicsPipelineCreateInfo::default()
+        .flags(gpu.pipeline_flags())
         .stages(stages)
         .vertex_input_state(&vertex_input)
         .input_assembly_state(&assembly)

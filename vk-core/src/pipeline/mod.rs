@@ -2,6 +2,7 @@
 
 mod checks;
 mod graphics;
+mod statistics;
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -12,6 +13,7 @@ use farhaze_glsl::{Binding, Shader};
 
 use self::graphics::create_graphics;
 pub use self::graphics::{Blend, GraphicsDesc};
+pub use self::statistics::PipelineStatistics;
 use crate::binding::descriptor_type;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Object};
@@ -210,7 +212,8 @@ impl Compiled {
             None => unsafe {
                 let info =
                     vk::ComputePipelineCreateInfo::default().stage(infos[0]).layout(layout.raw);
-                gpu.device().create_compute_pipelines(gpu.0.pipeline_cache, &[info], None)
+                let infos = [info.flags(gpu.pipeline_flags())];
+                gpu.device().create_compute_pipelines(gpu.0.pipeline_cache, &infos, None)
             },
         };
         let pipeline = Object::new(gpu, &name, created.map_err(|error| error.1)?[0]);

@@ -1,12 +1,15 @@
-//! Binds a pipeline, and gives it its resources and push constants.
+//! Runs a pipeline with its resources and push constants.
 
 use ash::vk::{self, ImageUsageFlags as Usage};
 use bytemuck::NoUninit;
 use farhaze_glsl::{Binding, BindingKind::*};
 
 use super::Recorder;
+use super::hazards::Use;
+use super::schedule::Command;
+use crate::barrier::Stage;
 use crate::binding::{Bindings, Resource, descriptor_type};
-use crate::buffer::BufferSlice;
+use crate::buffer::{Buffer, BufferSlice};
 use crate::error::{Error, Result};
 use crate::pipeline::{Compiled, Pipeline};
 
@@ -17,8 +20,16 @@ enum Descriptor {
 }
 
 impl Recorder<'_> {
-    /// Says whether the pipeline may run. After an error none may: its inputs could be missing.
-    pub(super) fn bind<P: NoUninit>(&mut self, of: &Pipeline, given: &Bindings, push: &P) -> bool {
+    /// Binds a pipeline for `work`, which is `count` dispatches or draws. After an error none runs:
+    /// its inputs could be missing.
+    pub(super) fn run<P: NoUninit>(
+        &mut self,
+        of: &Pipeline,
+        given: &Bindings,
+        push: &P,
+        work: Command,
+        count: u32,
+    ) {
         let (compiled, push) = (of.compiled(), bytemuck::bytes_of(push));
         let Compiled { name, pipeline, layout, stages, push_size, .. } = &*compiled;
         self.gpu().check_owner(&pipeline.gpu, name);
@@ -26,36 +37,51 @@ impl Recorder<'_> {
         let Some(push) = push.get(..*push_size as usize) else {
             panic!("{name} takes {push_size} bytes of push constants, not {}", push.len());
         };
-        let mut point = vk::PipelineBindPoint::GRAPHICS;
-        if *stages == vk::ShaderStageFlags::COMPUTE {
-            point = vk::PipelineBindPoint::COMPUTE;
-            self.begin_command();
-        }
-        let set = self.descriptor_set(&compiled, given);
-        let (Some(set), None) = (self.keep_error(set), &self.error) else { return false };
-        let (device, commands) = (self.device(), self.commands);
+        let (point, stage) = if *stages == vk::ShaderStageFlags::COMPUTE {
+            self.assert_outside();
+            self.gpu.count(|counts| counts.dispatches += u64::from(count));
+            (vk::PipelineBindPoint::COMPUTE, Stage::Compute)
+        } else {
+            self.gpu.count(|counts| counts.draws += u64::from(count));
+            (vk::PipelineBindPoint::GRAPHICS, Stage::Draw)
+        };
+        let set = self.descriptor_set(&compiled, given, stage);
+        let (Some((set, uses)), None) = (self.keep_error(set), &self.error) else { return };
+        let (pipeline, layout, stages, push) = (pipeline.raw, layout.raw, *stages, push.to_vec());
         // SAFETY: the set and the push constants match the pipeline's layout.
-        unsafe {
-            device.cmd_bind_pipeline(commands, point, pipeline.raw);
-            device.cmd_bind_descriptor_sets(commands, point, layout.raw, 0, &[set], &[]);
+        let mut command = Command::new(uses, move |device, commands| unsafe {
+            device.cmd_bind_pipeline(commands, point, pipeline);
+            device.cmd_bind_descriptor_sets(commands, point, layout, 0, &[set], &[]);
             if !push.is_empty() {
-                device.cmd_push_constants(commands, layout.raw, *stages, 0, push);
+                device.cmd_push_constants(commands, layout, stages, 0, &push);
             }
-        }
-        true
+        });
+        command.append(work);
+        self.push(command);
     }
 
     fn descriptor_set(
         &mut self,
         pipeline: &Compiled,
         given: &Bindings,
-    ) -> Result<vk::DescriptorSet> {
-        let mut descriptors = Vec::with_capacity(pipeline.bindings.len());
+        stage: Stage,
+    ) -> Result<(vk::DescriptorSet, Vec<Use>)> {
+        let (mut descriptors, mut uses) = (Vec::with_capacity(pipeline.bindings.len()), Vec::new());
         for binding in &pipeline.bindings {
             let Some((_, resource)) = given.iter().find(|(name, _)| *name == binding.name) else {
                 panic!("{} needs a resource named `{}`", pipeline.name, binding.name);
             };
             descriptors.push(self.descriptor(binding, *resource)?);
+            let of_buffer = |buffer: &Buffer| Use::buffer(buffer.raw(), stage, binding.is_written);
+            uses.extend(match resource {
+                Resource::Buffer(slice) => Some(of_buffer(slice.buffer)),
+                Resource::Texels(texels) => Some(of_buffer(texels.buffer())),
+                Resource::Image(image, _) => {
+                    Some(Use::image(image, image.layout(), stage, binding.is_written))
+                }
+                // No other command has these bytes.
+                Resource::Data(_) => None,
+            });
         }
         let set = self.frame.allocate_set(pipeline.set_layout.raw)?;
         let writes = pipeline.bindings.iter().zip(&descriptors).map(|(binding, descriptor)| {
@@ -69,7 +95,7 @@ impl Recorder<'_> {
         });
         // SAFETY: the set is new, and each descriptor is of its slot's kind.
         unsafe { self.device().update_descriptor_sets(&writes.collect::<Vec<_>>(), &[]) };
-        Ok(set)
+        Ok((set, uses))
     }
 
     fn descriptor(&mut self, binding: &Binding, resource: Resource) -> Result<Descriptor> {

@@ -5,7 +5,10 @@ use std::ops::Range;
 use ash::vk::{self, AttachmentLoadOp as Load};
 use bytemuck::NoUninit;
 
+use super::hazards::Use;
+use super::schedule::Command;
 use super::{Recorder, Scope};
+use crate::barrier::Stage;
 use crate::binding::Bindings;
 use crate::buffer::BufferSlice;
 use crate::image::{Image, ImageKind};
@@ -55,10 +58,18 @@ impl<'a> Attachment<'a> {
         Self { image, clear: Some(value) }
     }
 
+    /// The one in which a GPU can compress it.
+    fn layout(&self) -> vk::ImageLayout {
+        match self.image.desc().is_depth() {
+            true => vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+            false => vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
+        }
+    }
+
     fn raw(&self) -> vk::RenderingAttachmentInfo<'static> {
         vk::RenderingAttachmentInfo::default()
             .image_view(self.image.raw_view())
-            .image_layout(self.image.layout())
+            .image_layout(self.layout())
             .load_op(if self.clear.is_some() { Load::CLEAR } else { Load::LOAD })
             .store_op(vk::AttachmentStoreOp::STORE)
             .clear_value(self.clear.map(|clear| clear.raw(self.image)).unwrap_or_default())
@@ -102,28 +113,35 @@ impl Recorder<'_> {
         depth: Option<Attachment>,
         record: impl FnOnce(&mut Self) -> R,
     ) -> R {
+        self.assert_outside();
         self.check_attachments(size, colors, depth);
+        let written = |it: &Attachment| Use::image(it.image, it.layout(), Stage::Attachment, true);
+        let uses: Vec<_> = colors.iter().chain(&depth).map(written).collect();
         let colors: Vec<_> = colors.iter().map(Attachment::raw).collect();
         let depth = depth.as_ref().map(Attachment::raw);
-        let area = vk::Extent2D { width: size[0], height: size[1] };
-        let info = vk::RenderingInfo::default()
-            .render_area(area.into())
-            .layer_count(1)
-            .color_attachments(&colors);
-        let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));
-        let viewport =
-            vk::Viewport::default().width(size[0] as f32).height(size[1] as f32).max_depth(1.0);
-        self.begin_command();
-        // SAFETY: no scope is open, and the attachments cover the area.
-        unsafe {
-            self.device().cmd_begin_rendering(self.commands, &info);
-            self.device().cmd_set_viewport(self.commands, 0, &[viewport]);
-        }
-        self.scope = Scope::Rendering;
-        self.scissor([0, 0], size);
-        let result = record(self);
-        self.end_rendering();
-        result
+        let begin = Command::new(uses, move |device, commands| {
+            let area = vk::Extent2D { width: size[0], height: size[1] };
+            let info = vk::RenderingInfo::default().render_area(area.into()).layer_count(1);
+            let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));
+            let [width, height] = size.map(|side| side as f32);
+            let viewport = vk::Viewport::default().width(width).height(height).max_depth(1.0);
+            // SAFETY: no scope is open, and the attachments cover the area.
+            unsafe {
+                device.cmd_begin_rendering(commands, &info.color_attachments(&colors));
+                device.cmd_set_viewport(commands, 0, &[viewport]);
+            }
+        });
+        // SAFETY: this follows the scope's beginning.
+        let end =
+            Command::new([], |device, commands| unsafe { device.cmd_end_rendering(commands) });
+        self.gather(begin, |rec| {
+            rec.scope = Scope::Rendering;
+            rec.scissor([0, 0], size);
+            rec.guard(record, |rec| {
+                rec.push(end);
+                rec.scope = Scope::Outside;
+            })
+        })
     }
 
     fn check_attachments(
@@ -150,29 +168,24 @@ impl Recorder<'_> {
         }
     }
 
-    /// Ends the scope of [`Recorder::render`], if it is open, as it still is after a panic.
-    pub(super) fn end_rendering(&mut self) {
-        if std::mem::replace(&mut self.scope, Scope::Outside) == Scope::Rendering {
-            // SAFETY: the scope is open, and ours.
-            unsafe { self.device().cmd_end_rendering(self.commands) };
-        }
-    }
-
     /// Keeps the scope's later draws to a rectangle within it.
     pub fn scissor(&mut self, [x, y]: [u32; 2], [width, height]: [u32; 2]) {
         let fits = |start: u32, side| start.saturating_add(side) <= i32::MAX as u32;
         assert!(fits(x, width) && fits(y, height), "the scissor is too large");
         let offset = vk::Offset2D { x: x as i32, y: y as i32 };
         let rectangle = vk::Rect2D { offset, extent: vk::Extent2D { width, height } };
+        assert_eq!(self.scope, Scope::Rendering, "a scissor needs a rendering scope");
         // SAFETY: the commands are recording.
-        unsafe { self.device().cmd_set_scissor(self.commands, 0, &[rectangle]) };
+        self.push(Command::new([], move |device, commands| unsafe {
+            device.cmd_set_scissor(commands, 0, &[rectangle])
+        }));
     }
 
     /// Draws within a rendering scope.
     ///
     /// # Safety
     /// As for [`Recorder::dispatch`]. The scope has the pipeline's formats and samples, holds the
-    /// scissor, and began after the resources were made. No attachment is bound too. Indirect
+    /// scissor, and if it is a host's began after the resources were made. No attachment is bound too. Indirect
     /// commands stay within their indices, and are at most `max_draw_indirect_count`.
     pub unsafe fn draw<P: NoUninit>(
         &mut self,
@@ -182,18 +195,16 @@ impl Recorder<'_> {
         draw: Draw,
     ) {
         assert_eq!(self.scope, Scope::Rendering, "a draw needs a rendering scope");
-        if !self.bind(&pipeline.0, bindings, push) {
-            return;
-        }
-        let (gpu, device, cmd) = (self.gpu, self.device(), self.commands);
+        let gpu = self.gpu;
         let (list, indices, count) = match draw {
             Draw::Indirect { commands, indices, count } => (commands, indices, count),
             Draw::Direct { vertices, instances } => {
                 let [count, copies] = [vertices.len(), instances.len()].map(|count| count as u32);
                 // SAFETY: the pipeline and all that it uses are bound.
-                return unsafe {
-                    device.cmd_draw(cmd, count, copies, vertices.start, instances.start)
-                };
+                let draw = Command::new([], move |device, commands| unsafe {
+                    device.cmd_draw(commands, count, copies, vertices.start, instances.start)
+                });
+                return self.run(&pipeline.0, bindings, push, draw, 1);
             }
         };
         let can_count = |count: BufferSlice| gpu.info().optional.indirect_count && count.size >= 4;
@@ -201,12 +212,16 @@ impl Recorder<'_> {
         let raw = |slice: BufferSlice| (slice.raw_on(gpu, 4), slice.offset);
         let stride = if indices.is_some() { 20 } else { 16 };
         let ((buffer, offset), most) = (raw(list), (list.size / u64::from(stride)) as u32);
+        let (indices, count) = (indices.map(raw), count.map(raw));
+        let mut uses = vec![Use::buffer(buffer, Stage::Indirect, false)];
+        uses.extend(count.map(|(count, _)| Use::buffer(count, Stage::Indirect, false)));
+        uses.extend(indices.map(|(indices, _)| Use::buffer(indices, Stage::Draw, false)));
         // SAFETY: the pipeline and all that it uses are bound, and the commands are in their slice.
-        unsafe {
-            if let Some((indices, start)) = indices.map(raw) {
+        let draw = Command::new(uses, move |device, cmd| unsafe {
+            if let Some((indices, start)) = indices {
                 device.cmd_bind_index_buffer(cmd, indices, start, vk::IndexType::UINT32);
             }
-            match (indices, count.map(raw)) {
+            match (indices, count) {
                 (None, None) => device.cmd_draw_indirect(cmd, buffer, offset, most, stride),
                 (_, None) => device.cmd_draw_indexed_indirect(cmd, buffer, offset, most, stride),
                 (None, Some((count, at))) => {
@@ -215,6 +230,7 @@ impl Recorder<'_> {
                 (_, Some((count, at))) => device
                     .cmd_draw_indexed_indirect_count(cmd, buffer, offset, count, at, most, stride),
             }
-        }
+        });
+        self.run(&pipeline.0, bindings, push, draw, most);
     }
 }

@@ -1,16 +1,21 @@
-//! Records commands: passes, barriers and dispatches here, copies and draws beside.
+//! Records commands: passes and dispatches here; copies, draws and barriers beside.
 
 mod bind;
 mod draw;
+mod hazards;
+mod schedule;
 mod transfer;
 
+use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use ash::vk;
 use bytemuck::NoUninit;
 pub use draw::{Attachment, Clear, Draw};
 
-use crate::barrier::{full_barrier, transition};
+use self::hazards::{Hazards, Use};
+use self::schedule::Command;
+use crate::barrier::{Stage, Transition};
 use crate::binding::Bindings;
 use crate::buffer::BufferSlice;
 use crate::error::{Error, Result};
@@ -46,11 +51,25 @@ impl Frame {
         scope: Scope,
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> Result<R> {
-        Recorder::lend(self, commands, scope, true, record).unwrap_or_else(|it| resume_unwind(it))
+        Recorder::lend(self, Some(commands), scope, true, record)
+            .unwrap_or_else(|it| resume_unwind(it))
     }
 }
 
-/// Records one frame's commands, with a barrier between each and the next.
+impl Gpu {
+    /// Goes through a recording and drops its commands. That makes its pipelines, even on a device
+    /// that can run nothing.
+    ///
+    /// # Safety
+    /// Nothing that `record` changes is used in a real recording afterwards.
+    pub unsafe fn rehearse<R>(&self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
+        let outcome = Recorder::lend(&mut Frame::new(self), None, Scope::Outside, false, record);
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+/// Records one frame's commands. They act as if each ran after the last: a barrier comes before any
+/// that uses what an earlier one wrote, or writes what an earlier one used.
 ///
 /// A command that cannot be recorded is left out, with every later dispatch and draw, and its error
 /// comes from the call that lent the recorder. Misuse, such as a missing binding or a dispatch
@@ -58,12 +77,15 @@ impl Frame {
 pub struct Recorder<'a> {
     gpu: &'a Gpu,
     frame: &'a mut Frame,
-    commands: vk::CommandBuffer,
+    /// A rehearsal has none.
+    commands: Option<vk::CommandBuffer>,
     scope: Scope,
-    /// With no submission of our own to put them in, uploads go among the commands.
-    records_uploads: bool,
-    needs_barrier: bool,
-    is_together: bool,
+    /// Whether the command buffer is a host's.
+    is_lent: bool,
+    hazards: Hazards,
+    /// The commands of an open rendering scope or [`Recorder::together`], and of an open batch.
+    gathered: Option<Command>,
+    batched: Option<Vec<Command>>,
     pass_depth: u32,
     error: Option<Error>,
 }
@@ -72,9 +94,9 @@ impl<'a> Recorder<'a> {
     /// `commands` must be as `Frame::record` requires. They are fit to submit even after a panic.
     pub(crate) fn lend<R>(
         frame: &mut Frame,
-        commands: vk::CommandBuffer,
+        commands: Option<vk::CommandBuffer>,
         scope: Scope,
-        records_uploads: bool,
+        is_lent: bool,
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> std::thread::Result<Result<R>> {
         let mut rec = Recorder {
@@ -82,16 +104,19 @@ impl<'a> Recorder<'a> {
             frame,
             commands,
             scope,
-            records_uploads,
-            needs_barrier: true,
-            is_together: false,
+            is_lent,
+            hazards: Hazards::default(),
+            gathered: None,
+            batched: None,
             pass_depth: 0,
             error: None,
         };
+        if scope == Scope::Outside {
+            rec.boundary(false, None);
+        }
         let outcome = catch_unwind(AssertUnwindSafe(|| record(&mut rec)));
         if scope == Scope::Outside {
-            rec.end_rendering();
-            rec.barrier();
+            rec.boundary(true, None);
         }
         outcome.map(|result| rec.error.map_or(Ok(result), Err))
     }
@@ -105,75 +130,52 @@ impl<'a> Recorder<'a> {
         self.frame.open()
     }
 
-    /// The image must be in the first layout.
+    /// The image must be in the first layout, and no scope or batch be open.
     pub(crate) unsafe fn transition(&mut self, image: &Image, layouts: [vk::ImageLayout; 2]) {
-        self.end_rendering();
-        self.needs_barrier = true;
-        // SAFETY: no scope is open, and the caller promises the rest.
-        unsafe { transition(self.device(), self.commands, image.subresources(), layouts) };
+        let (image, range) = image.subresources();
+        self.boundary(false, Some(Transition { image, range, layouts }));
     }
 
     /// Labels and times what `record` records. Names are like `smoke/merge`. Passes may nest.
     pub fn pass<R>(&mut self, name: &str, record: impl FnOnce(&mut Self) -> R) -> R {
-        let (gpu, commands) = (self.gpu, self.commands);
-        let timestamps = self.frame.allocate_timestamps(name, self.pass_depth);
+        if self.batched.is_some() {
+            return record(self);
+        }
+        // Our own rendering scopes reach the command buffer only as they end.
+        let outside =
+            self.commands.filter(|_| self.scope == Scope::Outside || self.gathered.is_some());
+        // SAFETY: those commands are recording, outside a rendering scope.
+        let timestamps = unsafe { self.frame.allocate_timestamps(name, self.pass_depth, outside) };
         let timestamps = self.keep_error(timestamps).flatten();
-        let timestamp = |offset| {
-            if let Some((pool, first)) = timestamps {
-                let stages = vk::PipelineStageFlags2::ALL_COMMANDS;
-                // SAFETY: the query is reset, and written once.
-                unsafe {
-                    gpu.device().cmd_write_timestamp2(commands, stages, pool, first + offset)
-                };
-            }
-        };
-        if self.scope == Scope::Outside && !self.is_together {
-            self.barrier();
-        }
-        if let Some(labels) = &gpu.0.debug_utils {
-            let name = label(name);
-            let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
-            // SAFETY: the commands are recording.
-            unsafe { labels.cmd_begin_debug_utils_label(commands, &label) };
-        }
-        timestamp(0);
-        // Lavapipe takes a timestamp only when it next flushes, which a dispatch does not make it do.
-        self.needs_barrier |= gpu.info().is_software();
+        self.mark(Some(label(name)), timestamps);
         self.pass_depth += 1;
-        let result = record(self);
-        self.pass_depth -= 1;
-        timestamp(1);
-        self.needs_barrier |= gpu.info().is_software();
-        if let Some(labels) = &gpu.0.debug_utils {
-            // SAFETY: this ends the label begun above.
-            unsafe { labels.cmd_end_debug_utils_label(commands) };
-        }
-        result
+        self.guard(record, |rec| {
+            rec.pass_depth -= 1;
+            rec.mark(None, timestamps.map(|(pool, first)| (pool, first + 1)));
+        })
     }
 
-    /// Leaves out the barriers between commands.
-    ///
-    /// # Safety
-    /// None of them writes what another reads or writes, unless a [`Recorder::barrier`] parts them.
-    pub unsafe fn together<R>(&mut self, record: impl FnOnce(&mut Self) -> R) -> R {
-        if !self.is_together {
-            self.barrier();
-        }
-        let was_together = std::mem::replace(&mut self.is_together, true);
-        let result = record(self);
-        self.is_together = was_together;
-        result
-    }
-
-    /// Makes all that follows wait for, and see, all that came before. Only needed within
-    /// [`Recorder::together`]; elsewhere it costs nothing.
-    pub fn barrier(&mut self) {
-        assert_eq!(self.scope, Scope::Outside, "only draws can be recorded in a rendering scope");
-        self.record_uploads();
-        if std::mem::take(&mut self.needs_barrier) {
-            // SAFETY: the commands are recording, outside a rendering scope.
-            unsafe { full_barrier(self.device(), self.commands) };
-        }
+    /// Begins a label, or ends the last, and takes the time.
+    fn mark(&mut self, name: Option<CString>, timestamp: Option<(vk::QueryPool, u32)>) {
+        // Lavapipe takes a timestamp only when it next flushes, which a dispatch does not make it do.
+        self.hazards.must_wait |= self.gpu.info().is_software();
+        let gpu = self.gpu.clone();
+        // SAFETY: labels come in pairs, and the query is reset and written once.
+        self.push(Command::new([], move |device, commands| unsafe {
+            if let Some((pool, query)) = timestamp {
+                device.cmd_write_timestamp(
+                    commands,
+                    vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                    pool,
+                    query,
+                );
+            }
+            let Some(labels) = &gpu.0.debug_utils else { return };
+            match name.as_ref().map(|name| vk::DebugUtilsLabelEXT::default().label_name(name)) {
+                Some(label) => labels.cmd_begin_debug_utils_label(commands, &label),
+                None => labels.cmd_end_debug_utils_label(commands),
+            }
+        }));
     }
 
     /// Runs workgroups; [`ComputePipeline::groups`] counts them. `push` is the shader's push
@@ -194,9 +196,11 @@ impl<'a> Recorder<'a> {
         if (0..3).any(|axis| groups[axis] > limit[axis]) {
             let what = format!("{groups:?} workgroups of {}", pipeline.0.compiled().name);
             self.error.get_or_insert(Error::Unsupported(what));
-        } else if !groups.contains(&0) && self.bind(&pipeline.0, bindings, push) {
+        } else if let [x @ (1..), y @ (1..), z @ (1..)] = groups {
             // SAFETY: the pipeline and all that it uses are bound.
-            unsafe { self.device().cmd_dispatch(self.commands, groups[0], groups[1], groups[2]) };
+            let run =
+                Command::new([], move |device, cmd| unsafe { device.cmd_dispatch(cmd, x, y, z) });
+            self.run(&pipeline.0, bindings, push, run, 1);
         }
     }
 
@@ -228,25 +232,17 @@ impl<'a> Recorder<'a> {
     ) {
         let groups = groups.into();
         assert!(groups.size >= 12, "an indirect dispatch takes three words");
-        let buffer = groups.raw_on(self.gpu, 4);
-        if self.bind(&pipeline.0, bindings, push) {
-            // SAFETY: the pipeline and all that it uses are bound, and the words are in the buffer.
-            unsafe { self.device().cmd_dispatch_indirect(self.commands, buffer, groups.offset) };
-        }
+        let (buffer, offset) = (groups.raw_on(self.gpu, 4), groups.offset);
+        let uses = [Use::buffer(buffer, Stage::Indirect, false)];
+        // SAFETY: the pipeline and all that it uses are bound, and the words are in the buffer.
+        let run = Command::new(uses, move |device, commands| unsafe {
+            device.cmd_dispatch_indirect(commands, buffer, offset)
+        });
+        self.run(&pipeline.0, bindings, push, run, 1);
     }
 
-    /// Comes before every command that is not a draw.
-    fn begin_command(&mut self) {
-        if !self.is_together || self.scope != Scope::Outside || self.record_uploads() {
-            self.barrier();
-        }
-        self.needs_barrier = true;
-    }
-
-    fn record_uploads(&mut self) -> bool {
-        let any = self.records_uploads && self.gpu().0.uploads.record(self.device(), self.commands);
-        self.needs_barrier |= any;
-        any
+    fn assert_outside(&self) {
+        assert_eq!(self.scope, Scope::Outside, "only draws can be recorded in a rendering scope");
     }
 
     fn keep_error<T>(&mut self, result: Result<T>) -> Option<T> {

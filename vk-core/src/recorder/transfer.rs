@@ -1,18 +1,30 @@
 //! Clears, uploads, copies and readbacks.
 
+use std::ops::Range;
+
 use ash::vk::{self, ImageUsageFlags as Usage};
 use bytemuck::NoUninit;
 
+use super::hazards::Use;
+use super::schedule::Command;
 use super::{Clear, Recorder};
-use crate::barrier::transition;
+use crate::barrier::Stage;
 use crate::buffer::{Buffer, BufferSlice, Readback};
 use crate::error::Result;
 use crate::format::{byte_size, texel_size};
 use crate::gpu::MemoryLocation;
 use crate::image::{Image, Region};
 
-const SOURCE: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
-const TARGET: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+/// Up to so many bytes are uploaded through the frame's own memory, which costs no allocation.
+const SMALL_UPLOAD: usize = 16 << 10;
+
+fn read(buffer: vk::Buffer) -> Use {
+    Use::buffer(buffer, Stage::Transfer, false)
+}
+
+fn written(buffer: vk::Buffer) -> Use {
+    Use::buffer(buffer, Stage::Transfer, true)
+}
 
 impl Recorder<'_> {
     /// Sets every word of a slice, which must start and end on a word.
@@ -21,17 +33,17 @@ impl Recorder<'_> {
         let buffer = slice.raw_on(self.gpu, 4);
         assert!(size % 4 == 0, "only whole words can be filled");
         if size > 0 {
-            self.begin_command();
             // SAFETY: the range is aligned, and within the buffer.
-            unsafe { self.device().cmd_fill_buffer(self.commands, buffer, offset, size, word) };
+            self.transfer([written(buffer)], move |device, commands| unsafe {
+                device.cmd_fill_buffer(commands, buffer, offset, size, word)
+            });
         }
     }
 
     /// Uploads `data` to the byte `offset`, in order with the other commands.
     pub fn write_buffer<T: NoUninit>(&mut self, buffer: &Buffer, offset: u64, data: &[T]) {
-        let staging = Buffer::staging(self.gpu(), bytemuck::cast_slice(data));
-        if let Some(staging) = self.keep_error(staging) {
-            self.copy_buffer(&staging, buffer.slice(offset..));
+        if let Some((staging, range)) = self.stage(bytemuck::cast_slice(data)) {
+            self.copy_buffer(staging.slice(range), buffer.slice(offset..));
         }
     }
 
@@ -46,10 +58,11 @@ impl Recorder<'_> {
         assert!(size <= to.size, "{size} bytes do not fit in {}", to.size);
         assert!(source != target || from.offset.abs_diff(to.offset) >= size, "the slices overlap");
         if size > 0 {
-            self.begin_command();
             let copy = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
             // SAFETY: both ranges are within their buffers, and apart.
-            unsafe { self.device().cmd_copy_buffer(self.commands, source, target, &[copy]) };
+            self.transfer([read(source), written(target)], move |device, commands| unsafe {
+                device.cmd_copy_buffer(commands, source, target, &[copy])
+            });
         }
     }
 
@@ -64,22 +77,22 @@ impl Recorder<'_> {
     /// Sets every texel of every level and layer of a view.
     pub fn clear_image(&mut self, image: &Image, value: Clear) {
         let ((raw, range), value) = (image.subresources(), value.raw(image));
+        let ((target, layout), is_depth) = (self.transferred(image, true), image.desc().is_depth());
         // SAFETY: the range is the view's own, and every variant of the union is plain numbers.
-        self.transfer(&[(image, TARGET)], |device, cmd| unsafe {
-            if image.desc().is_depth() {
+        self.transfer([target], move |device, cmd| unsafe {
+            if is_depth {
                 let depth = &value.depth_stencil;
-                device.cmd_clear_depth_stencil_image(cmd, raw, TARGET, depth, &[range]);
+                device.cmd_clear_depth_stencil_image(cmd, raw, layout, depth, &[range]);
             } else {
-                device.cmd_clear_color_image(cmd, raw, TARGET, &value.color, &[range]);
+                device.cmd_clear_color_image(cmd, raw, layout, &value.color, &[range]);
             }
         });
     }
 
     /// Uploads the texels of some regions, packed one region after another with x fastest.
     pub fn write_image<T: NoUninit>(&mut self, image: &Image, regions: &[Region], texels: &[T]) {
-        let staging = Buffer::staging(self.gpu(), bytemuck::cast_slice(texels));
-        if let Some(staging) = self.keep_error(staging) {
-            self.copy_buffer_to_image(&staging, image, regions);
+        if let Some((staging, range)) = self.stage(bytemuck::cast_slice(texels)) {
+            self.copy_buffer_to_image(staging.slice(range), image, regions);
         }
     }
 
@@ -101,9 +114,10 @@ impl Recorder<'_> {
         let copies: Vec<_> = regions.iter().map(copy).collect();
         assert_eq!(end - from.offset, from.size, "the bytes for these regions of {image:?}");
         if !copies.is_empty() {
+            let ((target, layout), image) = (self.transferred(image, true), image.raw());
             // SAFETY: each region is within the image, and its texels within the buffer.
-            self.transfer(&[(image, TARGET)], |device, commands| unsafe {
-                device.cmd_copy_buffer_to_image(commands, buffer, image.raw(), TARGET, &copies);
+            self.transfer([read(buffer), target], move |device, commands| unsafe {
+                device.cmd_copy_buffer_to_image(commands, buffer, image, layout, &copies);
             });
         }
     }
@@ -114,11 +128,11 @@ impl Recorder<'_> {
         let layout = |image: &Image| (image.desc().format, image.desc().kind);
         // An image cannot be in both transfer layouts at once, and unlike ones may not copy directly.
         if from.raw() == to.raw() || layout(from) != layout(to) {
+            assert!(self.gathered.is_none(), "this copy takes two steps");
             let bytes = byte_size(from.desc().format, from_region.size);
             let between = Buffer::new(self.gpu, "farhaze/copy", bytes);
             if let Some(between) = self.keep_error(between) {
                 self.copy_image_to_buffer(from, from_region, &between);
-                self.barrier();
                 self.copy_buffer_to_image(&between, to, &[to_region]);
             }
             return;
@@ -131,9 +145,11 @@ impl Recorder<'_> {
             dst_offset: target.image_offset,
             extent: source.image_extent,
         };
+        let ((source, from_layout), from) = (self.transferred(from, false), from.raw());
+        let ((target, to_layout), to) = (self.transferred(to, true), to.raw());
         // SAFETY: both regions are within their images.
-        self.transfer(&[(from, SOURCE), (to, TARGET)], |device, commands| unsafe {
-            device.cmd_copy_image(commands, from.raw(), SOURCE, to.raw(), TARGET, &[copy]);
+        self.transfer([source, target], move |device, commands| unsafe {
+            device.cmd_copy_image(commands, from, from_layout, to, to_layout, &[copy]);
         });
     }
 
@@ -146,33 +162,45 @@ impl Recorder<'_> {
 
     /// `buffer` must have the region's size.
     fn copy_image_to_buffer(&mut self, image: &Image, region: Region, buffer: &Buffer) {
-        let copies = [image.copy(region)];
+        let (copies, buffer) = ([image.copy(region)], buffer.raw());
+        let ((source, layout), image) = (self.transferred(image, false), image.raw());
         // SAFETY: the region is within the image, and the buffer holds it.
-        self.transfer(&[(image, SOURCE)], |device, commands| unsafe {
-            device.cmd_copy_image_to_buffer(commands, image.raw(), SOURCE, buffer.raw(), &copies);
+        self.transfer([source, written(buffer)], move |device, commands| unsafe {
+            device.cmd_copy_image_to_buffer(commands, image, layout, buffer, &copies);
         });
     }
 
-    /// Puts images in transfer layouts for the length of one command.
-    fn transfer(
-        &mut self,
-        images: &[(&Image, vk::ImageLayout)],
-        record: impl FnOnce(&ash::Device, vk::CommandBuffer),
-    ) {
-        for &(image, layout) in images {
-            let usage = if layout == SOURCE { Usage::TRANSFER_SRC } else { Usage::TRANSFER_DST };
-            image.check_use(self.open_frame(), usage);
-            assert!(texel_size(image.desc().format).is_some(), "{image:?} has no plain texels");
-        }
-        self.begin_command();
-        let (device, commands) = (self.device(), self.commands);
-        // SAFETY: no scope is open, and between commands an image is in its own layout.
-        let change = |image: &Image, from, to| unsafe {
-            transition(device, commands, image.subresources(), [from, to]);
+    /// The use of an image by a transfer, and the layout that it is in for that.
+    fn transferred(&mut self, image: &Image, writes: bool) -> (Use, vk::ImageLayout) {
+        let (usage, optimal) = match writes {
+            true => (Usage::TRANSFER_DST, vk::ImageLayout::TRANSFER_DST_OPTIMAL),
+            false => (Usage::TRANSFER_SRC, vk::ImageLayout::TRANSFER_SRC_OPTIMAL),
         };
-        images.iter().for_each(|(image, layout)| change(image, image.layout(), *layout));
-        record(device, commands);
-        images.iter().for_each(|(image, layout)| change(image, *layout, image.layout()));
+        image.check_use(self.open_frame(), usage);
+        assert!(texel_size(image.desc().format).is_some(), "{image:?} has no plain texels");
+        let layout =
+            if image.layout() == vk::ImageLayout::GENERAL { image.layout() } else { optimal };
+        (Use::image(image, layout, Stage::Transfer, writes), layout)
+    }
+
+    fn transfer<const N: usize>(
+        &mut self,
+        uses: [Use; N],
+        call: impl FnOnce(&ash::Device, vk::CommandBuffer) + 'static,
+    ) {
+        self.assert_outside();
+        self.push(Command::new(uses, call));
+    }
+
+    /// Copies bytes to where a transfer can read them.
+    fn stage(&mut self, bytes: &[u8]) -> Option<(Buffer, Range<u64>)> {
+        let staged = match bytes.len() {
+            ..=SMALL_UPLOAD => {
+                self.frame.upload(bytes).map(|slice| (slice.buffer.clone(), slice.offset))
+            }
+            _ => Buffer::staging(self.gpu, bytes).map(|buffer| (buffer, 0)),
+        };
+        self.keep_error(staged).map(|(buffer, start)| (buffer, start..start + bytes.len() as u64))
     }
 
     fn readback(&mut self, size: u64) -> Result<Readback> {
