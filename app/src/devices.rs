@@ -27,6 +27,7 @@ impl Options {
         GpuOptions {
             device: self.device.clone(),
             validation: self.validate,
+            compiles_only: false,
             // SAFETY: `close` stored these bytes, and the cache has checked their hash.
             pipeline_cache: unsafe { PipelineCache::from_bytes(cache.unwrap_or_default()) },
         }

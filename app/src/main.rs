@@ -97,7 +97,7 @@ fn run(arguments: Arguments) -> Result<()> {
         Some(Command::Render(options)) => render::run(&options),
         Some(Command::Build(options)) => build::run(&options),
         Some(Command::Info(options)) => info::run(&options),
-        Some(Command::Bench { options, device }) => bench::run(&|| device.open(), &options),
+        Some(Command::Bench { options, device }) => bench::run(&device, &options),
         Some(Command::Devices) => devices::list(),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

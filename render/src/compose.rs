@@ -44,6 +44,10 @@ impl Compose {
         Ok(Self { picture, tiles, pipelines: FxHashMap::default(), blanks })
     }
 
+    pub fn target_bytes(&self) -> u64 {
+        self.picture.bytes() + self.tiles.size()
+    }
+
     /// `inputs` are the resources of the parts that `variant` has.
     pub fn record(
         &mut self,

@@ -26,9 +26,9 @@ impl BakedScene {
     /// Whether a list has overflowed since the last call. Shadows that may lack geometry are dropped.
     pub fn take_overflow(&mut self) -> bool {
         let overflowed = self.surfaces.take_overflows();
-        if overflowed.contains(&Purpose::Shadow) {
+        if overflowed.iter().any(|purpose| matches!(purpose, Purpose::Shadow(_))) {
             self.shadows.forget();
-            self.smoke_map = SmokeMap::new();
+            self.smoke_map.forget();
         }
         if std::mem::take(&mut self.surfaces.shadows_lacked) {
             self.shadows.stale.mark_recent();
@@ -116,7 +116,7 @@ impl Hierarchies {
     fn install(&mut self, lod: Lod, hierarchy: Hierarchy, is_draft: bool) -> Result<()> {
         let gpu = &self.baker.gpu;
         let surfaces = Surfaces::new(gpu, &self.pipelines, hierarchy, lod);
-        let (shadows, smoke_map) = (Shadows::new(gpu)?, SmokeMap::new());
+        let (shadows, smoke_map) = (Shadows::new(gpu)?, SmokeMap::new(gpu)?);
         self.baked.retain(|baked| baked.lod != lod);
         self.baked.push(BakedScene { surfaces, shadows, smoke_map, lod, is_draft });
         Ok(())

@@ -13,9 +13,9 @@ const PROBE_SIDE: usize = 8;
 const MOST_PROBES: usize = 64;
 /// Ground bends by less than this share of the patch's width from one pixel to the next.
 const SMOOTH_BEND: f64 = 0.02;
-/// The name of the pass that looks ahead.
-pub const PREFETCH_PASS: &str = "app/look ahead";
-/// How far it looks, and how many pixels lie between its rays.
+/// Each takes about 7 MB.
+const SHADOW_VIEWS: usize = 16;
+/// How far prefetching looks ahead, and how many pixels lie between its rays.
 const FRAMES_AHEAD: u32 = 6;
 const PREFETCH_SPACING: u32 = 8;
 
@@ -23,7 +23,8 @@ const PREFETCH_SPACING: u32 = 8;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Camera,
-    Shadow,
+    /// One of those that draw shadow tiles side by side.
+    Shadow(usize),
     Probe,
     /// To ask for pages before they are needed.
     Prefetch,
@@ -125,8 +126,9 @@ impl Surfaces {
         };
         let small = size.map(|side| side.div_ceil(PREFETCH_SPACING));
         let coarseness = coarseness * small[1] as f32 / size[1] as f32;
-        rec.pass(PREFETCH_PASS, |rec| {
-            self.draw(rec, Purpose::Prefetch, &ahead, small, coarseness).map(drop)
+        // A batch keeps its passes from counting as the camera's.
+        rec.pass("app/look ahead", |rec| {
+            rec.batch(|rec| self.draw(rec, Purpose::Prefetch, &ahead, small, coarseness).map(drop))
         })?;
         Ok(self.hierarchy.request_pages(rec, Need::Soon)?)
     }
@@ -143,9 +145,17 @@ impl Surfaces {
         Ok(self.hierarchy.uploaded_pages() > before)
     }
 
-    /// The camera's view, once it has been drawn.
-    pub fn camera_view(&self) -> Option<&View> {
-        self.views.iter().find(|(purpose, _)| *purpose == Purpose::Camera).map(|(_, view)| view)
+    /// A view, once it has been drawn.
+    pub fn view(&self, purpose: Purpose) -> Option<&View> {
+        self.views.iter().find(|(kept, _)| *kept == purpose).map(|(_, view)| view)
+    }
+
+    /// How many views are worth drawing side by side. Streamed ones take turns at asking for pages,
+    /// and those of full geometry have huge lists.
+    pub fn shadow_views(&self) -> usize {
+        let take_turns =
+            self.hierarchy.pages().is_some() || self.options.geometry == Geometry::Full;
+        if take_turns { 1 } else { SHADOW_VIEWS }
     }
 
     /// Reads the views' counters, and returns the purposes of those that have overflowed.
@@ -155,7 +165,7 @@ impl Surfaces {
             if *purpose == Purpose::Camera {
                 self.drawn = statistics;
             }
-            self.shadows_lacked |= statistics.lacked_pages && *purpose == Purpose::Shadow;
+            self.shadows_lacked |= statistics.lacked_pages && matches!(purpose, Purpose::Shadow(_));
             self.is_lacking |= statistics.lacked_pages && *purpose != Purpose::Prefetch;
             (statistics.overflowed && *purpose != Purpose::Prefetch).then_some(*purpose)
         };
@@ -168,13 +178,16 @@ impl Surfaces {
             triangles: self.drawn.triangles,
             cubes: self.drawn.cubes,
             resident_bytes,
+            target_bytes: self.view(Purpose::Camera).map_or(0, View::target_bytes),
             pages: self.hierarchy.pages(),
         }
     }
 
     /// The opaque depth at a pixel of the camera's view.
     pub fn depth_at(&self, [x, y]: [u32; 2]) -> Result<Option<f32>> {
-        let Some(image) = self.camera_view().map(View::opaque_depth) else { return Ok(None) };
+        let Some(image) = self.view(Purpose::Camera).map(View::opaque_depth) else {
+            return Ok(None);
+        };
         let [width, height] = image.size();
         let region =
             Region { mip: 0, offset: [x.min(width - 1), y.min(height - 1), 0], size: [1; 3] };

@@ -77,7 +77,7 @@ impl Buffer {
     ) -> Self {
         let held = self.clone();
         let record = move |device: &_, commands| record(device, commands, held.raw());
-        Self { _upload: Some(Arc::new(PendingUpload::new(self.gpu(), None, record))), ..self }
+        Self { _upload: Some(Arc::new(PendingUpload::new(self.gpu(), [None; 2], record))), ..self }
     }
 
     pub(crate) fn located(
@@ -107,6 +107,17 @@ impl Buffer {
         let info = vk::BufferCreateInfo::default()
             .size(size.max(1).next_multiple_of(GRANULE))
             .usage(blocks | texels | draws | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+        let request =
+            |requirements| MemoryRequest { name, requirements, location, is_buffer: true };
+        let bound = |object, memory| Self {
+            bound: Arc::new(BoundBuffer { object, memory, size }),
+            _upload: None,
+        };
+        if gpu.0.compiles_only {
+            let memory =
+                Memory::new(gpu, &request(vk::MemoryRequirements::default().size(info.size)))?;
+            return Ok(bound(Object::new(gpu, name, vk::Buffer::null()), memory));
+        }
         let device = gpu.device();
         // SAFETY: the buffer is new, and its memory meets its requirements.
         unsafe {
@@ -115,10 +126,9 @@ impl Buffer {
             if requirements.memory_type_bits & preferred != 0 {
                 requirements.memory_type_bits &= preferred;
             }
-            let request = MemoryRequest { name, requirements, location, is_buffer: true };
-            let memory = Memory::new(gpu, &request)?;
+            let memory = Memory::new(gpu, &request(requirements))?;
             device.bind_buffer_memory(object.raw, memory.block().memory, memory.block().offset)?;
-            Ok(Self { bound: Arc::new(BoundBuffer { object, memory, size }), _upload: None })
+            Ok(bound(object, memory))
         }
     }
 
@@ -166,6 +176,10 @@ impl Buffer {
         };
         assert!(offset <= end && end <= self.size(), "{offset}..{end} is not within {self:?}");
         BufferSlice { buffer: self, offset, size: end - offset }
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.bound, &other.bound)
     }
 
     pub(crate) fn gpu(&self) -> &Gpu {
@@ -233,9 +247,12 @@ impl TexelBuffer {
             .format(format)
             .offset(offset)
             .range(texels * texel);
-        // SAFETY: the range is within the buffer and the device's limit.
-        let view = Object::new(gpu, name, unsafe { gpu.device().create_buffer_view(&info, None)? });
-        Ok(Self { view, buffer: buffer.clone() })
+        let raw = match gpu.0.compiles_only {
+            true => vk::BufferView::null(),
+            // SAFETY: the range is within the buffer and the device's limit.
+            false => unsafe { gpu.device().create_buffer_view(&info, None)? },
+        };
+        Ok(Self { view: Object::new(gpu, name, raw), buffer: buffer.clone() })
     }
 
     /// The buffer that holds the texels.

@@ -5,16 +5,22 @@ use bytemuck::Pod;
 use crate::buffer::Buffer;
 use crate::error::Result;
 use crate::format::byte_size;
+use crate::frame::Frame;
 use crate::frames::Frames;
 use crate::gpu::Gpu;
 use crate::image::{Image, ImageDesc, Region};
-use crate::recorder::Recorder;
+use crate::recorder::{Recorder, Scope};
 
 const READ_BAND_BYTES: usize = 8 << 20;
 
 impl Gpu {
     /// Records, submits and waits.
     pub fn run<R>(&self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
+        if self.0.compiles_only {
+            let outcome =
+                Recorder::lend(&mut Frame::new(self), None, Scope::Outside, false, record);
+            return outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
         let mut frames = Frames::new(self, 1)?;
         let result = frames.submit(record)?;
         frames.wait().map(|()| result)

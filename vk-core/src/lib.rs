@@ -12,9 +12,9 @@
 //!
 //! Four rules keep it small:
 //!
-//! - **Commands run in order.** The [`Recorder`] puts a full barrier between one command and the
-//!   next, in a frame and across frames, except within [`Recorder::together`].
-//! - **Images stay in the `GENERAL` layout** between commands, except those that a host lends.
+//! - **Commands run in order.** The [`Recorder`] knows what each reads and writes, and puts a barrier
+//!   before those that need one, in a frame and across frames.
+//! - **Each image has one layout** between recordings, which is `GENERAL` for nearly all.
 //! - **Drop anything at any time.** It is destroyed once every frame begun so far has finished.
 //! - **Creating a resource never submits or waits.** Its first contents reach the device ahead of
 //!   the next recorded commands.

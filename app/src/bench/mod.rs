@@ -7,6 +7,7 @@ mod peers;
 mod quality;
 mod scaling;
 mod scan;
+mod shaders;
 mod small;
 mod smoke;
 mod streaming;
@@ -23,7 +24,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
 use farhaze_render::{Output, Outputs, Renderer, Settings};
 use farhaze_scene::Scene;
-use farhaze_vk_core::Gpu;
+use farhaze_vk_core::{Gpu, GpuOptions};
 use serde_json::{Value, json};
 
 use self::table::{Row, Table, row};
@@ -45,6 +46,8 @@ pub enum Suite {
     Small,
     /// Time, memory and error of each way to merge smoke
     Smoke,
+    /// Registers, spills and shared memory of every pipeline, as the driver's compiler gives them
+    Shaders,
     /// How fast each file format loads, and in how much memory
     Import,
     /// A flight over a scene that is eight times its memory budget
@@ -60,6 +63,7 @@ impl Suite {
             Self::Peers => peers::run(context),
             Self::Quality => quality::run(context),
             Self::Scaling => scaling::run(context),
+            Self::Shaders => shaders::run(context),
             Self::Small => small::run(context),
             Self::Smoke => smoke::run(context),
             Self::Import => import::run(context),
@@ -80,7 +84,7 @@ pub struct Options {
     /// Use small inputs, to see that everything runs
     #[arg(long)]
     pub quick: bool,
-    /// Measure this file or demo in place of the usual ones (frame, peers, quality, small and streaming); may be repeated
+    /// Measure this file or demo in place of the usual ones (frame, peers, quality, shaders, small and streaming); may be repeated
     #[arg(long = "input", value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// With frame: see each input from the first camera of this path
@@ -97,6 +101,12 @@ pub struct Options {
     pub pictures: Option<PathBuf>,
 }
 
+impl Options {
+    fn suites(&self) -> &[Suite] {
+        if self.suites.is_empty() { Suite::value_variants() } else { &self.suites }
+    }
+}
+
 /// What a suite is given.
 pub struct Context<'a> {
     /// The size of pictures.
@@ -104,7 +114,8 @@ pub struct Context<'a> {
     /// Whether to use small inputs.
     pub quick: bool,
     options: &'a Options,
-    open: &'a dyn Fn() -> Result<Gpu>,
+    device: &'a devices::Options,
+    compiles_only: bool,
     gpu: OnceCell<Gpu>,
     outputs: RefCell<Outputs>,
 }
@@ -112,8 +123,21 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The device, which is opened only if a suite needs one.
     pub fn gpu(&self) -> Result<Gpu> {
-        let gpu = self.gpu.get().cloned().map_or_else(self.open, Ok)?;
+        let gpu = self.gpu.get().cloned().map_or_else(|| self.open(), Ok)?;
         Ok(self.gpu.get_or_init(|| gpu).clone())
+    }
+
+    fn open(&self) -> Result<Gpu> {
+        if !self.compiles_only {
+            return self.device.open();
+        }
+        // Pipelines from a cache may have lost their statistics.
+        let pipeline_cache = Default::default();
+        Ok(Gpu::new(&GpuOptions {
+            compiles_only: true,
+            pipeline_cache,
+            ..self.device.gpu_options()
+        })?)
     }
 
     /// The inputs that the user gave, or else these.
@@ -182,15 +206,16 @@ fn label(input: &Path) -> String {
 }
 
 /// Runs suites and prints their tables.
-pub fn run(open: &dyn Fn() -> Result<Gpu>, options: &Options) -> Result<()> {
+pub fn run(device: &devices::Options, options: &Options) -> Result<()> {
     let size = options.size.unwrap_or(if options.quick { [160, 90] } else { [640, 360] });
-    let (gpu, outputs) = Default::default();
-    let context = Context { size, options, quick: options.quick, open, gpu, outputs };
+    let [context, compiler] = [false, true].map(|compiles_only| {
+        let (gpu, outputs) = Default::default();
+        Context { size, options, quick: options.quick, device, compiles_only, gpu, outputs }
+    });
     context.outputs.borrow_mut().protect(options.inputs.iter().chain(&options.camera))?;
-    let suites = if options.suites.is_empty() { Suite::value_variants() } else { &options.suites };
     let mut results = serde_json::Map::new();
-    for suite in suites {
-        let tables = suite.run(&context)?;
+    for suite in options.suites() {
+        let tables = suite.run(if *suite == Suite::Shaders { &compiler } else { &context })?;
         if !options.json {
             tables.iter().try_for_each(|table| console::print(format!("{table}\n").as_bytes()))?;
         }
@@ -199,9 +224,14 @@ pub fn run(open: &dyn Fn() -> Result<Gpu>, options: &Options) -> Result<()> {
             tables.iter().map(Table::to_json).collect(),
         );
     }
-    let device = context.gpu.get().map(|gpu| gpu.info().name.clone());
+    let device = context.gpu.get().or(compiler.gpu.get()).map(|gpu| gpu.info().name.clone());
+    let mut report = json!({ "device": device });
+    if let Some(mut tables) = results.remove("shaders") {
+        report["pipelines"] = tables[0]["rows"].take();
+    }
+    report["suites"] = results.into();
     let ending = match device {
-        _ if options.json => format!("{}\n", json!({ "device": device, "suites": results })),
+        _ if options.json => format!("{report}\n"),
         Some(device) => format!("Device: {device}\n"),
         None => String::new(),
     };

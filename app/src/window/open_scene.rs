@@ -8,7 +8,7 @@ use anyhow::Result;
 use egui::TextureId;
 use farhaze_render::{Picture, Renderer, Settings, Shot};
 use farhaze_scene::Viewpoint;
-use farhaze_vk_core::{PassTime, Recorder};
+use farhaze_vk_core::{CommandCounts, PassTime, Recorder};
 use nalgebra::Vector3;
 
 use super::loader::ReadyScene;
@@ -40,6 +40,8 @@ pub struct OpenScene {
     pub navigator: Navigator,
     pub frame_ms: VecDeque<f32>,
     pub passes: Vec<PassTime>,
+    /// The host's milliseconds and calls for the last picture.
+    pub recorded: (f64, CommandCounts),
     /// The last picture, its size, and when it was finished.
     pub drawn: Option<(ViewState, [u32; 2], Instant)>,
 }
@@ -59,6 +61,7 @@ impl OpenScene {
             navigator,
             frame_ms: VecDeque::new(),
             passes: Vec::new(),
+            recorded: Default::default(),
             drawn: None,
         }
     }
@@ -122,6 +125,7 @@ impl OpenScene {
         view: &ViewState,
         size: [u32; 2],
     ) -> Result<()> {
+        let (start, before) = (Instant::now(), rec.gpu().commands());
         // The main side goes last, so that counts and depths are its own.
         for (side, settings) in
             [(SIDES[1], view.compared.as_ref()), (SIDES[0], Some(&view.settings))]
@@ -132,6 +136,7 @@ impl OpenScene {
                 painter.keep(rec, side, frame)?;
             }
         }
+        self.recorded = (start.elapsed().as_secs_f64() * 1e3, rec.gpu().commands() - before);
         Ok(())
     }
 

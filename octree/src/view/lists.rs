@@ -66,6 +66,8 @@ pub(super) struct Lists {
     pub counters: Buffer,
     pub draws: Buffer,
     pub lacks: Buffer,
+    /// Stands for the requests of a hierarchy that has no pages.
+    pub no_requests: Buffer,
     pub other_camera: Buffer,
     queues: Buffer,
     placements: TexelBuffer,
@@ -91,6 +93,7 @@ impl Lists {
             placements: TexelBuffer::new("octree/placements", &placements, format)?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
             lacks: Buffer::zeroed(gpu, "octree/lacks", 4)?,
+            no_requests: Buffer::zeroed(gpu, "octree/no requests", 4)?,
             draws: list("draws", "clusters in one view", room.draws.iter().sum(), DRAW_BYTES)?,
             queues: list("queues", "clusters in one view", room.queue, 3 * QUEUE_ENTRY_BYTES)?,
             other_camera: Buffer::new(gpu, "octree/other camera", size_of::<OtherCamera>() as u64)?,
@@ -98,6 +101,11 @@ impl Lists {
             fragments: list("fragments", "blended fragments", room.blended, FRAGMENT_BYTES)?,
             room,
         })
+    }
+
+    /// Of the lists whose length follows the picture's size.
+    pub fn pixel_bytes(&self) -> u64 {
+        self.tiles.size() + self.fragments.size()
     }
 
     fn bin_start(&self, bin: usize) -> u64 {

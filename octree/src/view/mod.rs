@@ -74,6 +74,7 @@ pub struct Statistics {
 ///
 /// Every stage is recorded outside a rendering scope, and begins its own where it draws. Nothing
 /// submits or waits. One view may be recorded many times in a frame, and in frames that overlap.
+/// Within [`Recorder::batch`], views of a hierarchy that is not streamed run side by side.
 pub struct View {
     pipelines: Pipelines,
     set: Arc<PipelineSet>,
@@ -133,6 +134,11 @@ impl View {
     /// Its width and height in pixels.
     pub fn size(&self) -> [u32; 2] {
         self.targets.opaque_depth.size()
+    }
+
+    /// The device memory that grows with its size.
+    pub fn target_bytes(&self) -> u64 {
+        self.targets.bytes() + self.lists.pixel_bytes()
     }
 
     /// Records [`Self::cull`], [`Self::draw`] and [`Self::march`].
@@ -228,7 +234,17 @@ impl View {
 
     fn all_bindings<'a>(&'a self, hierarchy: &'a Hierarchy) -> Vec<(&'static str, Resource<'a>)> {
         let (targets, lists) = (&self.targets, &self.lists);
-        [&hierarchy.bindings()[..], &lists.bindings(), &targets.bindings(), &targets.layers()]
-            .concat()
+        // The first of a name is bound. Views that share no buffer that they may write can overlap.
+        let unused = Vec::from_iter(
+            (!hierarchy.is_paged()).then(|| ("page_requests", (&lists.no_requests).into())),
+        );
+        [
+            &unused,
+            &hierarchy.bindings()[..],
+            &lists.bindings(),
+            &targets.bindings(),
+            &targets.layers(),
+        ]
+        .concat()
     }
 }

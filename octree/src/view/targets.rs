@@ -22,7 +22,13 @@ pub(super) struct Targets {
 impl Targets {
     pub fn new(gpu: &Gpu, size: [u32; 2], variant: &Variant) -> Result<Self> {
         let image = |name: &str, desc| Image::new(gpu, &format!("octree/{name}"), desc);
-        let target = |format| ImageDesc::flat(format, size).attachment().samples(variant.samples());
+        let target = |name, format| {
+            Image::target(
+                gpu,
+                name,
+                ImageDesc::flat(format, size).attachment().samples(variant.samples()),
+            )
+        };
         let layers = |format, size, count| ImageDesc::array(format, size, count).storage();
         let plane = |format, size| ImageDesc::flat(format, size).storage();
         let extras = |size, count| layers(vk::Format::R32G32_UINT, size, count);
@@ -37,14 +43,20 @@ impl Targets {
         let surfaces = image("layers", layers(vk::Format::R32G32B32A32_UINT, size, LAYER_COUNT))?;
         Ok(Self {
             pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,
-            geometry_surfaces: image("geometry surfaces", target(SURFACE_FORMAT))?,
-            geometry_depths: image("geometry depths", target(DEPTH_FORMAT))?,
+            geometry_surfaces: target("octree/geometry surfaces", SURFACE_FORMAT)?,
+            geometry_depths: target("octree/geometry depths", DEPTH_FORMAT)?,
             blended_heads: image("blended heads", plane(vk::Format::R32_UINT, heads_size))?,
             first_surfaces: surfaces.layer(0)?,
             surfaces,
             extras: extras?,
             opaque_depth: image("opaque depth", plane(vk::Format::R32_SFLOAT, size))?,
         })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let geometry = [&self.geometry_surfaces, &self.geometry_depths, &self.blended_heads];
+        let images = geometry.into_iter().chain([&self.surfaces, &self.extras, &self.opaque_depth]);
+        self.pyramid.size() + images.map(Image::bytes).sum::<u64>()
     }
 
     /// Makes every pixel empty, as `store_layers` would.

@@ -109,6 +109,7 @@ impl Renderer {
         let shown = self.hierarchies.shown(self.settings.lod);
         let mut counts = shown.map(|baked| baked.surfaces.counts()).unwrap_or_default();
         counts.resident_bytes += self.volumes.resident_bytes();
+        counts.target_bytes += self.compose.target_bytes() + self.volumes.view.curve_bytes();
         counts
     }
 

@@ -133,8 +133,9 @@ impl Renderer {
         let mut inputs = self.volumes.view.bindings();
         inputs.extend(self.sky.iter().map(|sky| ("sky", sky.picture.sampled(Sampler::LINEAR))));
         if let Some(baked) = &baked {
-            inputs
-                .extend(baked.surfaces.camera_view().into_iter().flat_map(|view| view.bindings()));
+            inputs.extend(
+                baked.surfaces.view(Purpose::Camera).into_iter().flat_map(|view| view.bindings()),
+            );
             inputs.extend(baked.shadows.bindings());
         }
         self.compose.record(rec, variant, &composition, &inputs)?;

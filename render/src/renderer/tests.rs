@@ -12,7 +12,6 @@ use nalgebra::{Matrix3x4, Point3, Vector3, Vector4};
 use super::*;
 use crate::cache::Cache;
 use crate::settings::{Lod, ViewMode};
-use crate::shadows::TILE_PASS;
 use crate::sky::Atmosphere;
 
 const SIDE: usize = 48;
@@ -195,7 +194,7 @@ fn a_picture_depends_on_no_earlier_frame_and_the_window_comes_to_the_same() {
         let mut fresh = renderer(gpu, roofed_ground(), plain())?;
         let last = shot([-6.0, 3.0, 5.0], [0.0, 0.0, 0.0], Vector3::y(), 1.0);
         let expected = draw(&mut fresh, &last)?;
-        assert!(!fresh.render(&last)?.passes.contains_key(TILE_PASS), "tiles are cached");
+        assert!(!fresh.render(&last)?.passes.contains_key("app/shadow tile"), "tiles are cached");
 
         let mut travelled = renderer(gpu, roofed_ground(), Settings { sun: None, ..plain() })?;
         travelled.render(&last)?;

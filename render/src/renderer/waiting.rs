@@ -3,16 +3,14 @@
 use std::time::Instant;
 
 use farhaze_smoke::CurvePlot;
-use farhaze_vk_core::{Frames, PassTime, Recorder};
+use farhaze_vk_core::{CommandCounts, Frames, PassTime, Recorder};
 use nalgebra::Point3;
 
 use super::Renderer;
 use crate::error::{Error, Result};
 use crate::picture::Picture;
 use crate::settings::{Lod, Shot};
-use crate::shadows::TILE_PASS;
 use crate::statistics::FrameStatistics;
-use crate::surfaces::PREFETCH_PASS;
 
 /// Lists double when they overflow, so this many tries are more than any device has memory for.
 const MOST_TRIES: usize = 24;
@@ -29,47 +27,60 @@ enum Outcome {
     Refined,
 }
 
+/// Where the measuring of a frame began, and how long it has waited since.
+struct FrameClock {
+    start: Instant,
+    commands: CommandCounts,
+    waited_ms: f64,
+}
+
+fn ms_since(start: Instant) -> f64 {
+    start.elapsed().as_secs_f64() * 1e3
+}
+
 impl Renderer {
     /// Draws a complete frame and waits for it, and for its pages. The picture depends on no
     /// earlier frame, unless it needs more pages than fit.
     pub fn render(&mut self, shot: &Shot) -> Result<FrameStatistics> {
         self.prepare()?;
         self.volumes.seek(shot.time, true)?;
-        let (mut start, mut tries, mut rounds) = (Instant::now(), 1, 0);
-        self.pass_times.clear();
+        let (mut clock, mut tries, mut rounds) = (self.start_clock(), 1, 0);
         loop {
-            match self.try_render(shot, start, rounds < MOST_ROUNDS)? {
+            match self.try_render(shot, &mut clock, rounds < MOST_ROUNDS)? {
                 Outcome::Complete => break,
                 Outcome::Overflowed if tries == MOST_TRIES => return Err(Error::TooMuchInView),
                 Outcome::Overflowed => tries += 1,
-                Outcome::Refined => {
-                    (start, rounds) = (Instant::now(), rounds + 1);
-                    self.pass_times.clear();
-                }
+                Outcome::Refined => (clock, rounds) = (self.start_clock(), rounds + 1),
             }
         }
-        let ms = start.elapsed().as_secs_f64() * 1e3;
+        let (ms, commands) = (ms_since(clock.start), self.gpu.commands() - clock.commands);
         self.check_detail()?;
-        let mut statistics = FrameStatistics { ms, counts: self.counts(), ..Default::default() };
-        let mut is_in_tile = false;
+        let (host_ms, counts) = (ms - clock.waited_ms, self.counts());
+        let mut statistics =
+            FrameStatistics { ms, host_ms, commands, counts, ..Default::default() };
         for pass in &self.pass_times {
-            // The passes within a shadow tile or a prefetch have the same names as the camera's.
-            is_in_tile &= pass.depth > 0;
-            if !is_in_tile {
-                *statistics.passes.entry(pass.name.clone()).or_default() += pass.ms;
-            }
-            is_in_tile |= [TILE_PASS, PREFETCH_PASS].contains(&&*pass.name);
+            *statistics.passes.entry(pass.name.clone()).or_default() += pass.ms;
         }
         Ok(statistics)
     }
 
-    fn try_render(&mut self, shot: &Shot, start: Instant, may_wait: bool) -> Result<Outcome> {
+    fn start_clock(&mut self) -> FrameClock {
+        self.pass_times.clear();
+        FrameClock { start: Instant::now(), commands: self.gpu.commands(), waited_ms: 0.0 }
+    }
+
+    fn try_render(
+        &mut self,
+        shot: &Shot,
+        clock: &mut FrameClock,
+        may_wait: bool,
+    ) -> Result<Outcome> {
         for index in 0..self.settings.sample_count() {
             for is_whole in [true, false] {
                 if is_whole {
-                    self.run(start, |renderer, rec| renderer.record_sample(rec, shot, index))?;
+                    self.run(clock, |renderer, rec| renderer.record_sample(rec, shot, index))?;
                 } else if index == 0 && self.lacks_shadows() {
-                    self.run(start, |renderer, rec| renderer.compose(rec, shot, index))?;
+                    self.run(clock, |renderer, rec| renderer.compose(rec, shot, index))?;
                 }
                 if self.take_overflow() {
                     return Ok(Outcome::Overflowed);
@@ -84,13 +95,15 @@ impl Renderer {
 
     fn run(
         &mut self,
-        start: Instant,
+        clock: &mut FrameClock,
         record: impl FnOnce(&mut Self, &mut Recorder) -> Result<()>,
     ) -> Result<()> {
-        let offset = start.elapsed().as_secs_f64() * 1e3;
+        let offset = ms_since(clock.start);
         let mut frames = self.frames.take().map_or_else(|| Frames::new(&self.gpu, 1), Ok)?;
         frames.submit(|rec| record(self, rec))??;
+        let submitted = Instant::now();
         frames.wait()?;
+        clock.waited_ms += ms_since(submitted);
         let shift = |pass: &PassTime| PassTime { start_ms: pass.start_ms + offset, ..pass.clone() };
         self.pass_times.extend(self.frames.insert(frames).pass_times().iter().map(shift));
         Ok(())

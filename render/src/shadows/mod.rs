@@ -5,32 +5,27 @@
 
 mod smoke_map;
 mod stale;
+mod tile_pass;
 mod tiles;
 
 use std::collections::{BTreeSet, VecDeque};
 
-use farhaze_glsl::render::{
-    self, CLIPMAP_SIDE, SHADOW_LEVELS, SHADOW_TILE, ShadowFrame, ShadowTarget,
-};
-use farhaze_vk_core::{
-    Clear, ComputePipeline, Gpu, Image, ImageDesc, Readback, Recorder, Resource, vk,
-};
-use nalgebra::{Point3, Vector2};
+use farhaze_glsl::render::{CLIPMAP_SIDE, SHADOW_LEVELS, ShadowFrame};
+use farhaze_vk_core::{Clear, Gpu, Image, ImageDesc, Readback, Recorder, Resource, vk};
+use nalgebra::Point3;
 
 pub use self::smoke_map::SmokeMap;
 use self::stale::StaleTiles;
+use self::tile_pass::{TEXEL_FORMAT, TilePass, TilePlace, shadow_map};
 pub use self::tiles::LightSpace;
 use self::tiles::{Clipmap, Slots, Tile, coarsen};
 use crate::error::Result;
-use crate::surfaces::{Purpose, Surfaces};
+use crate::surfaces::Surfaces;
 
-/// The name of the pass that draws one tile.
-pub const TILE_PASS: &str = "app/shadow tile";
 /// The largest atlas holds this many tiles along a side, and takes 256 MiB.
 const MOST_SLOTS: usize = 32;
 /// While tiles are rationed, ancestors this many levels up stand in for them.
 const STAND_IN_STEPS: i32 = 2;
-const TEXEL_FORMAT: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
 
 /// What one frame asks of the shadows.
 pub struct ShadowRequest {
@@ -64,7 +59,7 @@ impl Shadows {
         let entries = [CLIPMAP_SIDE as u32, (CLIPMAP_SIDE * SHADOW_LEVELS) as u32];
         let marks = ImageDesc::flat(vk::Format::R32_UINT, entries).storage();
         Ok(Self {
-            pass: TilePass::new(false),
+            pass: TilePass::new(gpu, false)?,
             atlas: shadow_map(gpu, "render/shadow atlas", 1)?,
             table: Image::new(gpu, "render/shadow table", ImageDesc::flat(TEXEL_FORMAT, entries))?,
             marks: Image::new(gpu, "render/shadow marks", marks)?,
@@ -109,10 +104,13 @@ impl Shadows {
         let held = self.wanted.iter().copied().filter(|&tile| self.slots.holds(tile));
         let stale = self.stale.due(held, pages).into_iter();
         missing.extend(stale.take(request.budget.saturating_sub(missing.len())));
-        for &tile in &missing {
-            let place = (tile.center(), tile.texel_width(), self.slots.insert(tile));
-            self.pass.record(rec, surfaces, &light, place, &self.atlas)?;
-        }
+        let place = |&tile: &Tile| TilePlace {
+            center: tile.center(),
+            texel_width: tile.texel_width(),
+            corner: self.slots.insert(tile),
+        };
+        let places: Vec<_> = missing.iter().map(place).collect();
+        self.pass.record(rec, surfaces, &light, &places, &self.atlas)?;
         if !missing.is_empty() || previous != self.current {
             rec.write_image(&self.table, &[self.table.region(0)], &self.slots.table(&clipmap));
         }
@@ -184,49 +182,5 @@ impl Shadows {
         };
         self.slots.want(&self.wanted);
         Ok(chosen)
-    }
-}
-
-/// An image of `tiles` by `tiles` tiles.
-fn shadow_map(gpu: &Gpu, name: &str, tiles: usize) -> Result<Image> {
-    let side = tiles as u32 * SHADOW_TILE as u32;
-    Ok(Image::new(gpu, name, ImageDesc::flat(TEXEL_FORMAT, [side; 2]).storage())?)
-}
-
-/// Draws tiles into a shadow map.
-struct TilePass {
-    is_for_smoke: bool,
-    pipeline: Option<ComputePipeline>,
-}
-
-impl TilePass {
-    fn new(is_for_smoke: bool) -> Self {
-        Self { is_for_smoke, pipeline: None }
-    }
-
-    /// The tile has a centre and a texel width in light space, and a corner in `map`.
-    fn record(
-        &mut self,
-        rec: &mut Recorder,
-        surfaces: &mut Surfaces,
-        light: &LightSpace,
-        (center, texel_width, corner): (Vector2<f64>, f64, [i32; 2]),
-        map: &Image,
-    ) -> Result<()> {
-        let constants = [("FOR_SMOKE", self.is_for_smoke.into())];
-        let compile = || ComputePipeline::new(rec.gpu(), &render::SHADOW_TILE_COMP, &constants);
-        let pipeline = self.pipeline.take().map_or_else(compile, Ok)?;
-        let pipeline = &*self.pipeline.insert(pipeline);
-        let size = [SHADOW_TILE as u32; 2];
-        let (camera, depth) = light.camera(center, texel_width);
-        rec.pass(TILE_PASS, |rec| {
-            let mut bindings =
-                surfaces.draw(rec, Purpose::Shadow, &camera, size, 1.0)?.bindings().to_vec();
-            bindings.push(("shadow_map", map.into()));
-            let target = ShadowTarget { corner, depth_offset: depth as f32 };
-            // SAFETY: the view is of a tile's size, and the tile lies within the map.
-            unsafe { rec.dispatch_pixels(pipeline, &bindings, &target, size) };
-            Ok(())
-        })
     }
 }

@@ -2,11 +2,11 @@
 
 use farhaze_glsl::render::SHADOW_TILE;
 use farhaze_smoke::ShadowMap;
-use farhaze_vk_core::{Image, Recorder};
+use farhaze_vk_core::{Gpu, Image, Recorder};
 use nalgebra::{Matrix3, Matrix3x4, Point3, Vector2, Vector3};
 
 use super::stale::RECENT_UPDATES;
-use super::{LightSpace, Surfaces, TilePass, shadow_map};
+use super::{LightSpace, Surfaces, TilePass, TilePlace, shadow_map};
 use crate::error::Result;
 
 const TILES: i32 = 3;
@@ -28,8 +28,13 @@ pub struct SmokeMap {
 }
 
 impl SmokeMap {
-    pub fn new() -> Self {
-        Self { pass: TilePass::new(true), drawn: None, age: 0, pages: 0, is_stale: false }
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        Ok(Self { pass: TilePass::new(gpu, true)?, drawn: None, age: 0, pages: 0, is_stale: false })
+    }
+
+    /// Has it drawn again.
+    pub fn forget(&mut self) {
+        self.drawn = None;
     }
 
     /// Some recent shadow has lacked a page.
@@ -60,13 +65,14 @@ impl SmokeMap {
             _ => {
                 (self.age, self.pages, self.is_stale) = (0, pages, false);
                 let image = shadow_map(rec.gpu(), "render/shadow in smoke", TILES as usize)?;
-                for tile in 0..TILES * TILES {
+                let place = |tile: i32| {
                     let corner = [tile % TILES, tile / TILES].map(|index| index * SHADOW_TILE);
                     let middle =
                         Vector2::from(corner).map(|x| f64::from(x + SHADOW_TILE / 2) - SIDE / 2.0);
-                    let place = (center + middle * texel_width, texel_width, corner);
-                    self.pass.record(rec, surfaces, light, place, &image)?;
-                }
+                    TilePlace { center: center + middle * texel_width, texel_width, corner }
+                };
+                let places: Vec<_> = (0..TILES * TILES).map(place).collect();
+                self.pass.record(rec, surfaces, light, &places, &image)?;
                 image
             }
         };

@@ -187,13 +187,17 @@ impl Slots {
                 table[entry] = [x, y, INNER as f32, 0.0];
             }
         }
-        for entry in (0..ENTRIES).rev() {
-            let tile = clipmap.tile(entry);
-            if let Some(parent) = clipmap.entry(tile.ancestor(1)).filter(|_| table[entry][2] == 0.0)
-            {
-                let [x, y, width, _] = table[parent];
-                let [right, down] = tile.cell.map(|cell| (cell & 1) as f32 * width / 2.0);
-                table[entry] = [x + right, y + down, width / 2.0, 0.0];
+        let side = SIDE as usize;
+        for steps in (0..SHADOW_LEVELS as usize - 1).rev() {
+            let (level, above) = table[steps * side * side..].split_at_mut(side * side);
+            // A level lies in the middle of the one above it, half a tile off if the eye's tile is odd.
+            let odd = clipmap.eye.ancestor(steps as i32).cell.map(|cell| (cell & 1) as usize);
+            for (entry, tile) in level.iter_mut().enumerate().filter(|(_, tile)| tile[2] == 0.0) {
+                let [column, row] =
+                    [entry % side + odd[0], entry / side + odd[1]].map(|at| at + side / 2);
+                let [x, y, width, _] = above[row / 2 * side + column / 2];
+                let [right, down] = [column, row].map(|at| (at % 2) as f32 * width / 2.0);
+                *tile = [x + right, y + down, width / 2.0, 0.0];
             }
         }
         table

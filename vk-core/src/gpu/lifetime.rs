@@ -127,13 +127,15 @@ impl<H: Destroy> Drop for Object<H> {
     }
 }
 
+/// A new image's change of layout before its upload, and after it.
+type LayoutChanges = [Option<Transition>; 2];
 type Initialiser = Box<dyn FnOnce(&ash::Device, vk::CommandBuffer) + Send>;
 
 /// Commands that give new resources their layouts and contents.
 #[derive(Default)]
 pub(crate) struct UploadQueue {
     next_id: AtomicU64,
-    waiting: Mutex<BTreeMap<u64, (Option<Transition>, Initialiser)>>,
+    waiting: Mutex<BTreeMap<u64, (LayoutChanges, Initialiser)>>,
 }
 
 impl Gpu {
@@ -145,15 +147,15 @@ impl Gpu {
         }
         let (transitions, calls): (Vec<_>, Vec<_>) = waiting.into_values().unzip();
         let (transfer, ours) = (SyncScope::of([Stage::Transfer]), SyncScope::of(Stage::ALL));
-        let transitions = transitions.into_iter().flatten().collect();
+        let barrier = |side: usize, after| Barrier {
+            transitions: transitions.iter().filter_map(|both| both[side]).collect(),
+            ..Barrier::new(transfer, after)
+        };
         // SAFETY: the caller's promise, and each call holds the resource that it fills.
         unsafe {
-            self.record_barrier(
-                commands,
-                &Barrier { transitions, ..Barrier::new(transfer, transfer) },
-            );
+            self.record_barrier(commands, &barrier(0, transfer));
             calls.into_iter().for_each(|call| call(self.device(), commands));
-            self.record_barrier(commands, &Barrier::new(transfer, ours));
+            self.record_barrier(commands, &barrier(1, ours));
         }
     }
 }
@@ -166,14 +168,13 @@ pub(crate) struct PendingUpload {
 }
 
 impl PendingUpload {
-    /// `first` gives a new image its layout.
     pub fn new(
         gpu: &Gpu,
-        first: Option<Transition>,
+        around: LayoutChanges,
         record: impl FnOnce(&ash::Device, vk::CommandBuffer) + Send + 'static,
     ) -> Self {
         let id = gpu.0.uploads.next_id.fetch_add(1, Ordering::Relaxed);
-        lock(&gpu.0.uploads.waiting).insert(id, (first, Box::new(record)));
+        lock(&gpu.0.uploads.waiting).insert(id, (around, Box::new(record)));
         Self { gpu: gpu.clone(), id }
     }
 }

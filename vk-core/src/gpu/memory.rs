@@ -87,6 +87,25 @@ unsafe impl Allocator for Mutex<gpu_allocator::vulkan::Allocator> {
     }
 }
 
+/// The memory of a device that only compiles.
+pub(super) struct HostMemory;
+
+// SAFETY: each block is a new allocation, and none is bound to anything.
+unsafe impl Allocator for HostMemory {
+    fn allocate(&self, request: &MemoryRequest) -> Option<MemoryBlock> {
+        let mut words = vec![0_u128; request.requirements.size.div_ceil(16) as usize];
+        let mapped = NonNull::new(words.as_mut_ptr().cast());
+        Some(MemoryBlock {
+            memory: vk::DeviceMemory::null(),
+            offset: 0,
+            mapped,
+            token: Box::new(words),
+        })
+    }
+
+    fn free(&self, _: MemoryBlock) {}
+}
+
 pub(super) fn own_allocator(
     instance: &ash::Instance,
     device: &ash::Device,

@@ -36,8 +36,9 @@ pub struct GpuOptions {
     pub validation: bool,
     /// The pipelines of an earlier run.
     pub pipeline_cache: PipelineCache,
-    /// Has the driver keep [`Gpu::pipeline_statistics`], if it can.
-    pub pipeline_statistics: bool,
+    /// Makes pipelines and keeps [`Gpu::pipeline_statistics`], but has no queue and no memory, so
+    /// that a driver with no card will do. [`Gpu::run`] drops the commands that it is given.
+    pub compiles_only: bool,
 }
 
 /// Compiled pipelines; by default, none.
@@ -133,6 +134,7 @@ pub(crate) struct DeviceState {
     commands: Mutex<CommandCounts>,
     /// Whether pipelines keep their statistics.
     pub has_statistics: bool,
+    pub compiles_only: bool,
     /// Last, so that the allocator is dropped before the device.
     pub owned: Option<OwnedDevice>,
 }
@@ -156,7 +158,7 @@ impl Gpu {
     /// host's own shaders need.
     pub unsafe fn adopt(host: HostDevice) -> Result<Self> {
         // SAFETY: the caller's promise.
-        unsafe { Self::assemble(host, None, &GpuOptions::default()) }
+        unsafe { Self::assemble(host, None, &GpuOptions::default(), false) }
     }
 
     pub(crate) fn open(
@@ -184,12 +186,11 @@ impl Gpu {
         features.v13.shader_demote_to_helper_invocation = vk::TRUE;
         // Every device has it. A stray read is then harmless, as it is on a software driver.
         features.core.robust_buffer_access = (!info.is_software()).into();
-        let mut options = options.clone();
-        options.pipeline_statistics &=
-            has_extension(&available, pipeline_executable_properties::NAME);
+        let has_statistics = options.compiles_only
+            && has_extension(&available, pipeline_executable_properties::NAME);
         let mut statistics = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
         let mut create = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-        if options.pipeline_statistics {
+        if has_statistics {
             extensions.push(pipeline_executable_properties::NAME.as_ptr());
             statistics.pipeline_executable_info = vk::TRUE;
             create = create.push_next(&mut statistics);
@@ -209,12 +210,13 @@ impl Gpu {
                 physical_device: info.handle,
                 device: device.clone(),
                 queue_family: info.queue_family,
-                queue: Some(device.get_device_queue(info.queue_family, 0)),
+                queue: (!options.compiles_only)
+                    .then(|| device.get_device_queue(info.queue_family, 0)),
                 optional: info.optional,
                 debug_utils: instance.has_debug_utils,
                 allocator: None,
             };
-            Self::assemble(host, Some(OwnedDevice { device, instance }), &options)
+            Self::assemble(host, Some(OwnedDevice { device, instance }), options, has_statistics)
         }
     }
 
@@ -222,6 +224,7 @@ impl Gpu {
         host: HostDevice,
         owned: Option<OwnedDevice>,
         options: &GpuOptions,
+        has_statistics: bool,
     ) -> Result<Self> {
         let HostDevice { instance, physical_device, device, queue_family, .. } = host;
         // SAFETY: the handles are valid, as `adopt` requires.
@@ -232,6 +235,7 @@ impl Gpu {
         }
         let allocator = match host.allocator {
             Some(allocator) => allocator,
+            None if options.compiles_only => Arc::new(memory::HostMemory),
             None => memory::own_allocator(&instance, &device, physical_device)?,
         };
         let cache = vk::PipelineCacheCreateInfo::default().initial_data(&options.pipeline_cache.0);
@@ -251,7 +255,8 @@ impl Gpu {
             objects: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
             commands: Mutex::default(),
-            has_statistics: options.pipeline_statistics,
+            has_statistics,
+            compiles_only: options.compiles_only,
             instance,
             device,
             owned,
@@ -331,7 +336,7 @@ impl Gpu {
     }
 
     pub(crate) fn set_name(&self, handle: impl vk::Handle, name: &str) {
-        if let Some(functions) = &self.0.debug_utils {
+        if let Some(functions) = self.0.debug_utils.as_ref().filter(|_| !self.0.compiles_only) {
             let name = label(name);
             let info =
                 vk::DebugUtilsObjectNameInfoEXT::default().object_handle(handle).object_name(&name);

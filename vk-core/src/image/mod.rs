@@ -110,6 +110,10 @@ impl Image {
                 "the image {name}: {x}x{y}x{z} of {format:?}, with {samples} samples and {mips} levels, for {usage:?}"
             )));
         }
+        if gpu.0.compiles_only {
+            // SAFETY: no command or descriptor of such a device reaches Vulkan.
+            return unsafe { Self::adopt(gpu, name, vk::Image::null(), desc, layout) };
+        }
         let (device, location) = (gpu.device(), MemoryLocation::GpuOnly);
         // SAFETY: the device supports `info`, and the memory meets the image's requirements.
         let owned = unsafe {
@@ -121,13 +125,18 @@ impl Image {
             Arc::new((object, memory))
         };
         let (raw, held, range) = (owned.0.raw, owned.clone(), desc.subresources([0, 0]));
-        let first = Transition { image: raw, range, layouts: [vk::ImageLayout::UNDEFINED, layout] };
-        let upload = PendingUpload::new(gpu, Some(first), move |device, commands| {
+        let (new, filled) = (vk::ImageLayout::UNDEFINED, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+        let change = |layouts| Some(Transition { image: raw, range, layouts });
+        let around = match staging {
+            Some(_) => [change([new, filled]), change([filled, layout])],
+            None => [None, change([new, layout])],
+        };
+        let upload = PendingUpload::new(gpu, around, move |device, commands| {
             let copy = [desc.copy(Region { mip: 0, offset: [0; 3], size: desc.size })];
             let (image, Some(staging)) = (held.0.raw, staging) else { return };
             // SAFETY: the staging buffer fills the first level.
             unsafe {
-                device.cmd_copy_buffer_to_image(commands, staging.raw(), image, layout, &copy)
+                device.cmd_copy_buffer_to_image(commands, staging.raw(), image, filled, &copy)
             };
         });
         let (_upload, name, only_frame) = (Some(upload), name.into(), ANY_FRAME.into());
@@ -150,8 +159,11 @@ impl Image {
             })
             .format(desc.format)
             .subresource_range(desc.subresources(first));
-        // SAFETY: callers keep the range within the image.
-        let raw = unsafe { gpu.device().create_image_view(&info, None)? };
+        let raw = match gpu.0.compiles_only {
+            true => vk::ImageView::null(),
+            // SAFETY: callers keep the range within the image.
+            false => unsafe { gpu.device().create_image_view(&info, None)? },
+        };
         let view = Arc::new(Object::new(gpu, &whole.name, raw));
         Ok(Self { view, whole, desc, first })
     }
@@ -233,7 +245,7 @@ impl Image {
 
     /// Whether two views start at the same texel.
     pub(crate) fn aliases(&self, other: &Self) -> bool {
-        (self.raw(), self.first) == (other.raw(), other.first)
+        !self.gpu().0.compiles_only && (self.raw(), self.first) == (other.raw(), other.first)
     }
 
     pub(crate) fn subresources(&self) -> (vk::Image, vk::ImageSubresourceRange) {

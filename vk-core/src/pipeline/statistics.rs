@@ -23,7 +23,7 @@ pub struct PipelineStatistics {
 
 impl Gpu {
     /// Describes every pipeline that exists. There are figures only with
-    /// [`GpuOptions::pipeline_statistics`](crate::GpuOptions), and a driver that has them.
+    /// [`GpuOptions::compiles_only`](crate::GpuOptions), and a driver that has them.
     pub fn pipeline_statistics(&self) -> Result<Vec<PipelineStatistics>> {
         let pipelines = lock(&self.0.pipelines).clone();
         let alive = pipelines.iter().filter_map(|weak| weak.upgrade()?.downcast::<Pipeline>().ok());

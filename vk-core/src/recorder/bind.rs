@@ -83,6 +83,9 @@ impl Recorder<'_> {
                 Resource::Data(_) => None,
             });
         }
+        if self.commands.is_none() {
+            return Ok((vk::DescriptorSet::null(), uses));
+        }
         let set = self.frame.allocate_set(pipeline.set_layout.raw)?;
         let writes = pipeline.bindings.iter().zip(&descriptors).map(|(binding, descriptor)| {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding.slot);

@@ -56,18 +56,6 @@ impl Frame {
     }
 }
 
-impl Gpu {
-    /// Goes through a recording and drops its commands. That makes its pipelines, even on a device
-    /// that can run nothing.
-    ///
-    /// # Safety
-    /// Nothing that `record` changes is used in a real recording afterwards.
-    pub unsafe fn rehearse<R>(&self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
-        let outcome = Recorder::lend(&mut Frame::new(self), None, Scope::Outside, false, record);
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
-    }
-}
-
 /// Records one frame's commands. They act as if each ran after the last: a barrier comes before any
 /// that uses what an earlier one wrote, or writes what an earlier one used.
 ///
@@ -77,7 +65,7 @@ impl Gpu {
 pub struct Recorder<'a> {
     gpu: &'a Gpu,
     frame: &'a mut Frame,
-    /// A rehearsal has none.
+    /// A device that only compiles has none.
     commands: Option<vk::CommandBuffer>,
     scope: Scope,
     /// Whether the command buffer is a host's.
@@ -99,10 +87,11 @@ impl<'a> Recorder<'a> {
         is_lent: bool,
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> std::thread::Result<Result<R>> {
+        let gpu = &frame.open().gpu.clone();
         let mut rec = Recorder {
-            gpu: &frame.open().gpu.clone(),
+            gpu,
             frame,
-            commands,
+            commands: commands.filter(|_| !gpu.0.compiles_only),
             scope,
             is_lent,
             hazards: Hazards::default(),

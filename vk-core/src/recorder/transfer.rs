@@ -56,7 +56,8 @@ impl Recorder<'_> {
         let (from, to) = (from.into(), to.into());
         let ([source, target], size) = ([from, to].map(|it| it.raw_on(self.gpu, 1)), from.size);
         assert!(size <= to.size, "{size} bytes do not fit in {}", to.size);
-        assert!(source != target || from.offset.abs_diff(to.offset) >= size, "the slices overlap");
+        let are_apart = !from.buffer.is(to.buffer) || from.offset.abs_diff(to.offset) >= size;
+        assert!(are_apart, "the slices overlap");
         if size > 0 {
             let copy = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
             // SAFETY: both ranges are within their buffers, and apart.
@@ -172,14 +173,12 @@ impl Recorder<'_> {
 
     /// The use of an image by a transfer, and the layout that it is in for that.
     fn transferred(&mut self, image: &Image, writes: bool) -> (Use, vk::ImageLayout) {
-        let (usage, optimal) = match writes {
+        let (usage, layout) = match writes {
             true => (Usage::TRANSFER_DST, vk::ImageLayout::TRANSFER_DST_OPTIMAL),
             false => (Usage::TRANSFER_SRC, vk::ImageLayout::TRANSFER_SRC_OPTIMAL),
         };
         image.check_use(self.open_frame(), usage);
         assert!(texel_size(image.desc().format).is_some(), "{image:?} has no plain texels");
-        let layout =
-            if image.layout() == vk::ImageLayout::GENERAL { image.layout() } else { optimal };
         (Use::image(image, layout, Stage::Transfer, writes), layout)
     }
 

@@ -18,6 +18,7 @@ pub fn counts(ui: &mut Ui, scene: &OpenScene, gpu: &Gpu) {
         ("triangles", HumanCount(counts.triangles).to_string()),
         ("cubes", HumanCount(counts.cubes).to_string()),
         ("scene data", HumanBytes(counts.resident_bytes).to_string()),
+        ("targets", HumanBytes(counts.target_bytes).to_string()),
         ("device memory", HumanBytes(gpu.usage().bytes).to_string()),
     ];
     let pages = counts.pages.map(|pages| pages.map(HumanCount));
@@ -57,6 +58,14 @@ pub fn passes(ui: &mut Ui, scene: &OpenScene) {
         }
     }
     table(ui, "passes", totals.into_iter().map(|(name, ms)| (name, format!("{ms:.2} ms"))));
+    let (host_ms, commands) = scene.recorded;
+    let calls = [
+        ("dispatches", commands.dispatches),
+        ("draws", commands.draws),
+        ("barriers", commands.barriers),
+    ];
+    let calls = calls.map(|(name, count)| (name, HumanCount(count).to_string()));
+    table(ui, "commands", [("host", format!("{host_ms:.2} ms"))].into_iter().chain(calls));
 }
 
 pub fn table(
