@@ -113,6 +113,10 @@ void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance
         uint first = INDEXED_DRAW_WORDS * start + (is_points ? DRAW_WORDS : INDEXED_DRAW_WORDS) * slot;
         [[unroll]] for (uint i = 0; i < DRAW_WORDS; i++) draws[first + i] = command[i];
         if (!is_points) draws[first + DRAW_WORDS] = instance;
+        if (slot >= counters.slots[counter]) {
+            atomicMax(counters.pulled_draws[DRAW_WORDS * counter], command[0]);
+            atomicAdd(counters.pulled_draws[DRAW_WORDS * counter + 1], 1);
+        }
     }
     uint before = atomicAdd(counters.triangles[1], triangles);
     if (before > ~triangles) atomicAdd(counters.triangles[0], 1);

@@ -275,7 +275,7 @@ struct ViewConstants {
     vec2 clip_z;
     /// How many instance trees there are, from address 0 of the world's pool.
     uint tree_count;
-    /// The number of the culling pass.
+    /// The number of the culling pass. In a pulled draw, the word at which its commands start.
     uint pass;
 };
 
@@ -314,6 +314,10 @@ struct ViewCounters {
     uint tile_draw[DRAW_WORDS];
     /// Draws that were offered to each bin in the first round, then in the second.
     uint draws[2 * BIN_COUNT];
+    /// How many of each of those have a slot of an indirect draw.
+    uint slots[2 * BIN_COUNT];
+    /// For the rest of each, the arguments of one draw: see `drawn.glsl`.
+    uint pulled_draws[2 * BIN_COUNT * DRAW_WORDS];
     /// Where each bin's draws start, and where the last one's end.
     uint bin_starts[BIN_COUNT + 1];
     /// The entries that a culling pass has room for.

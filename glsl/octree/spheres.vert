@@ -2,6 +2,7 @@
 // of it, or a point that covers it all.
 #version 460
 
+#include "octree/drawn.glsl"
 #include "octree/encoding.glsl"
 #include "octree/records.glsl"
 
@@ -14,9 +15,10 @@ layout(constant_id = 10) const bool POINTS = false;
 const float POINT_MARGIN = 0.125;
 
 void main() {
-    Placement place = load_drawn(gl_InstanceIndex);
+    DrawnVertex drawn = drawn_vertex(!POINTS);
+    Placement place = load_drawn(drawn.placement);
     PrototypeHeader header = load_header(place.prototype);
-    Vertex sphere = load_vertex(POINTS ? gl_VertexIndex : gl_VertexIndex >> 2);
+    Vertex sphere = load_vertex(POINTS ? drawn.index : drawn.index >> 2);
     CameraRays camera = view.camera;
     mat3 axes = place.axes * sphere.uv.x;
     center = place.axes * sphere.position + place.origin;
@@ -32,9 +34,9 @@ void main() {
     vec4 box = box_pixels(camera, middle.xy, extent.xy, near, far);
     // A point whose centre lies outside the picture may be dropped, so only the part inside counts.
     box = clamp(box, vec4(0), vec2(camera.size).xyxy);
-    vec2 pixels = POINTS ? 0.5 * (box.xy + box.zw) : mix(box.xy, box.zw, bvec2(gl_VertexIndex & 1, gl_VertexIndex & 2));
+    vec2 pixels = POINTS ? 0.5 * (box.xy + box.zw) : mix(box.xy, box.zw, bvec2(drawn.index & 1, drawn.index & 2));
     gl_PointSize = max(max(box.z - box.x, box.w - box.y) + POINT_MARGIN, 1.0);
     float z = (view.clip_z.x + view.clip_z.y * near) / pixel_width(camera, near);
-    bool shows = far > near && all(lessThan(box.xy, box.zw)) && detail_depth(center) - extent.z < geometry_end(header, place, sphere.tag >> 24);
+    bool shows = !drawn.is_spare && far > near && all(lessThan(box.xy, box.zw)) && detail_depth(center) - extent.z < geometry_end(header, place, sphere.tag >> 24);
     gl_Position = shows ? vec4(2.0 * pixels / vec2(camera.size) - 1.0, z, 1) : vec4(0, 0, -1, 1);
 }

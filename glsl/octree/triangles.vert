@@ -1,6 +1,7 @@
 // Places a cluster's vertex, and clips its triangles at the depth where their cubes take over.
 #version 460
 
+#include "octree/drawn.glsl"
 #include "octree/encoding.glsl"
 #include "octree/records.glsl"
 
@@ -10,9 +11,10 @@
 out float gl_ClipDistance[1];
 
 void main() {
-    Placement place = load_drawn(gl_InstanceIndex);
+    DrawnVertex drawn = drawn_vertex(true);
+    Placement place = load_drawn(drawn.placement);
     PrototypeHeader header = load_header(place.prototype);
-    Vertex vertex = load_vertex(gl_VertexIndex);
+    Vertex vertex = load_vertex(drawn.index);
     position = place.axes * vertex.position + place.origin;
     gl_Position = clip_position(position);
     float end = geometry_end(header, place, vertex.tag >> 24);

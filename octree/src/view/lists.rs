@@ -141,11 +141,15 @@ impl Lists {
         self.draws.slice(start..end)
     }
 
-    /// The commands that one bin has room for.
-    pub fn commands_of(&self, bin: usize) -> BufferSlice<'_> {
+    pub fn room_for_draws(&self, bin: usize) -> u32 {
+        self.room.draws[bin] as u32
+    }
+
+    /// The bytes of `draws` that hold a bin's first commands.
+    pub fn first_commands(&self, bin: usize, count: u32) -> Range<u64> {
         let start = self.bin_start(bin) * DRAW_BYTES;
         let bytes = if bin == POINT_BIN { 4 * u64::from(DRAW_WORDS) } else { DRAW_BYTES };
-        self.draws.slice(start..start + self.room.draws[bin] * bytes)
+        start..start + u64::from(count) * bytes
     }
 
     pub fn bindings(&self) -> [(&'static str, Resource<'_>); 9] {

@@ -3,18 +3,20 @@
 mod constants;
 mod lists;
 mod pipelines;
+mod slots;
 mod stages;
 mod targets;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use farhaze_glsl::octree::{ViewConstants, ViewCounters};
+use farhaze_glsl::octree::{BIN_COUNT, ViewConstants, ViewCounters};
 use farhaze_vk_core::{Camera, Image, Readback, Recorder, Resource};
 
 use self::lists::{Capacities, Lists};
 pub use self::pipelines::Pipelines;
 use self::pipelines::{PipelineSet, Variant};
+use self::slots::Forecast;
 use self::stages::NextStage;
 use self::targets::Targets;
 use crate::error::{Error, require};
@@ -80,6 +82,9 @@ pub struct View {
     set: Arc<PipelineSet>,
     targets: Targets,
     lists: Lists,
+    forecast: Forecast,
+    /// Those that the last culling was told of.
+    slots: [u32; 2 * BIN_COUNT as usize],
     constants: ViewConstants,
     /// The camera that the depth pyramid was drawn from.
     last_camera: Option<Camera>,
@@ -121,6 +126,8 @@ impl View {
             set: pipelines.get(variant)?,
             targets: Targets::new(gpu, size, &variant)?,
             lists: Lists::new(gpu, Capacities::first(&hierarchy.info, &variant, size), size)?,
+            forecast: Forecast::new(gpu.info(), &variant),
+            slots: Default::default(),
             constants: ViewConstants::default(),
             last_camera: None,
             frozen: None,
@@ -205,6 +212,7 @@ impl View {
         while let Some(counters) = self.pending.front().and_then(|(copy, _)| copy.get()) {
             let (_, room) = self.pending.pop_front().expect("it was just read");
             let counters: ViewCounters = counters[0];
+            self.forecast.learn(&counters);
             let [high, low] = counters.triangles.map(u64::from);
             let overflowed = self.statistics.overflowed || room.outgrown_by(&counters).is_some();
             self.statistics = Statistics {
@@ -229,6 +237,11 @@ impl View {
         if let Some(room) = self.wanted_room.take() {
             self.lists = Lists::new(&self.pipelines.gpu, room, self.size())?;
         }
+        self.slots = std::array::from_fn(|counter| {
+            let bin = counter % BIN_COUNT as usize;
+            let wanted = if variant.pulls[bin] { self.forecast.slots(counter) } else { u32::MAX };
+            wanted.min(self.lists.room_for_draws(bin))
+        });
         Ok(())
     }
 

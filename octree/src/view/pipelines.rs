@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use farhaze_glsl::octree::{self as glsl, BIN_COUNT};
 use farhaze_vk_core::{Blend, ComputePipeline, Constant, Gpu, GraphicsDesc, GraphicsPipeline, vk};
 
+use super::slots::LEAST_SLOTS;
 use super::targets::{DEPTH_FORMAT, SURFACE_FORMAT};
 use super::{Geometry, Marcher, ViewOptions};
 use crate::error::Error;
@@ -35,6 +36,8 @@ pub(super) struct Variant {
     /// In pixels, or zero.
     largest_point: f32,
     pub bins: [bool; BIN_COUNT as usize],
+    /// The bins that may be offered more draws than they have slots.
+    pub pulls: [bool; BIN_COUNT as usize],
 }
 
 impl Variant {
@@ -42,8 +45,11 @@ impl Variant {
         let (device, mut bins) = (gpu.info(), hierarchy.info.draws.map(|draws| draws > 0));
         let has_points = device.optional.large_points && bins[SPHERE_BIN];
         bins[POINT_BIN] = has_points;
+        let mut pulls = hierarchy.info.draws.map(|draws| draws > LEAST_SLOTS.into());
+        pulls[POINT_BIN] = has_points && pulls[SPHERE_BIN];
         Self {
             bins,
+            pulls,
             largest_point: if has_points { device.limits.point_size_range[1] } else { 0.0 },
             options,
             is_frozen,
@@ -102,12 +108,18 @@ pub(super) enum MarchPipeline {
     Fragment(GraphicsPipeline),
 }
 
+pub(super) struct BinPipelines {
+    pub bin: usize,
+    pub slotted: GraphicsPipeline,
+    pub pulled: Option<GraphicsPipeline>,
+}
+
 pub(super) struct PipelineSet {
     pub variant: Variant,
     pub cull: ComputePipeline,
     pub pyramid: Option<ComputePipeline>,
     /// The bins that may have draws, in the order in which they are drawn.
-    pub draws: Vec<(usize, GraphicsPipeline)>,
+    pub draws: Vec<BinPipelines>,
     pub resolve: ComputePipeline,
     /// The pass that lists tiles and the marcher, if there are cubes.
     pub cubes: Option<(ComputePipeline, MarchPipeline)>,
@@ -133,7 +145,12 @@ impl Pipelines {
 impl PipelineSet {
     fn new(gpu: &Gpu, variant: Variant) -> farhaze_vk_core::Result<Self> {
         let compute = |shader| ComputePipeline::new(gpu, shader, &variant.constants());
-        let draw = |bin: usize| Ok((bin, GraphicsPipeline::new(gpu, draw_desc(&variant, bin))?));
+        let draw = |bin: usize| {
+            let pipeline =
+                |is_pulled| GraphicsPipeline::new(gpu, draw_desc(&variant, bin, is_pulled));
+            let pulled = variant.pulls[bin].then(|| pipeline(true)).transpose()?;
+            Ok(BinPipelines { bin, slotted: pipeline(false)?, pulled })
+        };
         let marcher = || match variant.options.marcher {
             Marcher::Compute => compute(&glsl::MARCH_COMP).map(MarchPipeline::Compute),
             Marcher::Fragment => {
@@ -157,7 +174,7 @@ impl PipelineSet {
     }
 }
 
-fn draw_desc(variant: &Variant, bin: usize) -> GraphicsDesc {
+fn draw_desc(variant: &Variant, bin: usize, is_pulled: bool) -> GraphicsDesc {
     let surface = bin as u32 / 3;
     let (vertex, fragment) = match surface {
         glsl::SURFACE_SPHERES => (&glsl::SPHERES_VERT, &glsl::SPHERES_FRAG),
@@ -169,6 +186,7 @@ fn draw_desc(variant: &Variant, bin: usize) -> GraphicsDesc {
     let mut constants = variant.constants();
     constants.push(("TEXTURES", variant.materials.textures[surface as usize].into()));
     constants.push(("POINTS", (bin == POINT_BIN).into()));
+    constants.push(("PULLED", is_pulled.into()));
     let desc = GraphicsDesc::new(vertex, Some(fragment));
     GraphicsDesc {
         constants,

@@ -5,14 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, CULL_PASSES, GAP_COUNT, OtherCamera, SURFACE_BLENDED, TILE_SIDE, ViewConstants,
-    ViewCounters, WorkList,
+    BIN_COUNT, CULL_PASSES, DRAW_WORDS, GAP_COUNT, OtherCamera, SURFACE_BLENDED, TILE_SIDE,
+    ViewConstants, ViewCounters, WorkList,
 };
 use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
 
 use super::View;
 use super::constants::constants;
-use super::pipelines::{MarchPipeline, POINT_BIN};
+use super::pipelines::{BinPipelines, MarchPipeline, POINT_BIN};
 use crate::error::{Error, require};
 use crate::hierarchy::Hierarchy;
 
@@ -58,7 +58,10 @@ impl View {
             OtherCamera { camera: other.rays(size), eye: (other.eye - camera.eye).cast().into() };
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
         rec.pass("octree/cull", |rec| {
-            let mut counters = lists.empty_counters(info.tree_count, size[1]);
+            let mut counters = ViewCounters {
+                slots: self.slots,
+                ..lists.empty_counters(info.tree_count, size[1])
+            };
             for &prototype in hierarchy.stand_ins() {
                 // As `report_gap` would store a depth of zero.
                 (counters.gaps[(prototype % GAP_COUNT) as usize], counters.nearest_gap) = (!0, !0);
@@ -207,15 +210,33 @@ impl View {
         round: usize,
     ) {
         let has_count = rec.gpu().info().optional.indirect_count;
-        for (bin, pipeline) in self.set.draws.iter().filter(|(bin, _)| bins.contains(bin)) {
+        let lists = &self.lists;
+        for &BinPipelines { bin, ref slotted, ref pulled } in &self.set.draws {
+            if !bins.contains(&bin) {
+                continue;
+            }
             let counter = round * BIN_COUNT as usize + bin;
-            let count = has_count
-                .then(|| self.lists.counter::<u32>(offset_of!(ViewCounters, draws), counter));
-            let commands = self.lists.commands_of(*bin);
-            let indices = (*bin != POINT_BIN).then(|| hierarchy.indices().into());
-            let draw = Draw::Indirect { commands, indices, count };
+            let count =
+                has_count.then(|| lists.counter::<u32>(offset_of!(ViewCounters, draws), counter));
+            let bytes = lists.first_commands(bin, self.slots[counter]);
+            let indices = (bin != POINT_BIN).then(|| hierarchy.indices().into());
+            let draw =
+                Draw::Indirect { commands: lists.draws.slice(bytes.clone()), indices, count };
             // SAFETY: culling wrote the commands, within this hierarchy's indices.
-            unsafe { rec.draw(pipeline, bindings, &self.constants, draw) };
+            unsafe { rec.draw(slotted, bindings, &self.constants, draw) };
+
+            let may_overflow = self.slots[counter] < lists.room_for_draws(bin);
+            let Some(pulled) = pulled.as_ref().filter(|_| may_overflow) else { continue };
+            let offset = offset_of!(ViewCounters, pulled_draws);
+            let commands = lists.counter::<[u32; DRAW_WORDS as usize]>(offset, counter);
+            // Its count of instances serves as the count of draws, as for the fragment marcher.
+            let count =
+                has_count.then(|| lists.counter::<u32>(offset, DRAW_WORDS as usize * counter + 1));
+            let view = ViewConstants { pass: (bytes.end / 4) as u32, ..self.constants };
+            // SAFETY: it has an instance for each command that culling wrote beyond the slots.
+            unsafe {
+                rec.draw(pulled, bindings, &view, Draw::Indirect { commands, indices: None, count })
+            };
         }
     }
 }

@@ -48,6 +48,39 @@ fn lists_that_overflow_say_so_and_grow() {
 }
 
 #[test]
+fn a_view_that_turns_from_nothing_to_a_crowd_draws_it_whole_with_few_slots() {
+    in_studio(|studio| {
+        let mut rng = fastrand::Rng::with_seed(3);
+        let mut atoms = |count| {
+            let atom = |_| Sphere {
+                center: [0; 3].map(|_| 0.6 * rng.f32()),
+                radius: 0.1,
+                color: [0; 3].map(|_| rng.u8(..)),
+            };
+            cloud((0..count).map(atom).collect())
+        };
+        let glass = Material { alpha_mode: AlphaMode::Blend, ..painted([0.0, 0.0, 1.0, 0.5]) };
+        let solids = [3, 5].map(|rings| model([ball(0.4, rings, GREEN)]));
+        let panes = [1, 2].map(|count| model([leaves(1, count, 0.3, glass.clone())]));
+        for models in [solids, [atoms(1), atoms(3)], panes] {
+            // Clusters of two sizes, far more of them than the least number of slots.
+            let mut instances = grid(0, 40, 1.7);
+            instances.iter_mut().step_by(3).for_each(|instance| instance.prototype = 1);
+            let scene = studio.place(&models.map(|it| bake(&it, Bake::GeometryOnly)), &instances);
+            let (crowd, mut view) = (flat_camera(1.2), studio.view(&scene, ViewOptions::default()));
+            let nothing = Camera { eye: crowd.eye + Vec3::x().cast() * 500.0, ..crowd };
+            assert_eq!(studio.draw_in(&mut view, &scene, &nothing).statistics.triangles, 0);
+            let before = studio.gpu.commands().draws;
+            let turned = studio.draw_in(&mut view, &scene, &crowd);
+            assert!(studio.gpu.commands().draws - before < 1100);
+            let settled = studio.draw_in(&mut view, &scene, &crowd);
+            assert!(settled.total().w > 5.0 && settled.statistics.triangles > 2000);
+            assert_eq!(turned.distance(&settled), 0.0);
+        }
+    });
+}
+
+#[test]
 fn a_frozen_view_shows_geometry_cubes_and_what_is_culled() {
     in_studio(|studio| {
         let large = Matrix3::identity() * 2.0;
