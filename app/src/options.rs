@@ -68,7 +68,7 @@ pub struct FrameOptions {
     #[arg(long, value_parser = Marcher::parser(), default_value = "compute")]
     marcher: Marcher,
     /// The most device memory that scene data may take; a larger scene is streamed [default: half
-    /// of the device's]
+    /// of what is free]
     #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(1..))]
     memory: Option<u32>,
     /// How volumes are combined

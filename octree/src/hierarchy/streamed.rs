@@ -19,9 +19,9 @@ use crate::world::{Moving, World};
 /// A streamed hierarchy needs two calls in each frame, which do nothing on any other:
 /// [`Self::upload_pages`] before its views are recorded, and [`Self::request_pages`] after them.
 impl Hierarchy {
-    /// A budget that leaves half of the device's memory to everything else.
+    /// A budget that leaves half of the device's [spare memory](Gpu::spare_memory) to everything else.
     pub fn default_budget(gpu: &Gpu) -> u64 {
-        gpu.info().memory / 2
+        gpu.spare_memory() / 2
     }
 
     /// Whether a file holds a hierarchy that [`Self::open`] can draw.

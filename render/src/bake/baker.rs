@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use farhaze_octree::{Bake, Hierarchy};
+use farhaze_octree::{Bake, Hierarchy, World};
 use farhaze_scene::fhz::StoredModels;
 use farhaze_scene::{BuiltFile, Scene};
+use farhaze_vk_core::Error::OutOfMemory;
 use farhaze_vk_core::Gpu;
 
 use super::Progress;
@@ -54,10 +55,8 @@ impl Baker {
         if let Some(file) = &self.file {
             // Its finest clusters are the original triangles.
             if matches!(recipe.lod, Lod::Auto | Lod::Off) && Hierarchy::is_in(&file.reader) {
-                return Ok((
-                    Hierarchy::open(&self.gpu, file.reader.clone(), recipe.budget)?,
-                    false,
-                ));
+                let open = |budget| Ok(Hierarchy::open(&self.gpu, file.reader.clone(), budget)?);
+                return Ok((in_what_is_left(recipe.budget, open)?, false));
             }
             if self.input.get().is_none() {
                 let scene = StoredModels::new(file)?.into_scene()?;
@@ -79,7 +78,12 @@ impl Baker {
         };
         let (prototypes, world, is_draft) =
             self.input.wait().bake(bake, recipe.cache.as_ref(), allows_drafts, report)?;
-        Ok((Hierarchy::within(&self.gpu, &prototypes, world, recipe.budget)?, is_draft))
+        let (mut world, instances) = (Some(world), &self.input.wait().placements.instances);
+        let upload = |budget| {
+            let world = world.take().map_or_else(|| World::new(&prototypes, instances), Ok)?;
+            Ok(Hierarchy::within(&self.gpu, &prototypes, world, budget)?)
+        };
+        Ok((in_what_is_left(recipe.budget, upload)?, is_draft))
     }
 
     /// Puts the octree's error down to the built file, if there is one.
@@ -91,4 +95,37 @@ impl Baker {
             (error, _) => error,
         }
     }
+}
+
+/// Halves the budget for as long as the device runs out, as it may when other programs hold memory.
+fn in_what_is_left<T>(mut budget: u64, mut make: impl FnMut(u64) -> Result<T>) -> Result<T> {
+    let mut shortage = None;
+    loop {
+        match make(budget) {
+            Err(error @ Error::Device(OutOfMemory { .. })) if budget > 0 => shortage = Some(error),
+            // A larger budget would not help, so that is not what the user is told.
+            Err(error @ Error::OverBudget(_)) => return Err(shortage.unwrap_or(error)),
+            Ok(made) if shortage.is_some() => {
+                log::warn!("device memory is short, so scene data gets {} MiB", budget >> 20);
+                return Ok(made);
+            }
+            outcome => return outcome,
+        }
+        budget /= 2;
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_device_that_runs_out_gets_a_smaller_budget_and_then_says_so() {
+    let with_free = |free: u64, budget| {
+        in_what_is_left(budget, |budget| match budget {
+            ..10 => Err(Error::OverBudget(10)),
+            bytes if bytes > free => Err(OutOfMemory { name: "pool".into(), bytes }.into()),
+            bytes => Ok(bytes),
+        })
+    };
+    assert!(matches!((with_free(900, 800), with_free(300, 800)), (Ok(800), Ok(200))));
+    assert!(matches!(with_free(5, 800), Err(Error::Device(OutOfMemory { .. }))));
+    assert!(matches!(with_free(900, 8), Err(Error::OverBudget(10))));
 }

@@ -13,6 +13,7 @@ use gpu_allocator::vulkan::{
 
 use super::Gpu;
 use crate::error::{Error, Result};
+use crate::instance::has_extension;
 use crate::lock;
 
 /// What a buffer or image needs.
@@ -120,6 +121,31 @@ pub(super) fn own_allocator(
         allocation_sizes: gpu_allocator::AllocationSizes::new(64 << 20, 32 << 20),
     });
     Ok(Arc::new(Mutex::new(allocator.map_err(|error| Error::Unsupported(error.to_string()))?)))
+}
+
+impl Gpu {
+    /// The bytes that this process may still take in the largest local heap. Without
+    /// `VK_EXT_memory_budget` that is taken to be all of it.
+    pub fn spare_memory(&self) -> u64 {
+        let (instance, info) = (&self.0.instance, self.info());
+        let mut heaps = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut query = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut heaps);
+        // SAFETY: the device is the instance's. A query needs its extension to exist, not to be enabled.
+        unsafe {
+            let available = instance.enumerate_device_extension_properties(info.handle);
+            if !has_extension(&available.unwrap_or_default(), ash::ext::memory_budget::NAME) {
+                return info.memory;
+            }
+            instance.get_physical_device_memory_properties2(info.handle, &mut query);
+        }
+        let is_largest = |heap: &vk::MemoryHeap| {
+            heap.size == info.memory && heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)
+        };
+        let heap = query.memory_properties.memory_heaps_as_slice().iter().position(is_largest);
+        heap.map_or(info.memory, |heap| {
+            heaps.heap_budget[heap].saturating_sub(heaps.heap_usage[heap])
+        })
+    }
 }
 
 /// A block that is retired when it is dropped.
