@@ -9,7 +9,7 @@ use self::folder::Folder;
 /// The most vector registers, and spilled ones, that a pipeline may have.
 fn budget(name: &str) -> [u64; 2] {
     match name {
-        "octree/march" => [256, 49],
+        "octree/march" => [208, 0],
         "smoke/linear" => [176, 0],
         _ => [128, 0],
     }

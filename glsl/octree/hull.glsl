@@ -9,6 +9,7 @@
 
 // An instance, and a ray in its model's space.
 struct InstanceHit {
+    uint address;
     Placement place;
     PrototypeHeader header;
     mat3 model_from_world;
@@ -40,7 +41,8 @@ vec4 unpack_reaches(uint word) {
 }
 
 // `radius` is as for `cone_around`. With `early`, cubes may show before their turn.
-InstanceHit intersect_instance(Placement place, Ray ray, vec2 radius, vec2 depths, bool early) {
+InstanceHit intersect_instance(uint address, Placement group, Ray ray, vec2 radius, vec2 depths, bool early) {
+    Placement place = load_instance(address, group);
     PrototypeHeader header = load_header(place.prototype);
     mat3 model_from_world = inverse(place.axes);
     ray = Ray(model_from_world * (ray.origin - place.origin), model_from_world * ray.direction);
@@ -70,7 +72,7 @@ InstanceHit intersect_instance(Placement place, Ray ray, vec2 radius, vec2 depth
     bool is_met = greater(span.x, depths.x) <= last;
     bool shows_cubes = early || PAGED || FROZEN || detail_width(last + 4.0 * detail_width(last)) >= finest;
     bool shows_members = FROZEN || detail_width(span.x) <= finest;
-    return InstanceHit(place, header, model_from_world, ray, 2.0 * half_size * place.scale,
+    return InstanceHit(address, place, header, model_from_world, ray, 2.0 * half_size * place.scale,
                    is_met && has_cubes && shows_cubes ? span : vec2(FAR, -FAR), is_met && shows_members ? members_of(header) : 0u);
 }
 
@@ -81,7 +83,7 @@ bool next_hit(out InstanceHit hit, inout Traversal walk, InstanceTree tree, vec2
     do {
         uint instance = next_instance(walk, tree, cone, depths);
         found = instance != 0u;
-        hit = intersect_instance(load_instance(found ? instance : tree.instances, group), ray, radius, depths, early);
+        hit = intersect_instance(found ? instance : tree.instances, group, ray, radius, depths, early);
     } while (found && hit.span.y < 0.0 && hit.members == 0u);
     return found;
 }

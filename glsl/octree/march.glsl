@@ -27,6 +27,11 @@ const float DITHER_REACH = 0.1;
 // Culled parts are shown in cubes that are at most this many octaves wider than a pixel.
 const float COARSEST_CULLED = 4.0;
 
+// Whether a ray seeks its next instance as it leaves the last, so that a software driver, which runs
+// every branch, marches none for nothing. Otherwise it loads its tree and group again for each
+// instance, and holds neither in registers while it marches.
+layout(constant_id = 10) const bool SEEKS_AHEAD = false;
+
 struct RayState {
     LayerList list;
     // Nothing beyond this depth shows.
@@ -136,8 +141,9 @@ void march_instance(inout RayState state, InstanceHit hit, Ray ray, float early,
     }
     bool solid = (header.kind & 1u) != 0u;
     Footprint footprint = footprint_of(header, place, ray);
-    Segment splat;
-    bool is_splat = !CLASSIC && !FROZEN && sample_splat(splat, header, place, footprint, direction, vec2(0, min(until, state.limit)),
+    // A splat is the first and only segment.
+    Segment sum = NO_SEGMENT;
+    bool is_splat = !CLASSIC && !FROZEN && sample_splat(sum, header, place, footprint, direction, vec2(0, min(until, state.limit)),
                                                       1.0 + DITHER_REACH * (state.dither + 1.0));
     if (is_splat) depth = 0.0;
     int segments = 0;
@@ -160,10 +166,12 @@ void march_instance(inout RayState state, InstanceHit hit, Ray ray, float early,
         float per_cell = 1.0 / (level.cell * growth);
         vec3 in_cells = (origin - level.origin - level.cell) * per_cell + 1.0;
         float behind = open_at(state.list, depth);
-        Segment sum = march_slices(level, header.head + level.blocks, header.bulk, in_cells,
-                                   direction * per_cell, vec2(start, stop),
-                                   1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind, solid);
-        if (is_splat) sum = splat;
+        march_slices(sum, level, header.head + level.blocks, header.bulk, in_cells, direction * per_cell,
+                     vec2(start, stop), 1.0 / (growth * growth), 1.0 - (1.0 - SATURATION) / behind, solid);
+        if (is_splat) {
+            sum.depth = sum.coverage * footprint.depth;
+            sum.end = FAR;
+        }
         if (FROZEN) sum.color = sum.coverage * (culled ? vec3(0.05, 0.15, 0.9) : vec3(0.05, 0.7, 0.05));
         add_segment(state, sum, hit.model_from_world, place.id, solid, footprint, hit.size, is_of_crowd(level));
         // Levels overlap by a cell, or a surface could slip between their slices.
@@ -175,13 +183,15 @@ void march_instance(inout RayState state, InstanceHit hit, Ray ray, float early,
             depth = max(depth - reach, 0.0);
             end = min(exit + reach, depths.y);
         }
+        sum = NO_SEGMENT;
         going = depth < min(end, state.limit) && ++segments < MOST_SEGMENTS;
     } while (going);
 }
 
 // A walk through the world's or a group's tree.
 struct TreeFrame {
-    Placement group;
+    // The address of the group's instance.
+    uint group;
     uint tree;
     Traversal walk;
     // The depth at which the cubes of something that holds the tree take over.
@@ -192,35 +202,42 @@ struct TreeFrame {
 // Returns the depth at which the ray left it early for its world cubes, or `FAR`.
 float march_tree(inout RayState state, uint address, Ray ray, float early, float cut) {
     float left = FAR;
-    TreeFrame search = TreeFrame(whole_world(), address, NEW_TRAVERSAL, FAR);
+    TreeFrame search = TreeFrame(0, address, NEW_TRAVERSAL, FAR);
     TreeFrame waiting[MOST_NESTING] = TreeFrame[](search, search, search);
     uint depth = 0;
     int entered = 0;
-    bool going;
+    bool going, resumes = false;
     do {
+        Placement group = whole_world();
+        [[unroll]] for (uint i = MOST_NESTING - 1; i > 0; i--) if (i < NESTING && i < depth) group = load_instance(waiting[i - 1].group, group);
+        if (NESTING > 0 && depth > 0) group = load_instance(search.group, group);
         InstanceTree tree = load_tree(search.tree);
-        vec2 depths = cube_depths(tree, search.group.scale);
+        vec2 depths = cube_depths(tree, group.scale);
         float until = min(depths.y, search.until);
         depths = search_depths(vec2(min(depths.x, early), until));
         vec2 radius = cube_reach() * view.detail;
         InstanceHit hit;
-        bool found = next_hit(hit, search.walk, tree, vec2(depths.x, min(depths.y, state.limit)), search.group, ray, radius, early < FAR);
+        bool found = next_hit(hit, search.walk, tree, vec2(depths.x, min(depths.y, state.limit)), group, ray, radius, early < FAR);
+        if (found && resumes) found = ++entered < MOST_INSTANCES;
         uint members = 0;
-        // The next instance is sought last, so that no lane marches once more for nothing.
+        resumes = false;
         if (found) do {
-            march_instance(state, hit, ray, early, until, cut);
             members = hit.members;
-            found = false;
             bool has_enough = WORLD_CUBES && !FROZEN && depth == 0 && members == 0u && entered >= ENOUGH_MEMBERS;
             if (has_enough && detail_width(hit.span.x) >= EARLIEST_CHANGE * tree.until) left = hit.span.y;
-            if (members == 0u && left == FAR) found = next_hit(hit, search.walk, tree, vec2(depths.x, min(depths.y, state.limit)), search.group, ray, radius, early < FAR);
-        } while (found && ++entered < MOST_INSTANCES);
-        if (NESTING == 0) break;
+            march_instance(state, hit, ray, early, until, cut);
+            bool stays = members == 0u && left == FAR;
+            resumes = stays && !SEEKS_AHEAD;
+            found = stays && SEEKS_AHEAD && next_hit(hit, search.walk, tree, vec2(depths.x, min(depths.y, state.limit)), group, ray, radius, early < FAR);
+        } while (SEEKS_AHEAD && found && ++entered < MOST_INSTANCES);
+        if (NESTING == 0 && SEEKS_AHEAD) break;
+        going = resumes;
+        if (NESTING == 0 || resumes) continue;
         going = (members != 0u || depth > 0) && ++entered < MOST_INSTANCES;
         if (members != 0u) {
             [[unroll]] for (uint i = MOST_NESTING - 1; i > 0; i--) if (i < NESTING) waiting[i] = waiting[i - 1];
             waiting[0] = search;
-            search = TreeFrame(hit.place, members, NEW_TRAVERSAL, until);
+            search = TreeFrame(hit.address, members, NEW_TRAVERSAL, until);
             depth++;
         } else {
             search = waiting[0];

@@ -127,9 +127,10 @@ void add_cube(inout Segment sum, inout SurfaceRun run, BrickCrossing crossing, T
     run.most = max(run.most, floatBitsToInt(added) & ~127 | int(tap.rank));
 }
 
-// The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`.
-Segment march_slices(CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 direction, vec2 depths,
-                     float gain, float saturation, bool solid) {
+// The ray is `origin + depth * direction`, in cells; opacities are multiplied by `gain`. `sum`
+// starts empty, unless `depths` is empty too.
+void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 direction,
+                  vec2 depths, float gain, float saturation, bool solid) {
     ivec3 counts = ivec3(level.cells.x & 0xffffu, level.cells.x >> 16, level.cells.y & 0xffffu);
     bool is_trimmed = !CLASSIC && !solid && !is_of_crowd(level) && max(counts.x, max(counts.y, counts.z)) >= TRIMMED_CELLS;
     float trimmed_gain = is_trimmed ? TRIMMED_GAIN : 1.0;
@@ -167,7 +168,6 @@ Segment march_slices(CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 
     int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
     uint axis = major.x ? 0 : major.y ? 1 : 2;
 
-    Segment sum = NO_SEGMENT;
     SurfaceRun run = SurfaceRun(FAR, 0.0, 0);
     uint last_page = ~0u;
     int steps = 0;
@@ -231,11 +231,12 @@ Segment march_slices(CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 
             Tap a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
             uvec2 addresses = uvec2(cube_address(crossing, a.rank), cube_address(crossing, b.rank));
             uvec4 cube_a = prototype_texel(addresses.x), cube_b = prototype_texel(addresses.y);
-            CubeSample seen_a = sample_cube(cube_a, addresses.x, model_step), seen_b = sample_cube(cube_b, addresses.y, model_step);
-            seen_a.opacity = respond(seen_a.opacity, most, a.weight, response);
-            seen_b.opacity = respond(seen_b.opacity, most, other != 0 ? b.weight : 0.0, response);
-            add_cube(sum, run, crossing, a, seen_a);
-            add_cube(sum, run, crossing, b, seen_b);
+            CubeSample seen = sample_cube(cube_a, addresses.x, model_step);
+            seen.opacity = respond(seen.opacity, most, a.weight, response);
+            add_cube(sum, run, crossing, a, seen);
+            seen = sample_cube(cube_b, addresses.y, model_step);
+            seen.opacity = respond(seen.opacity, most, other != 0 ? b.weight : 0.0, response);
+            add_cube(sum, run, crossing, b, seen);
         } while (pending != 0 && sum.coverage < saturation);
         sum.cubes += bitCount(offered ^ pending);
         sum.strongest = run.most != most_before ? cube_address(crossing, run.most & 127) : sum.strongest;
@@ -244,7 +245,6 @@ Segment march_slices(CubeLevel level, uint blocks, uint bulk, vec3 origin, vec3 
     } while (going);
     sum.depth = first_depth * sum.coverage + sum.depth * depth_step;
     sum.end = slice < end ? first_depth + (slice - 0.5) * depth_step : depths.y;
-    return sum;
 }
 
 #endif

@@ -14,9 +14,9 @@ float share_of_pixel(vec2 offset, vec2 reach) {
     return shares.x * shares.y;
 }
 
-// Whether the instance is small enough. If so, `sum` is what the ray meets of it between two depths.
+// Whether the instance is small enough. If so, `sum` gains what the ray meets of it between two depths.
 // `direction` is the ray's, in the model. `delay` scales the width of a pixel at which splats begin.
-bool sample_splat(out Segment sum, PrototypeHeader header, Placement place, Footprint footprint, vec3 direction, vec2 depths, float delay) {
+bool sample_splat(inout Segment sum, PrototypeHeader header, Placement place, Footprint footprint, vec3 direction, vec2 depths, float delay) {
     uint address = splat_address(header);
     vec4 center = uintBitsToFloat(prototype_texel(address)), spread = uintBitsToFloat(prototype_texel(address + 1));
     float depth = footprint.depth, width = max(detail_width(depth), 1e-30), share = share_of_pixel(footprint.offset, footprint.reach);
@@ -27,15 +27,14 @@ bool sample_splat(out Segment sum, PrototypeHeader header, Placement place, Foot
     float most = dot(fill.yzx * fill.zxy, abs(normalize(direction)));
     float area = min(cube.opacity, most) * length(direction) * abs(determinant(place.axes / place.scale)) * place.scale;
     float size = center.w * place.scale / width;
+    if (!(header.level_count > 0u && width >= spread.w * place.scale * delay)) return false;
     float coverage = depth >= depths.x && depth < depths.y ? min(area * size * size * share, 1.0) : 0.0;
     uint shading = 2 * (address + 3);
-    sum = NO_SEGMENT;
     add_sample(sum, cube, coverage, depth, shading);
     sum.strongest = address + 2;
     sum.strongest_shading = shading;
-    sum.end = FAR;
     sum.cubes = uint(coverage > 0.0);
-    return header.level_count > 0u && width >= spread.w * place.scale * delay;
+    return true;
 }
 
 #endif

@@ -29,6 +29,7 @@ pub(super) struct Variant {
     materials: MaterialFeatures,
     classic: bool,
     is_paged: bool,
+    seeks_ahead: bool,
     has_crowds: bool,
     nesting: u32,
     pub has_cubes: bool,
@@ -55,6 +56,8 @@ impl Variant {
             is_frozen,
             materials: hierarchy.materials,
             classic: hierarchy.classic,
+            // So a software driver can test a GPU's form of the marcher too.
+            seeks_ahead: device.is_software() && options.marcher == Marcher::Compute,
             is_paged: hierarchy.is_paged(),
             has_crowds: hierarchy.info.cubes > 1,
             nesting: hierarchy.info.nesting,
@@ -97,6 +100,7 @@ impl Variant {
             ("OCCLUSION", self.has_occlusion().into()),
             ("FROZEN", self.is_frozen.into()),
             ("LARGEST_POINT", self.largest_point.into()),
+            ("SEEKS_AHEAD", self.seeks_ahead.into()),
             ("SAMPLES", self.samples().into()),
             ("BLENDED", self.has_blending().into()),
         ]

@@ -74,13 +74,25 @@ fn classic_cubes_show_the_model_but_less_exactly() {
 #[test]
 fn both_marchers_draw_the_same_picture() {
     in_studio(|studio| {
-        let scene = studio.place(&[bake(&bush(), Bake::Direct)], &grid(0, 4, 1.5));
-        let [compute, fragment] = [Marcher::Compute, Marcher::Fragment].map(|marcher| {
-            let mut view = studio.view(&scene, ViewOptions { marcher, ..ViewOptions::default() });
-            studio.draw_in(&mut view, &scene, &camera([1.0, 0.3, 0.5], 0.1))
-        });
-        assert!(compute.total().w > 300.0);
-        assert!(compute.distance(&fragment) < 0.02);
+        let mut prototypes = vec![bake(&bush(), Bake::Direct)];
+        for (level, spacing) in (0..).zip([1.5, 3.0, 6.0]) {
+            prototypes.push(Prototype::group(&prototypes, &grid(level, 2, spacing)).unwrap());
+        }
+        // A few instances, nested groups, and a crowd that rays graze.
+        for (instances, toward, pixel) in [
+            (grid(0, 4, 1.5), [1.0, 0.3, 0.5], 0.1),
+            (grid(3, 2, 12.0), [1.0, 0.3, 0.5], 0.2),
+            (grid(0, 150, 1.5), [1.0, 0.3, 0.15], 0.5),
+        ] {
+            let scene = studio.place(&prototypes, &instances);
+            let [compute, fragment] = [Marcher::Compute, Marcher::Fragment].map(|marcher| {
+                let mut view =
+                    studio.view(&scene, ViewOptions { marcher, ..ViewOptions::default() });
+                studio.draw_in(&mut view, &scene, &camera(toward, pixel))
+            });
+            assert!(compute.total().w > 300.0);
+            assert!(compute.distance(&fragment) < 0.02);
+        }
     });
 }
 
