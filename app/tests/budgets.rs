@@ -18,7 +18,7 @@ fn a_frame_keeps_within_its_commands_and_targets() {
     within(0, "/commands/barriers", 180);
     within(1, "/commands/barriers", 54);
     within(1, "/commands/dispatches", 34);
-    within(1, "/commands/draws", 8_300);
+    within(1, "/commands/draws", 1_800);
     within(1, "/commands/submissions", 1);
     within(1, "/target_bytes", 270 * 640 * 360);
     let [host, whole] = ["host_ms", "ms"].map(|time| frames[1][time].as_f64().unwrap());
