@@ -188,7 +188,7 @@ fn failing_swapchains_are_survived_and_a_lost_device_is_reported() {
     rustc.args(["--edition=2024", "--crate-type=cdylib", "tests/faults/loader.rs", "-o"]);
     assert!(rustc.arg(screen.folder.file("libvulkan.so.1")).status().unwrap().success());
     // SAFETY: the system's loader is trusted.
-    let _entry = unsafe { ash::Entry::load() }.unwrap();
+    let _entry = unsafe { farhaze_vk_core::ash::Entry::load() }.unwrap();
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let real = maps.split_whitespace().find(|word| word.contains("/libvulkan.so")).unwrap();
     let variables =
