@@ -52,6 +52,8 @@ impl Choice for Marcher {
     const ALL: &[(Self, &str, &str)] = &[
         (Self::Compute, "compute", "A compute shader, over the tiles that may show cubes"),
         (Self::Fragment, "fragment", "A fragment shader, through an indirect draw"),
+        (Self::ByTile, "by-tile", "The compute shader as a GPU gets it: a tile lists instances"),
+        (Self::ByRay, "by-ray", "As a software driver gets it: each ray finds its own"),
     ];
 }
 

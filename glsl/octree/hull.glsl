@@ -5,7 +5,7 @@
 
 #extension GL_EXT_control_flow_attributes : require
 
-#include "octree/instance_walk.glsl"
+#include "octree/nesting.glsl"
 
 // An instance, and a ray in its model's space.
 struct InstanceHit {
@@ -40,40 +40,56 @@ vec4 unpack_reaches(uint word) {
     return vec4(ivec4(word) << ivec4(24, 16, 8, 0) >> 24) * (3.0 / 127.0);
 }
 
-// `radius` is as for `cone_around`. With `early`, cubes may show before their turn.
-InstanceHit intersect_instance(uint address, Placement group, Ray ray, vec2 radius, vec2 depths, bool early) {
+// An instance and its hull, widened by the reach of its cubes, in a space where its box spans -1 to 1.
+struct PlacedHull {
+    uint address;
+    Placement place;
+    PrototypeHeader header;
+    mat3 model_from_world;
+    vec3 center;
+    vec3 scale;
+    // Where each pair of faces lies.
+    vec3 sides;
+    vec4 low_corners;
+    vec4 high_corners;
+    vec4 edges;
+};
+
+// `radius` is as for `cone_around`.
+PlacedHull load_hull(uint address, Placement group, vec2 radius) {
     Placement place = load_instance(address, group);
     PrototypeHeader header = load_header(place.prototype);
-    mat3 model_from_world = inverse(place.axes);
-    ray = Ray(model_from_world * (ray.origin - place.origin), model_from_world * ray.direction);
     vec3 center = 0.5 * (header.low + header.high), extent = header.high - center;
     float half_size = length(extent);
     float farthest = dot(place.origin + place.axes * center, view.camera.forward) + half_size * place.scale;
-
-    // From here on the box spans -1 to 1.
     vec3 scale = 1.0 / greater(extent, vec3(1e-4 * half_size));
-    vec3 origin = (ray.origin - center) * scale, direction = ray.direction * scale;
     vec3 margin = with_reach(vec3(1), (radius.x + radius.y * greater(farthest, 0.0)) / place.scale * scale) - 1.0;
-    vec2 span = vec2(0, FAR);
-    [[unroll]] for (int i = 0; i < 3; i++) span = narrow(span, -1.0 - margin[i], 1.0 + margin[i], origin[i], direction[i]);
 
     // Only cubes have a hull.
-    bool has_cubes = header.level_count > 0u;
     uvec4 hull = prototype_texel(splat_address(header) + 4);
-    vec2 margins = has_cubes ? SLANT_REACH * vec2(length(margin), length(margin.xz)) : vec2(1e6);
-    vec4 low = unpack_reaches(hull.x) - margins.x, high = unpack_reaches(hull.y) + margins.x;
-    vec4 edges = unpack_reaches(hull.z) + margins.y * vec4(-1, -1, 1, 1);
-    [[unroll]] for (int i = 0; i < 4; i++) span = narrow(span, low[i], high[i], to_corners(origin)[i], to_corners(direction)[i]);
-    [[unroll]] for (int i = 0; i < 2; i++) span = narrow(span, edges[i], edges[i + 2], to_edges(origin)[i], to_edges(direction)[i]);
+    vec2 margins = header.level_count > 0u ? SLANT_REACH * vec2(length(margin), length(margin.xz)) : vec2(1e6);
+    return PlacedHull(address, place, header, inverse(place.axes), center, scale, 1.0 + margin, unpack_reaches(hull.x) - margins.x,
+                      unpack_reaches(hull.y) + margins.x, unpack_reaches(hull.z) + margins.y * vec4(-1, -1, 1, 1));
+}
 
-    // Cubes take over where a pixel is this wide. A splat does so as a whole, so it may reach a little nearer.
-    float finest = has_cubes ? header.finest_pixel * place.scale : FAR;
-    float last = lesser(span.y, depths.y);
+// With `early`, cubes may show before their turn.
+InstanceHit intersect_hull(PlacedHull hull, Ray ray, vec2 depths, bool early) {
+    Placement place = hull.place;
+    PrototypeHeader header = hull.header;
+    ray = Ray(hull.model_from_world * (ray.origin - place.origin), hull.model_from_world * ray.direction);
+    vec3 origin = (ray.origin - hull.center) * hull.scale, direction = ray.direction * hull.scale;
+    vec2 span = vec2(0, FAR);
+    [[unroll]] for (int i = 0; i < 3; i++) span = narrow(span, -hull.sides[i], hull.sides[i], origin[i], direction[i]);
+    [[unroll]] for (int i = 0; i < 4; i++) span = narrow(span, hull.low_corners[i], hull.high_corners[i], to_corners(origin)[i], to_corners(direction)[i]);
+    [[unroll]] for (int i = 0; i < 2; i++) span = narrow(span, hull.edges[i], hull.edges[i + 2], to_edges(origin)[i], to_edges(direction)[i]);
+
+    // A splat takes over as a whole, so it may reach a little nearer.
+    float finest = cubes_begin(header, place), last = lesser(span.y, depths.y);
     bool is_met = greater(span.x, depths.x) <= last;
-    bool shows_cubes = early || PAGED || FROZEN || detail_width(last + 4.0 * detail_width(last)) >= finest;
+    bool shows_cubes = header.level_count > 0u && (early || PAGED || FROZEN || detail_width(last + 4.0 * detail_width(last)) >= finest);
     bool shows_members = FROZEN || detail_width(span.x) <= finest;
-    return InstanceHit(address, place, header, model_from_world, ray, 2.0 * half_size * place.scale,
-                   is_met && has_cubes && shows_cubes ? span : vec2(FAR, -FAR), is_met && shows_members ? members_of(header) : 0u);
+    return InstanceHit(hull.address, place, header, hull.model_from_world, ray, 2.0 * length(header.high - hull.center) * place.scale,
+                       is_met && shows_cubes ? span : vec2(FAR, -FAR), is_met && shows_members ? members_of(header) : 0u);
 }
 
 // Walks on to the next instance with cubes or members that the ray meets between two depths.
@@ -83,7 +99,7 @@ bool next_hit(out InstanceHit hit, inout Traversal walk, InstanceTree tree, vec2
     do {
         uint instance = next_instance(walk, tree, cone, depths);
         found = instance != 0u;
-        hit = intersect_instance(found ? instance : tree.instances, group, ray, radius, depths, early);
+        hit = intersect_hull(load_hull(found ? instance : tree.instances, group, radius), ray, depths, early);
     } while (found && hit.span.y < 0.0 && hit.members == 0u);
     return found;
 }

@@ -31,6 +31,15 @@ struct RayCone {
     vec3 growth;
 };
 
+// The axis and the radius of the cone that holds all the rays of a tile, given its first pixel.
+Ray tile_axis(uvec2 corner) {
+    return camera_ray(view.camera, vec2(corner + TILE_SIDE / 2));
+}
+
+vec2 tile_radius() {
+    return 0.71 * float(TILE_SIDE - 1) * vec2(view.camera.pixel_at_eye, view.camera.pixel_growth) + cube_reach() * view.detail;
+}
+
 // The cone in a group's space. `radius` is its radius at the eye, and its growth with depth.
 RayCone cone_around(Ray ray, Placement group, vec2 radius) {
     vec3 origin = ray.origin - group.origin, direction = ray.direction;
@@ -70,6 +79,11 @@ vec2 cube_depths(InstanceTree tree, float scale) {
     vec2 widths = min(vec2(tree.cubes_from, tree.until) * scale, FAR);
     float gap = PAGED ? gap_depth(counters.nearest_gap) : FAR;
     return vec2(clamp(depth_of_width(widths.x), 0.0, gap), depth_of_width(widths.y));
+}
+
+// The width of a pixel at which an instance's cubes take over.
+float cubes_begin(PrototypeHeader header, Placement place) {
+    return header.level_count > 0u ? header.finest_pixel * place.scale : FAR;
 }
 
 // The depths to search, given those of the cubes. Frozen ones are measured from the other eye.

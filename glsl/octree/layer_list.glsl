@@ -10,8 +10,8 @@
 #include "octree/layer.glsl"
 #include "octree/view.glsl"
 
-layout(rgba32ui) uniform writeonly uimage2DArray surfaces_out;
-layout(rg32ui) uniform writeonly uimage2DArray extras_out;
+layout(rgba32ui) uniform uimage2DArray surfaces_out;
+layout(rg32ui) uniform uimage2DArray extras_out;
 layout(r32f) uniform writeonly image2D opaque_depth_out;
 
 // Solids this many pixel widths apart in depth, or nearer, are taken to be one surface.
@@ -113,6 +113,21 @@ float saturated_depth(LayerList list) {
         depth = open <= 1.0 - SATURATION ? min(depth, layer_depth(list.layers[i])) : depth;
     }
     return depth;
+}
+
+// What `store_layers` wrote.
+LayerList load_layers(ivec2 pixel) {
+    LayerList list = no_layers();
+    bool more = true;
+    [[unroll]] for (int i = 0; i < LAYER_COUNT; i++) {
+        PackedLayer layer = no_layer();
+        if (more) layer.surface = imageLoad(surfaces_out, ivec3(pixel, i));
+        if (more && (EMISSIVE || IDS)) layer.extra = imageLoad(extras_out, ivec3(pixel, i)).xy;
+        more = more && layer_opacity(layer) > 0.0;
+        list.layers[i] = choose(more, layer, no_layer());
+        more = more && (layer.surface.y & LAYER_HAS_NEXT) != 0u;
+    }
+    return list;
 }
 
 // Writes the layers that show. The one that takes coverage to `saturation` is made opaque.

@@ -25,9 +25,8 @@ uint pyramid_index(uvec2 texel, uint level) {
 
 // Whether geometry lies in front of all of a box, widened by `radius`.
 bool pyramid_hides(CameraRays camera, vec3 center, mat3 half_axes, float radius) {
-    mat3 view_axes = mat3(camera.right, camera.down, camera.forward);
-    vec3 middle = center * view_axes;
-    vec3 extent = abs(half_axes[0] * view_axes) + abs(half_axes[1] * view_axes) + abs(half_axes[2] * view_axes) + radius;
+    ViewBox around = view_box(camera, center, half_axes);
+    vec3 middle = around.middle, extent = around.extent + radius;
     float near = 0.9999 * (middle.z - extent.z);
     if (!(near > 0.0) || pyramid[0] == NOT_BUILT) return false;
     vec4 pixels = box_pixels(camera, middle.xy, extent.xy, near, middle.z + extent.z);

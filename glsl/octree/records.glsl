@@ -11,6 +11,10 @@ PrototypeHeader load_header(uint prototype) {
     return PrototypeHeader(a.xyz, a.w, b.xyz, b.w, c.x, c.y, c.z, c.w, d.x, d.y, d.z, d.w);
 }
 
+bool is_solid(PrototypeHeader header) {
+    return (header.kind & 1u) != 0u;
+}
+
 // The address of the tree over a group's members, or 0.
 uint members_of(PrototypeHeader header) {
     return NESTING > 0 ? header.kind >> 1 : 0u;
@@ -113,8 +117,12 @@ Placement load_instance(uint address, Placement group) {
     precise vec3 in_world = (vec3(x.w, y.w, z.w) - view.eye) + (rest - view.eye_rest);
     vec3 squares = x.xyz * x.xyz + y.xyz * y.xyz + z.xyz * z.xyz;
     float scale = sqrt(max(squares.x, max(squares.y, squares.z)));
-    if (is_world(group)) return Placement(axes, in_world, scale, tail.z, tail.w);
-    return Placement(group.axes * axes, group.axes * vec3(x.w, y.w, z.w) + group.origin, group.scale * scale, tail.z, group.id);
+    // With two returns, the result would be a variable that every loop around this keeps in registers.
+    Placement place = Placement(axes, in_world, scale, tail.z, tail.w);
+    if (!is_world(group)) {
+        place = Placement(group.axes * axes, group.axes * vec3(x.w, y.w, z.w) + group.origin, group.scale * scale, tail.z, group.id);
+    }
+    return place;
 }
 
 // The instances that culling found to have geometry in view, in four texels each.

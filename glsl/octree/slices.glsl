@@ -13,6 +13,10 @@
 #include "octree/records.glsl"
 #include "octree/trim.glsl"
 
+// Whether a ray holds nothing but its segment while it reads cubes, one at a time. Its layers then
+// wait in their images, and its instance is loaded again afterwards.
+layout(constant_id = 10) const bool SAVES_REGISTERS = false;
+
 // The most steps in one segment.
 const int MOST_STEPS = 2048;
 
@@ -144,13 +148,11 @@ void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, ve
     // No cube is more opaque than a full box of its size, or a thin model's edges would blur outwards.
     vec3 faces = exp2(vec3(ivec3(level.cells.y) >> ivec3(16, 21, 26) & 31) / -FACE_CODES_PER_OCTAVE);
     float most = CLASSIC ? 1.0 : trimmed_gain * dot(faces, mix(RIPPLE * abs(model_step), vec3(1), is_major));
-    ivec2 block_counts = (counts.xy >> 4) + 1;
 
     // From here on the major axis is last, and positions count 64ths of a cell. Slice 0 is the first
     // of the grid. A position's floor is the first of its 2 by 2 cells, or the only one for classic
     // cubes, which are not interpolated.
-    ivec3 block_strides = major_last(ivec3(1, block_counts.x, block_counts.x * block_counts.y), major);
-    ivec3 brick_shifts = major_last(ivec3(0, 2, 4), major), limit = major_last(counts, major) * 64 + 63;
+    ivec3 limit = major_last(counts, major) * 64 + 63;
     vec3 step = 64.0 * major_last(model_step, major), inverse = 1.0 / (step + 1e-12);
     origin = major_last(origin, major);
     float first_slice = forwards ? 1.0 : float(limit.z >> 6), first_depth = (first_slice - origin.z) / pace;
@@ -160,19 +162,20 @@ void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, ve
     float slice = ceil(greater(greatest_of(middle - reach), greater(wanted.x, 0.0)));
     // Each step of the search passes a slice or more, so this bounds it whatever the ray is.
     float end = ceil(lesser(least_of(middle + reach), lesser(wanted.y, 65536.0)));
-    ivec3 rising = ~floatBitsToInt(inverse) >> 31;
-
-    // Within a brick, the four slices' positions are the four bytes of a word, in 64ths of a cell.
-    ivec2 slopes = ivec2(step.xy) * 0x03020100;
-    ivec3 strides = major_last(ivec3(1, 5, 32), major);
-    int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
-    uint axis = major.x ? 0 : major.y ? 1 : 2;
 
     SurfaceRun run = SurfaceRun(FAR, 0.0, 0);
     uint last_page = ~0u;
     int steps = 0;
     bool going;
     if (slice < end) do {
+        // These never change, but a GPU would rather work them out again than hold them.
+        ivec3 rising = ~floatBitsToInt(inverse) >> 31, brick_shifts = major_last(ivec3(0, 2, 4), major);
+        ivec2 block_counts = (ivec2(level.cells.x) >> ivec2(4, 20) & 4095) + 1;
+        ivec3 block_strides = major_last(ivec3(1, block_counts.x, block_counts.x * block_counts.y), major);
+        uint axis = major.x ? 0 : major.y ? 1 : 2;
+        // Within a brick, the four slices' positions are the four bytes of a word, in 64ths of a cell.
+        ivec2 slopes = ivec2(step.xy) * 0x03020100;
+
         // Rays search until each has a brick with cubes, so that they all read cubes together.
         int pending = 0;
         ivec2 places = ivec2(0);
@@ -220,13 +223,15 @@ void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, ve
         pending &= is_trimmed ? untrimmed_cells(places) : -1;
         uint brick = pending != 0 ? first + (masks.x >> 25 | masks.y >> 25 << 7 | masks.z >> 25 << 14) : 0u;
         ivec2 firsts = places >> 6 & 0x03030303;
+        ivec3 strides = major_last(ivec3(1, 5, 32), major);
+        int slice_offsets = (forwards ? 0x03020100 : 0x00010203) * strides.z;
         BrickCrossing crossing = BrickCrossing(places, firsts.x * strides.x + firsts.y * strides.y + slice_offsets, strides.xy,
                                      prototype_texel(brick), prototype_texel(brick + 1), brick + BRICK_TEXELS, first, base_slice);
         int most_before = run.most;
         int offered = pending;
         // Two at a time: reading a cube is one long chain, and a processor can work on two at once.
         if (pending != 0) do {
-            int one = pending & -pending, rest = pending ^ one, other = rest & -rest;
+            int one = pending & -pending, rest = pending ^ one, other = SAVES_REGISTERS ? 0 : rest & -rest;
             pending = rest ^ other;
             Tap a = locate(crossing, one), b = locate(crossing, other != 0 ? other : one);
             uvec2 addresses = uvec2(cube_address(crossing, a.rank), cube_address(crossing, b.rank));
@@ -236,7 +241,7 @@ void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, ve
             add_cube(sum, run, crossing, a, seen);
             seen = sample_cube(cube_b, addresses.y, model_step);
             seen.opacity = respond(seen.opacity, most, other != 0 ? b.weight : 0.0, response);
-            add_cube(sum, run, crossing, b, seen);
+            if (!SAVES_REGISTERS) add_cube(sum, run, crossing, b, seen);
         } while (pending != 0 && sum.coverage < saturation);
         sum.cubes += bitCount(offered ^ pending);
         sum.strongest = run.most != most_before ? cube_address(crossing, run.most & 127) : sum.strongest;

@@ -39,9 +39,8 @@ float last_cube_depth(RayCone cone) {
 void main() {
     uvec2 tile = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(tile * TILE_SIDE, view.camera.size))) return;
-    Ray ray = camera_ray(view.camera, (vec2(tile) + 0.5) * float(TILE_SIDE));
-    vec2 pixel = vec2(view.camera.pixel_at_eye, view.camera.pixel_growth);
-    vec2 radius = 0.71 * float(TILE_SIDE - 1) * pixel + cube_reach() * view.detail;
+    Ray ray = tile_axis(tile * TILE_SIDE);
+    vec2 radius = tile_radius();
     float farthest = farthest_depth(tile, last_cube_depth(cone_around(ray, whole_world(), radius)));
     uint trees = 0;
     for (uint i = 0; i < view.tree_count; i++) {

@@ -79,6 +79,18 @@ bool in_frustum(CameraRays camera, vec3 center, float radius) {
     return depth > -radius && all(lessThan(outside, radius * sqrt(1.0 + slopes * slopes)));
 }
 
+// A box along a camera's axes: right, down and forward.
+struct ViewBox {
+    vec3 middle;
+    vec3 extent;
+};
+
+// The least one around a box with any axes.
+ViewBox view_box(CameraRays camera, vec3 center, mat3 half_axes) {
+    mat3 view_axes = mat3(camera.right, camera.down, camera.forward);
+    return ViewBox(center * view_axes, abs(half_axes[0] * view_axes) + abs(half_axes[1] * view_axes) + abs(half_axes[2] * view_axes));
+}
+
 // The rectangle of pixels (xy to zw) around a box that lies along the camera's axes, between two depths.
 vec4 box_pixels(CameraRays camera, vec2 middle, vec2 extent, float near, float far) {
     vec4 edges = vec4(-middle, middle) + extent.xyxy;

@@ -32,14 +32,20 @@ pub enum Geometry {
     Full,
 }
 
-/// What runs the rays through the cubes. Both give the same picture.
+/// What runs the rays through the cubes. All give the same picture, but for the order in which
+/// overlapping instances merge.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Marcher {
-    /// An indirect dispatch over the tiles that may show cubes.
+    /// An indirect dispatch over the tiles that may show cubes: [`Self::ByTile`] on a GPU, and
+    /// [`Self::ByRay`] on a software driver.
     #[default]
     Compute,
-    /// An indirect draw of those tiles.
+    /// An indirect draw of those tiles, in which each ray finds its own instances.
     Fragment,
+    /// The dispatch, in which a tile lists its instances once for all its rays.
+    ByTile,
+    /// The dispatch, in which each ray finds its own.
+    ByRay,
 }
 
 /// How a view draws.

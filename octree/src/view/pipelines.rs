@@ -29,7 +29,8 @@ pub(super) struct Variant {
     materials: MaterialFeatures,
     classic: bool,
     is_paged: bool,
-    seeks_ahead: bool,
+    by_tile: bool,
+    saves_registers: bool,
     has_crowds: bool,
     nesting: u32,
     pub has_cubes: bool,
@@ -48,6 +49,11 @@ impl Variant {
         bins[POINT_BIN] = has_points;
         let mut pulls = hierarchy.info.draws.map(|draws| draws > LEAST_SLOTS.into());
         pulls[POINT_BIN] = has_points && pulls[SPHERE_BIN];
+        let marcher = match options.marcher {
+            Marcher::Compute if device.is_software() => Marcher::ByRay,
+            Marcher::Compute => Marcher::ByTile,
+            chosen => chosen,
+        };
         Self {
             bins,
             pulls,
@@ -56,8 +62,9 @@ impl Variant {
             is_frozen,
             materials: hierarchy.materials,
             classic: hierarchy.classic,
+            by_tile: marcher == Marcher::ByTile,
             // So a software driver can test a GPU's form of the marcher too.
-            seeks_ahead: device.is_software() && options.marcher == Marcher::Compute,
+            saves_registers: !device.is_software() || marcher != Marcher::ByRay,
             is_paged: hierarchy.is_paged(),
             has_crowds: hierarchy.info.cubes > 1,
             nesting: hierarchy.info.nesting,
@@ -100,7 +107,8 @@ impl Variant {
             ("OCCLUSION", self.has_occlusion().into()),
             ("FROZEN", self.is_frozen.into()),
             ("LARGEST_POINT", self.largest_point.into()),
-            ("SEEKS_AHEAD", self.seeks_ahead.into()),
+            ("BY_TILE", self.by_tile.into()),
+            ("SAVES_REGISTERS", self.saves_registers.into()),
             ("SAMPLES", self.samples().into()),
             ("BLENDED", self.has_blending().into()),
         ]
@@ -156,7 +164,7 @@ impl PipelineSet {
             Ok(BinPipelines { bin, slotted: pipeline(false)?, pulled })
         };
         let marcher = || match variant.options.marcher {
-            Marcher::Compute => compute(&glsl::MARCH_COMP).map(MarchPipeline::Compute),
+            Marcher::Compute | Marcher::ByTile | Marcher::ByRay => compute(&glsl::MARCH_COMP).map(MarchPipeline::Compute),
             Marcher::Fragment => {
                 let desc = GraphicsDesc::new(&glsl::MARCH_VERT, Some(&glsl::MARCH_FRAG));
                 let desc = GraphicsDesc { constants: variant.constants(), ..desc };
