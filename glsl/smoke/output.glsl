@@ -10,7 +10,7 @@ layout(local_size_x = TILE_CURVES) in;
 
 layout(rg32ui) uniform writeonly uimage2D spans;
 layout(rgba16f) uniform writeonly image2D totals;
-layout(rg32ui) uniform writeonly uimage2D knots;
+layout(rg32ui) uniform uimage2D knots;
 
 uvec2 curve;
 uint slot;
@@ -49,6 +49,10 @@ uvec2 pack_point(CurvePoint point, float entry) {
 
 void write_knot(uint index, uvec2 knot) {
     imageStore(knots, smoke_knot_texel(params.format, slot, curve, index), uvec4(knot, 0u, 0u));
+}
+
+uvec2 read_knot(uint index) {
+    return imageLoad(knots, smoke_knot_texel(params.format, slot, curve, index)).xy;
 }
 
 // `last` is the curve where its smoke ends. A curve that met none keeps its cleared span.

@@ -2,6 +2,8 @@
 #ifndef SMOKE_SLAB
 #define SMOKE_SLAB
 
+#extension GL_EXT_control_flow_attributes : require
+
 #include "smoke/voxel_ray.glsl"
 #include "smoke/knot.glsl"
 
@@ -48,14 +50,14 @@ float length_per_depth;
 // Pixels between rays, for choosing mip levels.
 float ray_spacing;
 float sun_cosine;
-vec3 light_texel;
+ivec3 light_grids_size;
 
 void aim_ray(vec2 pixel) {
     ray = camera_ray(params.camera, pixel);
     length_per_depth = length(ray.direction);
     ray_spacing = float(params.spacing);
     sun_cosine = dot(ray.direction, params.lighting.to_sun) / length_per_depth;
-    light_texel = 1.0 / vec3(textureSize(light_grids, 0));
+    light_grids_size = textureSize(light_grids, 0);
     measure_atlases();
 }
 
@@ -111,8 +113,8 @@ struct Illumination {
 
 // Light that scatters many times is treated as in Wrenninge, Kulla and Lundqvist's "Oz": it sees
 // less extinction and no direction. Here it also needs smoke around it to scatter from.
-Illumination illumination(VolumeRecord volume, vec3 voxel) {
-    vec3 at = (voxel * volume.light_scale + volume.light_offset) * light_texel;
+Illumination illumination(VolumeLooks volume, vec3 voxel) {
+    vec3 at = (voxel * volume.light_scale + volume.light_offset) * (1.0 / vec3(light_grids_size));
     vec2 grid = textureLod(light_grids, at, 0.0).rg;
     float reach = grid.r, open = grid.g;
     vec3 bounced = (1.0 - open) * params.lighting.multiple_scattering * min(volume.color, 1.0);
@@ -138,33 +140,39 @@ struct NextSample {
 
 const NextSample NO_SAMPLE = NextSample(FAR_AWAY, FAR_AWAY);
 
-// What a volume needs from `reached` on, if it holds nothing for `gap` along the ray.
-NextSample sample_after(VolumeRecord volume, VoxelRay voxel_ray, float gap, float reached, uint level) {
+// The depths between which a ray is within a volume's bounds.
+vec2 cross_bounds(uint record, VolumeBox volume, VoxelRay voxel_ray) {
     vec2 box = cross_box(voxel_ray, volume.low, volume.high);
-    vec2 cone = TAPERED ? cross_cone(voxel_ray, volume.cone) : box;
-    float next = voxel_ray.depth + max(max(box.x, cone.x), gap);
-    if (max(next, reached) >= voxel_ray.depth + min(box.y, cone.y)) return NO_SAMPLE;
-    float step = step_at(volume.sampling, level);
-    return NextSample(max(floor(next / step) * step, reached), step);
+    vec2 cone = TAPERED ? cross_cone(voxel_ray, load_cone(record)) : box;
+    return voxel_ray.depth + vec2(max(box.x, cone.x), min(box.y, cone.y));
+}
+
+// What a volume needs from `reached` on, if it holds nothing outside `bounds`.
+NextSample sample_within(vec2 bounds, float reached, float step) {
+    bool is_over = max(bounds.x, reached) >= bounds.y;
+    return NextSample(is_over ? FAR_AWAY : max(floor(bounds.x / step) * step, reached), is_over ? FAR_AWAY : step);
 }
 
 // What a volume needs of a ray that is at its nearest depth. Finding where the ray really enters
 // pays only if many rays miss it.
 NextSample first_sample(uint record, float depth) {
-    VolumeRecord volume = load_record(record);
-    uint level = level_at(volume.sampling, depth);
-    if (!TAPERED) return NextSample(depth, step_at(volume.sampling, level));
-    return sample_after(volume, to_voxel_ray(ray, volume, depth), 0.0, depth, level);
+    VolumeSampling sampling = load_sampling(record);
+    float step = step_at(sampling, level_at(sampling, depth));
+    if (!TAPERED) return NextSample(depth, step);
+    vec2 bounds = cross_bounds(record, load_box(record), to_voxel_ray(ray, load_map(record), depth));
+    return sample_within(max(bounds, vec2(depth, -FAR_AWAY)), depth, step);
 }
 
 // Light grids are coarser than steps, so two steps share a sample: amid the smoke that they show.
-void add_sources(inout Slab slab, VolumeRecord volume, VoxelRay voxel_ray, vec4 extinction, vec4 tints_found[4]) {
+void add_sources(inout Slab slab, uint record, float scale, VoxelRay voxel_ray, vec4 extinction, vec4 tints_found[4]) {
     vec2 seconds = extinction.yw / (1.0 + extinction.xz * step_lengths(slab).xz);
-    vec2 lit_depths = mix(slab.middles.xz, slab.middles.yw, seconds / (extinction.xz + seconds + 1e-30));
+    vec4 middles = slab.middles;
+    vec2 lit_depths = mix(middles.xz, middles.yw, seconds / (extinction.xz + seconds + 1e-30));
+    VolumeLooks volume = load_looks(record);
     Illumination light;
     for (int i = 0; i < 4; i++) {
         if (LIT && i % 2 == 0) light = illumination(volume, voxel_at(voxel_ray, lit_depths[i / 2]));
-        vec3 source = tints_found[i].rgb * volume.color * volume.extinction;
+        vec3 source = tints_found[i].rgb * volume.color * scale;
         if (LIT) source *= light.sun * slab.sunlit[i] + light.sky;
         if (LIT && TINTED) source += flame(tints_found[i].a) * (volume.emission * params.lighting.glow);
         slab.red[i] += source.r;
@@ -173,34 +181,38 @@ void add_sources(inout Slab slab, VolumeRecord volume, VoxelRay voxel_ray, vec4 
     }
 }
 
-NextSample add_volume(inout Slab slab, uint record) {
-    VolumeRecord volume = load_record(record);
-    uint level_index = level_at(volume.sampling, slab.start);
-    VolumeLevel level = load_level(record, level_index);
-    VoxelRay voxel_ray = to_voxel_ray(ray, volume, slab.middles.w);
-    float width = voxel_width(level_index), shrink = 1.0 / width;
+// How much deeper a ray leaves the empty bricks around a sample. Its page tells how many there are.
+float gap_after(VoxelRay voxel_ray, BrickCoord coord, uint page, float voxel_width) {
+    float clearance = page_clearance(page), stride = float(BRICK_STRIDE) * voxel_width;
+    vec3 low = (coord.brick + 1.0 - clearance) * stride - 0.5 * voxel_width;
+    return clearance > 0.0 ? cross_box(voxel_ray, low, low + (2.0 * clearance - 1.0) * stride).y : 0.0;
+}
 
-    BrickCoord coord;
-    uint page;
+NextSample add_volume(inout Slab slab, uint record) {
+    VolumeSampling sampling = load_sampling(record);
+    uint level_index = level_at(sampling, slab.start);
+    float step = step_at(sampling, level_index), width = voxel_width(level_index), shrink = 1.0 / width;
+    vec4 middles = slab.middles;
+    VoxelRay voxel_ray = to_voxel_ray(ray, load_map(record), middles.w);
+    VolumeBox volume = load_box(record);
+    vec2 bounds = cross_bounds(record, volume, voxel_ray);
+    VolumeLevel level = load_level(record, level_index);
+
     vec4 extinction, tints_found[4];
-    for (int i = 0; i < 4; i++) {
-        coord = find_brick(level, voxel_at(voxel_ray, slab.middles[i]) * shrink + 0.5);
-        page = load_page(coord.page);
-        float density = filter_brick(densities, density_texel, page, coord).r;
+    [[unroll]] for (int i = 3; i >= 0; i--) {
+        BrickCoord coord = find_brick(level, voxel_at(voxel_ray, middles[i]) * shrink + 0.5);
+        uint page = load_page(coord.page);
+        if (i == 3) bounds.x = max(bounds.x, voxel_ray.depth + gap_after(voxel_ray, coord, page, width));
+        float density = filter_brick(densities, densities_size, page, coord).r;
         extinction[i] = density * volume.extinction;
         tints_found[i] = vec4(vec3(density), 0.0);
         if (TINTED && volume.tint_pages != 0u) {
-            tints_found[i] = filter_brick(tints, tint_texel, load_page(coord.page + volume.tint_pages), coord);
+            tints_found[i] = filter_brick(tints, tints_size, load_page(coord.page + volume.tint_pages), coord);
         }
     }
     slab.extinction += extinction;
-    if (!COLORLESS) add_sources(slab, volume, voxel_ray, extinction, tints_found);
-
-    // The last sample's page tells how many bricks around it are empty.
-    float clearance = page_clearance(page), stride = float(BRICK_STRIDE) * width;
-    vec3 low = (coord.brick + 1.0 - clearance) * stride - 0.5 * width;
-    float gap = clearance > 0.0 ? cross_box(voxel_ray, low, low + (2.0 * clearance - 1.0) * stride).y : 0.0;
-    return sample_after(volume, voxel_ray, gap, slab.ends.w, level_index);
+    if (!COLORLESS) add_sources(slab, record, volume.extinction, voxel_ray, extinction, tints_found);
+    return sample_within(bounds, slab.ends.w, step);
 }
 
 // Aerial perspective: the air dims what the smoke sends, and adds its own light.

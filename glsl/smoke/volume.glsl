@@ -32,14 +32,45 @@ VolumeSampling load_sampling(uint record) {
     return VolumeSampling(floats.x, floats.y, floats.z, words.w);
 }
 
-VolumeRecord load_record(uint index) {
-    vec4 rows[3] = {table_floats(index + 1u), table_floats(index + 2u), table_floats(index + 3u)};
-    vec4 low = table_floats(index + 4u);
-    uvec4 high = table_words(index + 5u), color = table_words(index + 7u);
-    vec4 scale = table_floats(index + 8u), offset = table_floats(index + 9u);
-    return VolumeRecord(
-        load_sampling(index), rows, low.xyz, low.w, uintBitsToFloat(high.xyz), high.w,
-        table_floats(index + 6u), uintBitsToFloat(color.xyz), color.w, scale.xyz, scale.w, offset.xyz, offset.w);
+// A `VolumeRecord` is read in parts, each where it is needed, so that a GPU never holds it all.
+struct VolumeMap {
+    vec4 voxel_from_world[3];
+};
+
+VolumeMap load_map(uint record) {
+    return VolumeMap(vec4[](table_floats(record + 1u), table_floats(record + 2u), table_floats(record + 3u)));
+}
+
+struct VolumeBox {
+    vec3 low;
+    float extinction;
+    vec3 high;
+    uint tint_pages;
+};
+
+VolumeBox load_box(uint record) {
+    vec4 low = table_floats(record + 4u);
+    uvec4 high = table_words(record + 5u);
+    return VolumeBox(low.xyz, low.w, uintBitsToFloat(high.xyz), high.w);
+}
+
+vec4 load_cone(uint record) {
+    return table_floats(record + 6u);
+}
+
+struct VolumeLooks {
+    vec3 color;
+    uint level_count;
+    vec3 light_scale;
+    float anisotropy;
+    vec3 light_offset;
+    float emission;
+};
+
+VolumeLooks load_looks(uint record) {
+    uvec4 color = table_words(record + 7u);
+    vec4 scale = table_floats(record + 8u), offset = table_floats(record + 9u);
+    return VolumeLooks(uintBitsToFloat(color.xyz), color.w, scale.xyz, scale.w, offset.xyz, offset.w);
 }
 
 VolumeLevel load_level(uint record, uint level) {
@@ -82,16 +113,16 @@ uint load_page(uint index) {
     return texelFetch(pages, table_texel(index), 0).x;
 }
 
-vec4 filter_brick(sampler3D atlas, vec3 atlas_texel, uint page, BrickCoord coord) {
-    return textureLod(atlas, (vec3(brick_corner(page)) + coord.inside + 0.5) * atlas_texel, 0.0);
+vec4 filter_brick(sampler3D atlas, ivec3 size, uint page, BrickCoord coord) {
+    return textureLod(atlas, (vec3(brick_corner(page)) + coord.inside + 0.5) * (1.0 / vec3(size)), 0.0);
 }
 
 // Set once by `measure_atlases`: asking for an image's size at each sample is dear in software.
-vec3 density_texel, tint_texel;
+ivec3 densities_size, tints_size;
 
 void measure_atlases() {
-    density_texel = 1.0 / vec3(textureSize(densities, 0));
-    tint_texel = 1.0 / vec3(textureSize(tints, 0));
+    densities_size = textureSize(densities, 0);
+    tints_size = textureSize(tints, 0);
 }
 
 #endif

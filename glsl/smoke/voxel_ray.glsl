@@ -10,15 +10,12 @@ struct VoxelRay {
     float depth;
     vec3 voxel;
     vec3 direction;
-    // The depth in which it crosses a voxel along each axis; negative where it falls.
-    vec3 slowness;
 };
 
-VoxelRay to_voxel_ray(Ray ray, VolumeRecord volume, float depth) {
+VoxelRay to_voxel_ray(Ray ray, VolumeMap volume, float depth) {
     vec3 origin = transform(volume.voxel_from_world, vec4(ray.origin, 1.0));
     vec3 direction = transform(volume.voxel_from_world, vec4(ray.direction, 0.0));
-    vec3 signs = mix(vec3(1.0), vec3(-1.0), lessThan(direction, vec3(0.0)));
-    return VoxelRay(depth, origin + depth * direction, direction, signs / max(abs(direction), 1e-20));
+    return VoxelRay(depth, origin + depth * direction, direction);
 }
 
 vec3 voxel_at(VoxelRay voxel_ray, float depth) {
@@ -27,7 +24,9 @@ vec3 voxel_at(VoxelRay voxel_ray, float depth) {
 
 // How much deeper the ray enters and leaves a box.
 vec2 cross_box(VoxelRay voxel_ray, vec3 low, vec3 high) {
-    vec3 a = (low - voxel_ray.voxel) * voxel_ray.slowness, b = (high - voxel_ray.voxel) * voxel_ray.slowness;
+    vec3 signs = mix(vec3(1.0), vec3(-1.0), lessThan(voxel_ray.direction, vec3(0.0)));
+    vec3 slowness = signs / max(abs(voxel_ray.direction), 1e-20);
+    vec3 a = (low - voxel_ray.voxel) * slowness, b = (high - voxel_ray.voxel) * slowness;
     vec3 enters = min(a, b), leaves = max(a, b);
     return vec2(max(max(enters.x, enters.y), enters.z), min(min(leaves.x, leaves.y), leaves.z));
 }

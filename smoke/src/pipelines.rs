@@ -36,6 +36,8 @@ impl Pipelines {
             ("OCCLUDED", variant.occluded.into()),
             ("COLORLESS", variant.colorless.into()),
             ("TAPERED", variant.tapered.into()),
+            // A software driver that imitates a GPU's filter tests a GPU's form of the merge too.
+            ("SAVES_REGISTERS", (!gpu.info().is_software() || variant.round_weights).into()),
         ];
         let pipeline = ComputePipeline::new(gpu, shader, &constants)?;
         Ok(known.entry((shader.name, variant)).or_insert(pipeline).clone())

@@ -72,7 +72,7 @@ fn classic_cubes_show_the_model_but_less_exactly() {
 }
 
 #[test]
-fn both_marchers_draw_the_same_picture() {
+fn all_marchers_draw_the_same_picture() {
     in_studio(|studio| {
         let mut prototypes = vec![bake(&bush(), Bake::Direct)];
         for (level, spacing) in (0..).zip([1.5, 3.0, 6.0]) {
@@ -85,13 +85,15 @@ fn both_marchers_draw_the_same_picture() {
             (grid(0, 150, 1.5), [1.0, 0.3, 0.15], 0.5),
         ] {
             let scene = studio.place(&prototypes, &instances);
-            let [compute, fragment] = [Marcher::Compute, Marcher::Fragment].map(|marcher| {
+            let marchers = [Marcher::ByRay, Marcher::Fragment, Marcher::ByTile];
+            let [by_ray, fragment, by_tile] = marchers.map(|marcher| {
                 let mut view =
                     studio.view(&scene, ViewOptions { marcher, ..ViewOptions::default() });
                 studio.draw_in(&mut view, &scene, &camera(toward, pixel))
             });
-            assert!(compute.total().w > 300.0);
-            assert!(compute.distance(&fragment) < 0.02);
+            assert!(by_ray.total().w > 300.0);
+            assert!(by_ray.distance(&fragment) < 0.02);
+            assert!(by_ray.distance(&by_tile) < 0.02, "{}", by_ray.distance(&by_tile));
         }
     });
 }
