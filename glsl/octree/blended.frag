@@ -1,8 +1,8 @@
 // Adds a blended triangle's fragment to its pixel's list, in no order; resolving sorts them.
 #version 460
 
+#include "octree/alpha.glsl"
 #include "octree/counters.glsl"
-#include "octree/material.glsl"
 
 layout(early_fragment_tests) in;
 
@@ -10,12 +10,11 @@ layout(r32ui) uniform uimage2D blended_heads;
 layout(scalar) writeonly buffer Fragments { BlendedFragment fragments[]; };
 
 void main() {
-    Layer surface = triangle_surface(false);
-    uint opacity = packUnorm2x16(vec2(surface.coverage, 0));
+    uint opacity = packUnorm2x16(vec2(fragment_alpha(false), 0));
     if (opacity < 32u || gl_HelperInvocation) return;
     uint index = atomicAdd(counters.blended, 1);
     if (index >= counters.blended_capacity) return;
     uint next = imageAtomicExchange(blended_heads, ivec2(gl_FragCoord.xy), index + 1);
     uint coverage = opacity | uint(gl_SampleMaskIn[0]) << 16;
-    fragments[index] = BlendedFragment(pack_surface(surface), dot(position, view.camera.forward), coverage, next);
+    fragments[index] = BlendedFragment(id, min(depth_from_z(max(gl_FragCoord.z, 0.0)), 0.25 * FAR), coverage, next);
 }

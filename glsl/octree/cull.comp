@@ -20,6 +20,7 @@ layout(local_size_x = 64) in;
 layout(scalar) buffer Queues { uvec2 queues[]; };
 layout(scalar) writeonly buffer Draws { uint draws[]; };
 layout(scalar) writeonly buffer Placements { uvec4 placements_out[]; };
+layout(scalar) writeonly buffer Clusters { uvec4 drawn_clusters_out[]; };
 
 const uint IN_GROUP = 1u << 30, IN_MODEL = 1u << 31;
 
@@ -94,7 +95,7 @@ void include_in_drawn(vec4 pixels) {
     atomicMax(counters.drawn_groups[1], tiles.y - box.y);
 }
 
-void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance, vec2 size) {
+void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance, vec2 size, float end) {
     uint bin = cluster.tag >> 16 & 127u, count = cluster.tag & 0xffffu;
     if (bin % 3 == 1 && determinant(place.axes) < 0.0) bin += 1;
     bool is_spheres = bin / 3 == SURFACE_SPHERES, is_points = is_spheres && max(size.x, size.y) <= LARGEST_POINT;
@@ -104,15 +105,17 @@ void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance
     uint texels = uint(textureSize(prototypes)), first_index = is_spheres ? 0 : 4 * min(bulk + cluster.first, texels);
     // A draw reads its indices unchecked.
     if (bin >= BIN_COUNT || first_index + 3 * triangles > 4 * texels) return;
-    uint first_vertex = (bulk + cluster.vertices) / 2;
-    uvec4 command = is_points ? uvec4(count, 1, first_vertex, instance) : uvec4(3 * triangles, 1, first_index, first_vertex * (is_spheres ? 4 : 1));
+    uint index = atomicAdd(counters.clusters, 1);
+    if (index >= counters.cluster_capacity) return;
+    drawn_clusters_out[index] = pack_cluster(DrawnCluster(instance, bin / 3, (bulk + cluster.vertices) / 2, first_index, end));
+    uvec4 command = is_points ? uvec4(count, 1, 0, index) : uvec4(3 * triangles, 1, first_index, 0);
     // Opaque bins are drawn after each round and start afresh; blended ones wait for both.
     uint counter = is_second_round() && bin / 3 != SURFACE_BLENDED ? BIN_COUNT + bin : bin;
     uint start = counters.bin_starts[bin], slot = atomicAdd(counters.draws[counter], 1);
     if (start + slot < counters.bin_starts[bin + 1]) {
         uint first = INDEXED_DRAW_WORDS * start + (is_points ? DRAW_WORDS : INDEXED_DRAW_WORDS) * slot;
         [[unroll]] for (uint i = 0; i < DRAW_WORDS; i++) draws[first + i] = command[i];
-        if (!is_points) draws[first + DRAW_WORDS] = instance;
+        if (!is_points) draws[first + DRAW_WORDS] = index;
         if (slot >= counters.slots[counter]) {
             atomicMax(counters.pulled_draws[DRAW_WORDS * counter], command[0]);
             atomicAdd(counters.pulled_draws[DRAW_WORDS * counter + 1], 1);
@@ -133,9 +136,8 @@ Children visit_cluster_node(uint address, uint instance) {
     float stretch = sqrt(max(row_sums.x, max(row_sums.y, row_sums.z)));
     vec3 center = place.axes * node.bounds.xyz + place.origin;
     float radius = node.bounds.w * stretch, nearest = dot(center, view.camera.forward) - radius;
-    if (nearest >= geometry_end(header, place, node.tag >> 24) || !in_frustum(view.camera, center, radius)) {
-        return NO_CHILDREN;
-    }
+    float end = geometry_end(header, place, node.tag >> 24);
+    if (nearest >= end || !in_frustum(view.camera, center, radius)) return NO_CHILDREN;
     // A group and the clusters that replace it hold the same numbers, so exactly one is drawn.
     float error_depth = dot(place.axes * node.error_bounds.xyz + place.origin, view.camera.forward);
     float tolerance = SIMPLIFICATION_PIXELS * detail_width(error_depth - node.error_bounds.w * stretch);
@@ -149,7 +151,7 @@ Children visit_cluster_node(uint address, uint instance) {
         if (PAGED && !use_own_page(node, header, place, excess, nearest)) return NO_CHILDREN;
         vec4 pixels = pixels_around(center, radius);
         include_in_drawn(pixels);
-        draw_cluster(node, PAGED ? 0u : header.bulk, place, instance, pixels.zw - pixels.xy);
+        draw_cluster(node, PAGED ? 0u : header.bulk, place, instance, pixels.zw - pixels.xy, end);
         return NO_CHILDREN;
     }
     return Children(uvec2(header.head + node.first, instance | IN_MODEL), CLUSTER_NODE_TEXELS, node.tag & 0xffffu);

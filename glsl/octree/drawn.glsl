@@ -1,4 +1,4 @@
-// Which vertex of which placement a vertex shader has been given.
+// Which vertex of which cluster a vertex shader has been given.
 //
 // Some drivers pay for each slot of an indirect draw, used or not, so a draw has only the slots that
 // it is likely to need. Commands beyond them are pulled: they are the instances of one more draw,
@@ -14,7 +14,7 @@ layout(scalar) readonly buffer Draws { uint draws[]; };
 
 struct DrawnVertex {
     uint index;
-    uint placement;
+    uint cluster;
     // Every pulled cluster has the vertices of the largest. The spare ones repeat its last.
     bool is_spare;
 };
@@ -23,7 +23,7 @@ DrawnVertex drawn_vertex(bool is_indexed) {
     if (!PULLED) return DrawnVertex(gl_VertexIndex, gl_InstanceIndex, false);
     uint words = is_indexed ? INDEXED_DRAW_WORDS : DRAW_WORDS, command = view.pass + words * gl_InstanceIndex;
     uint count = draws[command], index = draws[command + 2] + min(uint(gl_VertexIndex), count - 1);
-    if (is_indexed) index = prototype_texel(index >> 2)[index & 3] + draws[command + 3];
+    if (is_indexed) index = prototype_texel(index >> 2)[index & 3];
     return DrawnVertex(index, draws[command + words - 1], gl_VertexIndex >= count);
 }
 

@@ -72,6 +72,9 @@ const uint BIN_COUNT = 15;
 const uint POINT_BIN = 3 * SURFACE_SPHERES + 1;
 /// The most spheres in a cluster.
 const uint CLUSTER_SPHERES = 256;
+/// A sample names a drawn cluster and, in this many bits, one of its triangles or spheres. An index
+/// names a vertex and, likewise, the triangle whose first corner it is.
+const uint PRIMITIVE_BITS = 8;
 /// The most passes in one round of culling. Those of the second round are numbered from here.
 const uint CULL_PASSES = 48;
 /// Pixels along the side of a texel of the depth pyramid's first level.
@@ -174,7 +177,8 @@ struct ClusterNode {
     uint first;
     /// The address of a cluster's vertices.
     uint vertices;
-    /// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and transition (8).
+    /// Children, triangles or spheres (16 bits), bin (7), is a cluster (1), and transition: the
+    /// first level with its cubes (7) and is solid (1).
     uint tag;
 };
 
@@ -182,8 +186,8 @@ struct ClusterNode {
 struct Vertex {
     /// In the model.
     vec3 position;
-    /// Material (24 bits), then transition: the first level with its cubes (7) and is solid (1).
-    uint tag;
+    /// The index of its material.
+    uint material;
     /// Texture coordinates; for a sphere, x is the radius.
     vec2 uv;
     /// An octahedral normal in two signed 16-bit numbers, or `FLAT_NORMAL`.
@@ -326,6 +330,10 @@ struct ViewCounters {
     uint placements;
     /// Those that there is room for.
     uint placement_capacity;
+    /// Clusters that were offered to any bin in either round.
+    uint clusters;
+    /// Those that there is room for.
+    uint cluster_capacity;
     /// Blended fragments that were offered.
     uint blended;
     /// Those that there is room for.

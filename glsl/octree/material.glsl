@@ -1,29 +1,37 @@
-// A triangle's material at one fragment.
+// A material at one point of a triangle or a sphere.
 #ifndef OCTREE_MATERIAL
 #define OCTREE_MATERIAL
 
-#extension GL_EXT_control_flow_attributes : require
-
 #include "octree/atlas.glsl"
-#include "octree/surface.glsl"
+#include "octree/layer.glsl"
 
-#define VARYING in
-#include "octree/varyings.glsl"
-
-// Which of the four textures any material of this draw has, in the order of `MaterialRecord`.
+// Which of the four textures any material of this pipeline has, in the order of `MaterialRecord`.
 layout(constant_id = 10) const uint TEXTURES = 0;
 
 // sRGB textures, and those that hold other data.
 uniform sampler2DArray color_atlas;
 uniform sampler2DArray data_atlas;
 
+struct SurfacePoint {
+    // The address of its material.
+    uint material;
+    vec4 color;
+    // A unit vector, on the side that shows.
+    vec3 normal;
+    bool is_front;
+    UvGradients uv;
+    // From it to the next pixel's point, and to the next row's.
+    vec3 along_x;
+    vec3 along_y;
+};
+
 // Tilts `normal` by a normal map, along the directions in which the texture's coordinates grow.
-vec3 bump(vec3 normal, vec3 mapped, uint address, UvGradients mesh, vec3 along_x, vec3 along_y) {
+vec3 bump(vec3 normal, vec3 mapped, uint address, SurfacePoint point) {
     TextureRecord record = load_texture(address);
     mat2 turn = transpose(mat2(record.u_from_mesh.xy, record.v_from_mesh.xy));
-    vec2 x = turn * mesh.along_x, y = turn * mesh.along_y;
+    vec2 x = turn * point.uv.along_x, y = turn * point.uv.along_y;
     float orientation = sign(x.x * y.y - x.y * y.x);
-    vec3 u = (along_x * y.y - along_y * x.y) * orientation, v = (along_y * x.x - along_x * y.x) * orientation;
+    vec3 u = (point.along_x * y.y - point.along_y * x.y) * orientation, v = (point.along_y * x.x - point.along_x * y.x) * orientation;
     u -= normal * dot(normal, u);
     if (address == 0u || !(dot(u, u) > 1e-36)) return normal;
     u = normalize(u);
@@ -32,55 +40,43 @@ vec3 bump(vec3 normal, vec3 mapped, uint address, UvGradients mesh, vec3 along_x
     return normalize(mat3(u, dot(up, v) > 0.0 ? -up : up, normal) * mapped);
 }
 
-// From the pixel's centre to the middle of the samples that the triangle covers. A small triangle's
-// colours and normals run wild beyond it. `centroid` would depend on the order of draws on lavapipe.
-vec2 covered_offset() {
-    vec3 sum = vec3(0);
-    [[unroll]] for (int i = 0; i < 4; i++) sum += (gl_SampleMaskIn[0] >> i & 1) != 0 ? vec3(SAMPLE_OFFSETS[i], 1) : vec3(0);
-    return SAMPLES == 1 ? vec2(0) : sum.xy / max(sum.z, 1.0);
-}
-
-// `coverage` is the share of the pixel that passes the alpha test, or else alpha itself.
-Layer triangle_surface(bool alpha_tested) {
-    MaterialRecord material = load_material(source.x);
-    UvGradients mesh = UvGradients(uv, dFdx(uv), dFdy(uv));
-    vec3 along_x = dFdx(position), along_y = dFdy(position);
-    vec3 flat_normal = cross(normalize(along_y), normalize(along_x));
-    bool is_front = gl_FrontFacing == (uintBitsToFloat(source.z) > 0.0);
-    vec2 offset = covered_offset();
-    vec3 own_normal = normal + mat2x3(dFdx(normal), dFdy(normal)) * offset;
-    vec4 own_color = color + mat2x4(dFdx(color), dFdy(color)) * offset;
-    vec3 facing = dot(own_normal, own_normal) > 1e-6 ? (is_front ? own_normal : -own_normal) : flat_normal;
-    facing = dot(facing, facing) > 1e-20 ? normalize(facing) : -view.camera.forward;
-    Layer surface = plain_surface(material, clamp(own_color, 0.0, 1.0), facing, source.y);
-
+// Its alpha is the share of the pixel that passes the alpha test, or else alpha itself.
+vec4 base_color(MaterialRecord material, vec4 color, UvGradients mesh, bool alpha_tested) {
+    color *= material.base_color;
     vec4 texel = vec4(1);
     if ((TEXTURES & 1u) != 0u) {
-        float cutoff = alpha_tested ? max(material.cutoff / max(surface.coverage, 1e-6), 1e-4) : 0.0;
+        float cutoff = alpha_tested ? max(material.cutoff / max(color.a, 1e-6), 1e-4) : 0.0;
         texel = sample_texture(color_atlas, material.textures.x, mesh, cutoff, texel);
     }
-    if (alpha_tested) {
-        surface.base_color *= texel.rgb / max(texel.a, 1e-4);
-        surface.coverage = surface.coverage >= material.cutoff ? texel.a : 0.0;
-    } else {
-        surface.base_color *= texel.rgb;
-        surface.coverage *= texel.a;
-    }
-    if ((TEXTURES & 2u) != 0u && !COVERAGE_ONLY) {
-        texel = sample_texture(data_atlas, material.textures.y, mesh, 0.0, vec4(1));
+    vec4 tested = vec4(color.rgb * texel.rgb / max(texel.a, 1e-4), color.a >= material.cutoff ? texel.a : 0.0);
+    return alpha_tested ? tested : color * texel;
+}
+
+// A layer of full coverage, at no depth. `kind` is one of the `SURFACE_` kinds.
+Layer material_at(SurfacePoint point, uint kind, uint instance) {
+    MaterialRecord material = load_material(point.material);
+    if (kind == SURFACE_SPHERES) material.textures = uvec4(0);
+    vec3 color = FROZEN ? vec3(0.8, 0.05, 0.05) : base_color(material, point.color, point.uv, kind == SURFACE_MASKED).rgb;
+    Layer surface = Layer(0.0, 1.0, color, point.normal, material.roughness, material.metallic, material.translucency,
+                          material.emissive, material.translucency < 0.0 ? 1.0 : 0.0, 0.0, instance);
+    if ((TEXTURES & 2u) != 0u) {
+        vec4 texel = sample_texture(data_atlas, material.textures.y, point.uv, 0.0, vec4(1));
         surface.roughness *= texel.g;
         surface.metallic *= texel.b;
     }
-    if ((TEXTURES & 4u) != 0u && !COVERAGE_ONLY) {
-        vec3 mapped = 2.0 * sample_texture(data_atlas, material.textures.z, mesh, 0.0, vec4(1)).rgb - 1.0;
+    if ((TEXTURES & 4u) != 0u) {
+        vec3 mapped = 2.0 * sample_texture(data_atlas, material.textures.z, point.uv, 0.0, vec4(1)).rgb - 1.0;
         // The back of a sheet has every axis reversed, not only its normal.
-        mapped.xy *= is_front ? material.normal_scale : -material.normal_scale;
+        mapped.xy *= point.is_front ? material.normal_scale : -material.normal_scale;
         mapped.z = max(mapped.z, 1e-3);
-        surface.normal = bump(facing, mapped, material.textures.z, mesh, along_x, along_y);
+        surface.normal = bump(point.normal, mapped, material.textures.z, point);
     }
     if ((TEXTURES & 8u) != 0u && EMISSIVE) {
-        surface.emission *= sample_texture(color_atlas, material.textures.w, mesh, 0.0, vec4(1)).rgb;
+        surface.emission *= sample_texture(color_atlas, material.textures.w, point.uv, 0.0, vec4(1)).rgb;
     }
+    // Several are averaged, so each must first be within what a layer can hold.
+    surface.base_color = clamp(surface.base_color, 0.0, 1.0);
+    surface.translucency = max(surface.translucency, 0.0);
     return surface;
 }
 

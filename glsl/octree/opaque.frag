@@ -1,10 +1,11 @@
-// Writes an opaque triangle's surface.
+// Notes an opaque triangle.
 #version 460
 
-#include "octree/material.glsl"
+#include "octree/visibility.glsl"
 
+layout(location = 0) flat in uint id;
 layout(location = 0) out vec4 target;
 
 void main() {
-    target = pack_surface(triangle_surface(false));
+    target = id_to_color(id);
 }

@@ -125,6 +125,10 @@ Placement load_instance(uint address, Placement group) {
     return place;
 }
 
+uint material_address(Placement place, Vertex vertex) {
+    return load_header(place.prototype).materials + MATERIAL_TEXELS * vertex.material;
+}
+
 // The instances that culling found to have geometry in view, in four texels each.
 uniform usamplerBuffer placements;
 
@@ -141,6 +145,34 @@ Placement load_drawn(uint index) {
     Placement place = load_placement(index);
     if (FROZEN) place.origin += other.eye;
     return place;
+}
+
+// The clusters that culling chose, in one texel each.
+uniform usamplerBuffer drawn_clusters;
+
+struct DrawnCluster {
+    uint placement;
+    // One of the `SURFACE_` kinds.
+    uint surface;
+    // These count vertices and indices from the start of the pool.
+    uint first_vertex;
+    uint first_index;
+    // The depth at which its cubes take over.
+    float end;
+};
+
+uvec4 pack_cluster(DrawnCluster cluster) {
+    return uvec4(cluster.placement << 3 | cluster.surface, cluster.first_vertex, cluster.first_index, floatBitsToUint(cluster.end));
+}
+
+DrawnCluster load_drawn_cluster(uint index) {
+    uvec4 words = pool_texel(drawn_clusters, index);
+    return DrawnCluster(words.x >> 3, words.x & 7u, words.y, words.z, uintBitsToFloat(words.w));
+}
+
+// The vertex that one of a cluster's indices names.
+Vertex load_corner(DrawnCluster cluster, uint index) {
+    return load_vertex(cluster.first_vertex + (index >> PRIMITIVE_BITS));
 }
 
 // A solid's geometry overlaps its cubes by this many pixel widths, since a surface seen at a slant

@@ -3,13 +3,13 @@
 
 #include "octree/layer_list.glsl"
 #include "octree/order.glsl"
-#include "octree/surface.glsl"
+#include "octree/primitive.glsl"
 
 layout(local_size_x = TILE_SIDE, local_size_y = TILE_SIDE) in;
 
-layout(constant_id = 10) const bool BLENDED = false;
+layout(constant_id = 13) const bool BLENDED = false;
 
-uniform TARGET geometry_surfaces;
+uniform TARGET geometry_ids;
 uniform TARGET geometry_depths;
 uniform usampler2D blended_heads;
 layout(scalar) readonly buffer Fragments { BlendedFragment fragments[]; };
@@ -23,6 +23,7 @@ const float SAME_SURFACE = 16.0;
 // One sample of each neighbour lies an eighth of a pixel outside. With this weight, those four take
 // an eighth from the error of a straight edge, and a sixth from its flicker.
 const float OUTER_WEIGHT = 0.2;
+const bool LOOKS_AROUND = SAMPLES > 1 && !COVERAGE_ONLY;
 
 // Adds the fragments in depth order, each with its share of what nearer ones leave of its samples.
 void add_blended(inout LayerList list, ivec2 pixel, vec4 depths) {
@@ -45,14 +46,16 @@ void add_blended(inout LayerList list, ivec2 pixel, vec4 depths) {
         if (nearest == 0u) break;
         last = least;
         float depth = uintBitsToFloat(least.x);
-        vec4 covered = open * unpackUnorm2x16(least.y).x * vec4(uvec4(least.y) >> uvec4(16, 17, 18, 19) & 1u);
+        vec4 samples = samples_in(least.y >> 16), covered = open * unpackUnorm2x16(least.y).x * samples;
         // Nearer opaque samples are a layer in front, so they count neither way.
         vec4 behind = step(depth - SAME_SURFACE * detail_width(depth), depths);
         float opacity = dot(covered, behind) / max(dot(open, behind), 1e-6);
         open -= covered;
+        Layer layer = surface_of(fragments[nearest - 1].id, pixel, samples);
         // A decal lies on its surface, whose layer has the mean depth of its samples.
-        float nudge = 0.5 * detail_width(depth);
-        insert_layer(list, unpack_surface(fragments[nearest - 1].surface, max(depth - nudge, 0.0), opacity), false);
+        layer.depth = max(depth - 0.5 * detail_width(depth), 0.0);
+        layer.coverage = opacity;
+        insert_layer(list, layer, false);
     }
 }
 
@@ -84,40 +87,63 @@ vec2 shares_of(vec4 depths, float split) {
     return vec2(near, dot(vec4(lessThan(depths, vec4(FAR))), vec4(1)) - near) / float(SAMPLES);
 }
 
-void add_sample(inout Layer near, inout Layer far, ivec3 place, float depth, float split) {
-    Layer own = unpack_surface(texelFetch(geometry_surfaces, place.xy, place.z), depth, 1.0);
-    if (depth <= split) near = mix_layers(near, own, 1.0 / (near.coverage + 1.0), near.coverage + 1.0);
-    if (depth > split && depth < FAR) far = mix_layers(far, own, 1.0 / (far.coverage + 1.0), far.coverage + 1.0);
+uint sample_id(ivec3 place) {
+    return id_from_color(texelFetch(geometry_ids, place.xy, place.z));
+}
+
+// Adds a surface to a layer, whose coverage counts its samples meanwhile.
+void add_samples(inout Layer layer, Layer surface, vec4 samples, vec4 depths) {
+    float count = dot(samples, vec4(1)), total = layer.coverage + count;
+    surface.depth = dot(samples, depths) / max(count, 1.0);
+    if (count > 0.0) layer = mix_layers(layer, surface, count / total, total);
+}
+
+// Shades each triangle or sphere among a pixel's samples once, and then that of one sample outside
+// it, unless its depth is `FAR`.
+void shade_samples(inout Layer near, inout Layer far, ivec2 pixel, vec4 depths, ivec3 outer, float outer_depth, float split) {
+    uvec4 ids = uvec4(0);
+    [[unroll]] for (int i = 0; i < SAMPLES; i++) ids[i] = COVERAGE_ONLY ? 0u : sample_id(ivec3(pixel, i));
+    uint outer_id = LOOKS_AROUND ? sample_id(outer) : 0u;
+    vec4 waiting = vec4(lessThan(depths, vec4(FAR)));
+    bool outer_waits = outer_depth < FAR;
+    if (waiting != vec4(0) || outer_waits) do {
+        bool is_outer = LOOKS_AROUND && waiting == vec4(0) && outer_waits;
+        uint id = is_outer ? outer_id : waiting.x > 0.0 ? ids.x : waiting.y > 0.0 ? ids.y : waiting.z > 0.0 ? ids.z : ids.w;
+        vec4 own = waiting * vec4(equal(ids, uvec4(id)));
+        vec4 samples = is_outer ? samples_in(1u << outer.z) : own, at = is_outer ? vec4(outer_depth) : depths;
+        Layer surface = surface_of(id, is_outer ? outer.xy : pixel, samples);
+        vec4 nearer = samples * step(at, vec4(split));
+        add_samples(near, surface, nearer, at);
+        add_samples(far, surface, samples - nearer, at);
+        waiting -= own;
+        outer_waits = outer_waits && !is_outer;
+    } while (waiting != vec4(0) || outer_waits);
 }
 
 void main() {
     uvec2 left_out = (view.camera.size - 1u) / TILE_SIDE + 1u - gl_NumWorkGroups.xy;
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy + TILE_SIDE * uvec2(left_out.x / 2, left_out.y));
     if (any(greaterThanEqual(pixel, ivec2(view.camera.size)))) return;
-    bool looks_around = SAMPLES > 1 && !COVERAGE_ONLY;
     vec4 depths = vec4(FAR), outer = depths;
     [[unroll]] for (int i = 0; i < SAMPLES; i++) {
         depths[i] = sample_depth(ivec3(pixel, i));
-        if (looks_around) outer[i] = sample_depth(outer_sample(pixel, i));
+        if (LOOKS_AROUND) outer[i] = sample_depth(outer_sample(pixel, i));
     }
     // Samples form a near layer and, across a silhouette, a far one.
     vec2 range = range_of(depths, vec2(FAR, 0));
     float split = min(split_of(split_of(range) < range.y ? range : range_of(outer, range)), 0.5 * FAR);
-    vec2 own = shares_of(depths, split), shares = looks_around ? mix(own, shares_of(outer, split), OUTER_WEIGHT) : own;
+    vec2 own = shares_of(depths, split), shares = LOOKS_AROUND ? mix(own, shares_of(outer, split), OUTER_WEIGHT) : own;
     Layer near = unpack_layer(no_layer()), far = near;
     near.depth = far.depth = 0.0;
-    [[unroll]] for (int i = 0; i < SAMPLES; i++) add_sample(near, far, ivec3(pixel, i), depths[i], split);
-    if (looks_around) {
-        // A layer that only outer samples meet takes the looks of one of them.
-        int index = 0;
-        float depth = FAR;
-        [[unroll]] for (int i = 0; i < SAMPLES; i++) {
-            bool is_new = outer[i] < depth && (outer[i] <= split ? own.x : own.y) == 0.0;
-            index = is_new ? i : index;
-            depth = is_new ? outer[i] : depth;
-        }
-        add_sample(near, far, outer_sample(pixel, index), depth, split);
+    // A layer that only outer samples meet takes the looks of one of them.
+    int index = 0;
+    float depth = FAR;
+    [[unroll]] for (int i = 0; i < SAMPLES; i++) {
+        bool is_new = outer[i] < depth && (outer[i] <= split ? own.x : own.y) == 0.0;
+        index = is_new ? i : index;
+        depth = is_new ? outer[i] : depth;
     }
+    shade_samples(near, far, pixel, depths, outer_sample(pixel, index), depth, split);
     near.coverage = far.coverage > 0.0 ? shares.x : shares.x + shares.y;
     far.coverage = far.coverage > 0.0 ? shares.y / max(1.0 - shares.x, 1e-6) : 0.0;
     LayerList list = no_layers();

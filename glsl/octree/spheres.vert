@@ -3,11 +3,12 @@
 #version 460
 
 #include "octree/drawn.glsl"
-#include "octree/encoding.glsl"
 #include "octree/records.glsl"
+#include "octree/visibility.glsl"
 
-#define VARYING out
-#include "octree/sphere_varyings.glsl"
+layout(location = 0) flat out uint id;
+layout(location = 1) flat out vec3 center;
+layout(location = 2) flat out mat3 unit_from_world;
 
 layout(constant_id = 10) const bool POINTS = false;
 
@@ -16,15 +17,15 @@ const float POINT_MARGIN = 0.125;
 
 void main() {
     DrawnVertex drawn = drawn_vertex(!POINTS);
-    Placement place = load_drawn(drawn.placement);
-    PrototypeHeader header = load_header(place.prototype);
-    Vertex sphere = load_vertex(POINTS ? drawn.index : drawn.index >> 2);
+    DrawnCluster cluster = load_drawn_cluster(drawn.cluster);
+    Placement place = load_drawn(cluster.placement);
+    uint index = POINTS ? drawn.index : drawn.index >> 2;
+    Vertex sphere = load_vertex(cluster.first_vertex + index);
     CameraRays camera = view.camera;
     mat3 axes = place.axes * sphere.uv.x;
     center = place.axes * sphere.position + place.origin;
     unit_from_world = inverse(axes);
-    color = unpack_srgb(sphere.color);
-    source = uvec2(header.materials + MATERIAL_TEXELS * (sphere.tag & 0xffffffu), place.id);
+    id = primitive_id(drawn.cluster, index);
 
     // The box around the ellipsoid, along the camera's axes.
     mat3 view_axes = mat3(camera.right, camera.down, camera.forward);
@@ -37,6 +38,6 @@ void main() {
     vec2 pixels = POINTS ? 0.5 * (box.xy + box.zw) : mix(box.xy, box.zw, bvec2(drawn.index & 1, drawn.index & 2));
     gl_PointSize = max(max(box.z - box.x, box.w - box.y) + POINT_MARGIN, 1.0);
     float z = (view.clip_z.x + view.clip_z.y * near) / pixel_width(camera, near);
-    bool shows = !drawn.is_spare && far > near && all(lessThan(box.xy, box.zw)) && detail_depth(center) - extent.z < geometry_end(header, place, sphere.tag >> 24);
+    bool shows = !drawn.is_spare && far > near && all(lessThan(box.xy, box.zw)) && detail_depth(center) - extent.z < cluster.end;
     gl_Position = shows ? vec4(2.0 * pixels / vec2(camera.size) - 1.0, z, 1) : vec4(0, 0, -1, 1);
 }

@@ -101,7 +101,7 @@ impl<'a> Proxy<'a> {
                 normal: vector.try_normalize(0.0)?,
                 area: vector.norm(),
                 corners: triangle.map(&mut corner),
-                material: model.vertices[triangle[0] as usize].tag,
+                material: model.vertices[triangle[0] as usize].material,
                 part: part as u32,
                 level: plan.of_part[part].level(),
             })
@@ -237,7 +237,7 @@ impl<'a> Proxy<'a> {
     }
 
     pub(super) fn sphere_material(&self, sphere: &Vertex) -> &Material {
-        &self.model.materials[sphere.tag as usize]
+        &self.model.materials[sphere.material as usize]
     }
 }
 

@@ -132,7 +132,7 @@ fn original_clusters(
     plan: &LodPlan,
 ) -> BTreeMap<Batch, Vec<Cluster>> {
     let mut batches: BTreeMap<Batch, Vec<(Vec3, [u32; 3])>> = BTreeMap::new();
-    let kind = |t: &[u32; 3]| (model.vertices[t[0] as usize].tag, parts.of_triangle(*t));
+    let kind = |t: &[u32; 3]| (model.vertices[t[0] as usize].material, parts.of_triangle(*t));
     for run in model.triangles.chunk_by(|a, b| kind(a) == kind(b)) {
         let transition = plan.of_part[parts.of_triangle(run[0])];
         let batch =

@@ -1,13 +1,13 @@
 //! Triangles with their own short list of vertices, and how they are cut into clusters.
 
-use farhaze_glsl::octree::Vertex;
+use farhaze_glsl::octree::{PRIMITIVE_BITS, Vertex};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::bounds::{Vec3, box_center, spatial_chunks};
 use crate::prepare::merged::{MergedModel, positions_of};
 
 const CLUSTER_VERTICES: usize = 255;
-const CLUSTER_TRIANGLES: usize = 256;
+const CLUSTER_TRIANGLES: usize = 1 << PRIMITIVE_BITS;
 /// Compact clusters of one smooth surface have no more vertices for each triangle than this.
 const COMPACT: f32 = 0.68;
 
@@ -25,6 +25,26 @@ impl Meshlet {
     pub fn triangles(&self) -> impl Iterator<Item = [u32; 3]> {
         let vertex = |corner: u8| self.vertices[usize::from(corner)];
         self.corners.as_chunks().0.iter().map(move |&[a, b, c]| [vertex(a), vertex(b), vertex(c)])
+    }
+
+    /// Its indices for the device: each is a vertex and a triangle, and the first of three names its
+    /// own. The others repeat the last index of their vertex, which the device has just transformed.
+    pub fn indices(&self) -> Vec<u32> {
+        let mut last = [None; CLUSTER_VERTICES];
+        let mut indices = Vec::with_capacity(self.corners.len());
+        for (triangle, &corners) in (0..=u8::MAX).zip(self.corners.as_chunks::<3>().0) {
+            let mut corners = corners.map(usize::from);
+            // A vertex that is new must be transformed anyway.
+            let first = corners.iter().position(|&corner| last[corner].is_none());
+            corners.rotate_left(first.unwrap_or(0));
+            last[corners[0]] = Some(triangle);
+            for (place, corner) in (0..).zip(corners) {
+                // Drivers look recent vertices up by the low bits, so these are spread out.
+                let low = *last[corner].get_or_insert(triangle.wrapping_add(85 * place));
+                indices.push((corner as u32) << PRIMITIVE_BITS | u32::from(low));
+            }
+        }
+        indices
     }
 }
 
@@ -142,6 +162,23 @@ mod tests {
             mesh.triangles.extend([[quad, quad + 1, quad + 2], [quad + 2, quad + 1, quad + 3]]);
         }
         MergedModel::new(&Model { meshes: vec![mesh], ..Model::default() }).unwrap()
+    }
+
+    #[test]
+    fn each_triangle_keeps_its_winding_and_starts_with_its_own_number() {
+        let model = sheet(40, 0.0);
+        for meshlet in Patch::new(&model, model.triangles.as_flattened()).split() {
+            let (mut indices, wanted) = (meshlet.indices(), meshlet.corners.as_chunks::<3>().0);
+            assert_eq!(indices.len(), meshlet.corners.len());
+            for (number, triangle) in indices.as_chunks::<3>().0.iter().enumerate() {
+                assert_eq!(triangle[0] as usize % CLUSTER_TRIANGLES, number);
+                let [a, b, c] = triangle.map(|index| (index >> PRIMITIVE_BITS) as u8);
+                assert!([[a, b, c], [b, c, a], [c, a, b]].contains(&wanted[number]));
+            }
+            indices.sort_unstable();
+            indices.dedup();
+            assert!(indices.len() <= wanted.len() * 4 / 3 + 2, "{} vertices", indices.len());
+        }
     }
 
     #[test]

@@ -35,7 +35,7 @@ impl<'a> Locks<'a> {
         let mut lasting = vec![SimplifyVertex::None; welded.len()];
         for (vertex, &first) in model.vertices.iter().zip(welded) {
             let other = &model.vertices[first as usize];
-            if vertex.tag != other.tag || vertex.uv != other.uv {
+            if vertex.material != other.material || vertex.uv != other.uv {
                 lasting[first as usize] |= SimplifyVertex::Protect;
             }
         }

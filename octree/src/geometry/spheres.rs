@@ -82,8 +82,8 @@ fn replace(
 fn thinned(mut spheres: Vec<Vertex>) -> Option<(Vec<Vertex>, f32)> {
     let before = spheres.len();
     // Only those of one material are merged.
-    spheres.sort_by_key(|sphere| sphere.tag);
-    let sets = spheres.chunk_by_mut(|a, b| a.tag == b.tag);
+    spheres.sort_by_key(|sphere| sphere.material);
+    let sets = spheres.chunk_by_mut(|a, b| a.material == b.material);
     let neighbours: Vec<_> = sets.flat_map(|set| spatial_chunks(set, MERGED, &center)).collect();
     let merged: Vec<_> = neighbours.iter().map(|few| merge(few)).collect();
     let mut spreads: Vec<f32> = merged.iter().map(|&(_, spread)| spread).collect();

@@ -8,7 +8,7 @@ use super::spheres::{self, SphereCluster};
 use crate::bounds::{Ball, spatial_chunks};
 use crate::pool::{Pool, texels_of};
 use crate::prepare::lod_plan::{LodPlan, Transition};
-use crate::prepare::merged::{MATERIAL_BITS, MergedModel};
+use crate::prepare::merged::MergedModel;
 use crate::prototype::Tag;
 
 const CHILDREN: usize = 8;
@@ -84,10 +84,8 @@ fn subtree(bounds: Ball, lod: LodError, first: u32, Tag(tag): Tag) -> Subtree {
 }
 
 fn leaf(vertices: &[Vertex], count: usize, batch: Batch, bounds: Ball, own: LodError) -> Packed {
-    let tagged =
-        |v: &Vertex| Vertex { tag: v.tag | u32::from(batch.transition.0) << MATERIAL_BITS, ..*v };
     let mut data = Pool::default();
-    data.push(&vertices.iter().map(tagged).collect::<Vec<_>>());
+    data.push(vertices);
     let leaf = subtree(bounds, own, data.end(), Tag::cluster(count, batch.bin, batch.transition));
     (data, leaf)
 }
@@ -96,7 +94,7 @@ fn triangles(model: &MergedModel, batch: Batch, Cluster { meshlet, lod }: &Clust
     let vertices: Vec<_> = meshlet.vertices.iter().map(|&i| model.vertices[i as usize]).collect();
     let bounds = meshlet_bounds(model, meshlet);
     let mut packed = leaf(&vertices, meshlet.corners.len() / 3, batch, bounds, *lod);
-    packed.0.push(&meshlet.corners.iter().map(|&corner| u32::from(corner)).collect::<Vec<_>>());
+    packed.0.push(&meshlet.indices());
     packed
 }
 

@@ -11,10 +11,9 @@ use crate::encoding::pack_normal;
 use crate::error::{Error, require, within};
 use crate::model::{AlphaMode, Image, Material, Mesh, Model};
 
-/// Vertex tags keep this many bits for the material.
-pub(crate) const MATERIAL_BITS: u32 = 24;
+const MOST_MATERIALS: u64 = 1 << 24;
 
-/// Every vertex's tag is the index of its material.
+/// A model's meshes and spheres, in shared lists.
 #[derive(Default)]
 pub(crate) struct MergedModel {
     pub vertices: Vec<Vertex>,
@@ -32,7 +31,7 @@ impl MergedModel {
     /// Merges equal vertices, and drops triangles that have no area or can never show.
     pub fn new(model: &Model) -> Result<Self, Error> {
         let (materials, indices) = model.distinct_materials();
-        within("materials in one model", materials.len() as u64, 1 << MATERIAL_BITS)?;
+        within("materials in one model", materials.len() as u64, MOST_MATERIALS)?;
         let vertex_count = model.meshes.iter().map(|mesh| mesh.positions.len() as u64).sum();
         within("vertices in one model", vertex_count, 1 << 31)?;
         materials.iter().try_for_each(|material| check_material(material))?;
@@ -44,7 +43,7 @@ impl MergedModel {
         for (set, &material) in model.spheres.iter().zip(&indices[model.meshes.len()..]) {
             merged.spheres.extend(set.spheres.iter().map(|sphere| Vertex {
                 position: sphere.center,
-                tag: material,
+                material,
                 uv: [sphere.radius, 0.0],
                 normal: FLAT_NORMAL,
                 color: u32::from_le_bytes([sphere.color[0], sphere.color[1], sphere.color[2], 255]),
@@ -73,7 +72,7 @@ impl MergedModel {
         self.vertices.extend(mesh.positions.iter().enumerate().map(|(i, position)| Vertex {
             // Adding zero turns -0 into 0, so that equal positions have equal bits.
             position: position.map(|x| x + 0.0),
-            tag: material,
+            material,
             uv: uv(i).copied().unwrap_or_default(),
             normal: mesh.normals.get(i).map_or(FLAT_NORMAL, |&normal| pack_normal(normal.into())),
             color: mesh.colors.get(i).map_or(u32::MAX, |&color| u32::from_le_bytes(color)),
@@ -136,7 +135,7 @@ impl MergedModel {
         let mut seen = FxHashSet::default();
         self.triangles.retain(|triangle| {
             let (place, bit) = mark(places(triangle));
-            let material = &self.materials[self.vertices[triangle[0] as usize].tag as usize];
+            let material = &self.materials[self.vertices[triangle[0] as usize].material as usize];
             if marks[place].1 & bit == 0
                 || !material.double_sided
                 || material.alpha_mode == AlphaMode::Blend
@@ -144,8 +143,8 @@ impl MergedModel {
                 return true;
             }
             let corner = |index: u32| {
-                let Vertex { tag, uv, color, .. } = self.vertices[index as usize];
-                FxBuildHasher.hash_one((tag, uv.map(f32::to_bits), color)) as u32
+                let Vertex { material, uv, color, .. } = self.vertices[index as usize];
+                FxBuildHasher.hash_one((material, uv.map(f32::to_bits), color)) as u32
             };
             let looks = triangle.map(corner).into_iter().fold(0, u32::wrapping_add);
             seen.insert((places(triangle), looks))
@@ -163,7 +162,7 @@ impl MergedModel {
     }
 
     pub fn material(&self, triangle: [u32; 3]) -> &Material {
-        &self.materials[self.vertices[triangle[0] as usize].tag as usize]
+        &self.materials[self.vertices[triangle[0] as usize].material as usize]
     }
 
     /// The centre and radius of every vertex and sphere.

@@ -57,7 +57,7 @@ pub struct Prototype {
 impl Prototype {
     /// Changes whenever the same model would give other bytes, or shaders read them otherwise.
     /// Caches and `.fhz` files of another version are baked again.
-    pub const VERSION: u32 = 20;
+    pub const VERSION: u32 = 21;
 
     /// One with nothing to draw.
     pub(crate) fn empty(materials: Vec<Arc<Material>>) -> Self {

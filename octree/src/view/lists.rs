@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PYRAMID_SIDE, TILE_SIDE, ViewCounters,
+    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PRIMITIVE_BITS, PYRAMID_SIDE, TILE_SIDE, ViewCounters,
     WorkList,
 };
 use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
@@ -17,7 +17,8 @@ const QUEUE_ENTRY_BYTES: u64 = 8;
 const PLACEMENT_BYTES: u64 = 64;
 const DRAW_BYTES: u64 = 4 * INDEXED_DRAW_WORDS as u64;
 const TILE_BYTES: u64 = 8;
-const FRAGMENT_BYTES: u64 = 28;
+const FRAGMENT_BYTES: u64 = 16;
+const CLUSTER_BYTES: u64 = 16;
 /// A bin starts with room for this many draws, or for all that it could be offered.
 const FIRST_DRAWS: u64 = 1 << 15;
 const FIRST_FULL_DRAWS: u64 = 1 << 20;
@@ -28,6 +29,7 @@ pub(super) struct Capacities {
     queue: u64,
     draws: [u64; BIN_COUNT as usize],
     placements: u64,
+    clusters: u64,
     blended: u64,
 }
 
@@ -41,7 +43,7 @@ impl Capacities {
         let mut draws = info.draws.map(|draws| draws.min(most));
         draws[POINT_BIN] = if variant.bins[POINT_BIN] { draws[SPHERE_BIN] } else { 0 };
         let [queue, placements] = [2 * most, most / 4].map(|most| total.min(most) + 64);
-        Self { queue, placements, draws, blended }
+        Self { queue, placements, clusters: queue, draws, blended }
     }
 
     /// The room that would have held all that was offered, with some to spare; `None` if this did.
@@ -55,6 +57,7 @@ impl Capacities {
             queue: fit(self.queue, longest),
             draws: std::array::from_fn(|bin| fit(self.draws[bin], first[bin].max(second[bin]))),
             placements: fit(self.placements, counters.placements),
+            clusters: fit(self.clusters, counters.clusters),
             blended: fit(self.blended, counters.blended),
         };
         (needed != *self).then_some(needed)
@@ -71,6 +74,7 @@ pub(super) struct Lists {
     pub other_camera: Buffer,
     queues: Buffer,
     placements: TexelBuffer,
+    clusters: TexelBuffer,
     tiles: Buffer,
     fragments: Buffer,
 }
@@ -88,9 +92,12 @@ impl Lists {
         }
         let placements =
             list("placements", "instances in one view", room.placements, PLACEMENT_BYTES)?;
+        within("clusters in one view", room.clusters, 1 << (32 - PRIMITIVE_BITS))?;
+        let clusters = list("clusters", "clusters in one view", room.clusters, CLUSTER_BYTES)?;
         let format = vk::Format::R32G32B32A32_UINT;
         Ok(Self {
             placements: TexelBuffer::new("octree/placements", &placements, format)?,
+            clusters: TexelBuffer::new("octree/clusters", &clusters, format)?,
             counters: Buffer::new(gpu, "octree/counters", size_of::<ViewCounters>() as u64)?,
             lacks: Buffer::zeroed(gpu, "octree/lacks", 4)?,
             no_requests: Buffer::zeroed(gpu, "octree/no requests", 4)?,
@@ -122,6 +129,7 @@ impl Lists {
             bin_starts: std::array::from_fn(|bin| self.bin_start(bin) as u32),
             queue_capacity: self.room.queue as u32,
             placement_capacity: self.room.placements as u32,
+            cluster_capacity: self.room.clusters as u32,
             blended_capacity: self.room.blended as u32,
             ..ViewCounters::default()
         };
@@ -152,11 +160,13 @@ impl Lists {
         start..start + u64::from(count) * bytes
     }
 
-    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 9] {
+    pub fn bindings(&self) -> [(&'static str, Resource<'_>); 11] {
         [
             ("other", (&self.other_camera).into()),
             ("placements", (&self.placements).into()),
             ("placements_out", self.placements.buffer().into()),
+            ("drawn_clusters", (&self.clusters).into()),
+            ("drawn_clusters_out", self.clusters.buffer().into()),
             ("counters", (&self.counters).into()),
             ("lacked_pages", (&self.lacks).into()),
             ("draws", (&self.draws).into()),

@@ -6,7 +6,7 @@ use farhaze_glsl::octree::{self as glsl, BIN_COUNT};
 use farhaze_vk_core::{Blend, ComputePipeline, Constant, Gpu, GraphicsDesc, GraphicsPipeline, vk};
 
 use super::slots::LEAST_SLOTS;
-use super::targets::{DEPTH_FORMAT, SURFACE_FORMAT};
+use super::targets::{DEPTH_FORMAT, ID_FORMAT};
 use super::{Geometry, Marcher, ViewOptions};
 use crate::error::Error;
 use crate::hierarchy::Hierarchy;
@@ -110,8 +110,22 @@ impl Variant {
             ("BY_TILE", self.by_tile.into()),
             ("SAVES_REGISTERS", self.saves_registers.into()),
             ("SAMPLES", self.samples().into()),
-            ("BLENDED", self.has_blending().into()),
         ]
+    }
+
+    fn resolve_constants(&self) -> Vec<(&'static str, Constant)> {
+        let textures = self.materials.textures.iter().fold(0, |all, used| all | used);
+        let has = |spheres: bool| {
+            let is_spheres = |bin: u32| bin / 3 == glsl::SURFACE_SPHERES;
+            (0..).zip(self.bins).any(|(bin, is_used)| is_used && is_spheres(bin) == spheres)
+        };
+        let own = vec![
+            ("TEXTURES", (if self.options.coverage_only { 0 } else { textures }).into()),
+            ("HAS_TRIANGLES", has(false).into()),
+            ("HAS_SPHERES", has(true).into()),
+            ("BLENDED", self.has_blending().into()),
+        ];
+        [self.constants(), own].concat()
     }
 }
 
@@ -179,7 +193,7 @@ impl PipelineSet {
             cull: compute(&glsl::CULL_COMP)?,
             pyramid: variant.has_occlusion().then(|| compute(&glsl::PYRAMID_COMP)).transpose()?,
             draws: bins.map(draw).collect::<farhaze_vk_core::Result<_>>()?,
-            resolve: compute(resolve)?,
+            resolve: ComputePipeline::new(gpu, resolve, &variant.resolve_constants())?,
             cubes: variant.has_cubes.then(cubes).transpose()?,
             variant,
         })
@@ -190,20 +204,21 @@ fn draw_desc(variant: &Variant, bin: usize, is_pulled: bool) -> GraphicsDesc {
     let surface = bin as u32 / 3;
     let (vertex, fragment) = match surface {
         glsl::SURFACE_SPHERES => (&glsl::SPHERES_VERT, &glsl::SPHERES_FRAG),
-        glsl::SURFACE_MASKED => (&glsl::TRIANGLES_VERT, &glsl::MASKED_FRAG),
-        glsl::SURFACE_BLENDED => (&glsl::TRIANGLES_VERT, &glsl::BLENDED_FRAG),
-        _ => (&glsl::TRIANGLES_VERT, &glsl::OPAQUE_FRAG),
+        glsl::SURFACE_MASKED => (&glsl::ALPHA_VERT, &glsl::MASKED_FRAG),
+        glsl::SURFACE_BLENDED => (&glsl::ALPHA_VERT, &glsl::BLENDED_FRAG),
+        _ => (&glsl::OPAQUE_VERT, &glsl::OPAQUE_FRAG),
     };
     let is_blended = surface == glsl::SURFACE_BLENDED;
     let mut constants = variant.constants();
-    constants.push(("TEXTURES", variant.materials.textures[surface as usize].into()));
+    // Alpha is all that a draw reads of a material.
+    constants.push(("TEXTURES", (variant.materials.textures[surface as usize] & 1).into()));
     constants.push(("POINTS", (bin == POINT_BIN).into()));
     constants.push(("PULLED", is_pulled.into()));
     let desc = GraphicsDesc::new(vertex, Some(fragment));
     GraphicsDesc {
         constants,
         topology: if bin == POINT_BIN { vk::PrimitiveTopology::POINT_LIST } else { desc.topology },
-        colors: if is_blended { Vec::new() } else { vec![(SURFACE_FORMAT, Blend::Replace)] },
+        colors: if is_blended { Vec::new() } else { vec![(ID_FORMAT, Blend::Replace)] },
         depth: Some((DEPTH_FORMAT, vk::CompareOp::GREATER_OR_EQUAL)),
         depth_write: !is_blended,
         samples: variant.samples(),

@@ -89,15 +89,15 @@ impl View {
         self.begin(NextStage::Draw, hierarchy)?;
         self.next = Some((NextStage::March, hierarchy.id.clone()));
         let (bindings, targets, size) = (self.all_bindings(hierarchy), &self.targets, self.size());
-        // Surfaces are read only where depth was written, so they need no clearing.
-        let surfaces = [Attachment::keep(&targets.geometry_surfaces)];
+        // Ids are used only where depth was written, so they need no clearing.
+        let ids = [Attachment::keep(&targets.geometry_ids)];
         let kept_depths = || Some(Attachment::keep(&targets.geometry_depths));
         let draw = |rec: &mut Recorder, bins, round| {
             self.draw_bins(rec, hierarchy, &bindings, bins, round)
         };
         rec.pass("octree/draw", |rec| {
             let depths = Attachment::clear(&targets.geometry_depths, Clear::Depth(0.0));
-            rec.render(size, &surfaces, Some(depths), |rec| draw(rec, OPAQUE_BINS, 0));
+            rec.render(size, &ids, Some(depths), |rec| draw(rec, OPAQUE_BINS, 0));
         });
         if let Some(pyramid) = &self.set.pyramid {
             rec.pass("octree/cull again", |rec| {
@@ -111,7 +111,7 @@ impl View {
                 self.cull_round(rec, &bindings, self.constants, passes);
             });
             rec.pass("octree/draw again", |rec| {
-                rec.render(size, &surfaces, kept_depths(), |rec| draw(rec, OPAQUE_BINS, 1));
+                rec.render(size, &ids, kept_depths(), |rec| draw(rec, OPAQUE_BINS, 1));
             });
         }
         if self.set.variant.has_blending() {

@@ -5,11 +5,11 @@ use farhaze_vk_core::{Buffer, Clear, Gpu, Image, ImageDesc, Recorder, Resource, 
 
 use super::pipelines::Variant;
 
-pub(super) const SURFACE_FORMAT: vk::Format = vk::Format::R32G32B32A32_SFLOAT;
+pub(super) const ID_FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 pub(super) const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT;
 
 pub(super) struct Targets {
-    pub geometry_surfaces: Image,
+    pub geometry_ids: Image,
     pub geometry_depths: Image,
     pub pyramid: Buffer,
     pub blended_heads: Image,
@@ -43,7 +43,7 @@ impl Targets {
         let surfaces = image("layers", layers(vk::Format::R32G32B32A32_UINT, size, LAYER_COUNT))?;
         Ok(Self {
             pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,
-            geometry_surfaces: target("octree/geometry surfaces", SURFACE_FORMAT)?,
+            geometry_ids: target("octree/geometry ids", ID_FORMAT)?,
             geometry_depths: target("octree/geometry depths", DEPTH_FORMAT)?,
             blended_heads: image("blended heads", plane(vk::Format::R32_UINT, heads_size))?,
             first_surfaces: surfaces.layer(0)?,
@@ -54,7 +54,7 @@ impl Targets {
     }
 
     pub fn bytes(&self) -> u64 {
-        let geometry = [&self.geometry_surfaces, &self.geometry_depths, &self.blended_heads];
+        let geometry = [&self.geometry_ids, &self.geometry_depths, &self.blended_heads];
         let images = geometry.into_iter().chain([&self.surfaces, &self.extras, &self.opaque_depth]);
         self.pyramid.size() + images.map(Image::bytes).sum::<u64>()
     }
@@ -74,7 +74,7 @@ impl Targets {
     pub fn bindings(&self) -> [(&'static str, Resource<'_>); 7] {
         [
             ("pyramid", (&self.pyramid).into()),
-            ("geometry_surfaces", (&self.geometry_surfaces).into()),
+            ("geometry_ids", (&self.geometry_ids).into()),
             ("geometry_depths", (&self.geometry_depths).into()),
             ("blended_heads", (&self.blended_heads).into()),
             ("surfaces_out", (&self.surfaces).into()),
