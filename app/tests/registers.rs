@@ -1,19 +1,12 @@
-//! What AMD's compiler makes of our pipelines. Each budget is the present figure with Debian 12's
-//! Mesa: lower it with the change that earns it.
+//! What AMD's compiler makes of our pipelines, in Debian 12's Mesa.
 
 #[expect(dead_code)]
 mod folder;
 
 use self::folder::Folder;
 
-/// The most vector registers, and spilled ones, that a pipeline may have.
-fn budget(name: &str) -> [u64; 2] {
-    match name {
-        "octree/march" => [208, 0],
-        "smoke/linear" => [176, 0],
-        _ => [128, 0],
-    }
-}
+/// The most vector registers, and spilled ones, with which a SIMD of Navi 21 is half full.
+const BUDGET: [u64; 2] = [128, 0];
 
 #[test]
 fn every_pipeline_keeps_within_its_registers_on_navi_21() {
@@ -29,8 +22,7 @@ fn every_pipeline_keeps_within_its_registers_on_navi_21() {
         assert!(pipelines.iter().any(|pipeline| pipeline["name"] == name), "no {name}");
     }
     for pipeline in pipelines {
-        let budget = budget(pipeline["name"].as_str().unwrap());
-        for (figure, most) in ["VGPRs", "Spilled VGPRs"].into_iter().zip(budget) {
+        for (figure, most) in ["VGPRs", "Spilled VGPRs"].into_iter().zip(BUDGET) {
             assert!(pipeline["statistics"][figure].as_u64().unwrap() <= most, "{pipeline}");
         }
     }

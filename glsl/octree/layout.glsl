@@ -280,6 +280,7 @@ struct ViewConstants {
     /// How many instance trees there are, from address 0 of the world's pool.
     uint tree_count;
     /// The number of the culling pass. In a pulled draw, the word at which its commands start.
+    /// For the marcher, which part of the tiles it takes (16 bits), and of how many parts.
     uint pass;
 };
 

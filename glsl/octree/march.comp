@@ -24,7 +24,8 @@ void main() {
     // Each round of the deal starts at random, or a dear row of the picture could fall to one thread.
     uint round = gl_WorkGroupID.x / RUN, turn = (gl_WorkGroupID.y + (round * 0x9e3779b1u >> 16)) % gl_NumWorkGroups.y;
     uint index = (round * gl_NumWorkGroups.y + turn) * RUN + gl_WorkGroupID.x % RUN;
-    if (index >= counters.tiles.offered) return;
+    bool is_in_part = index / RUN % (view.pass >> 16) == (view.pass & 0xffffu);
+    if (index >= counters.tiles.offered || !is_in_part) return;
     uvec2 tile = tiles[index];
     uvec2 corner = uvec2(tile.x & 0xffffu, tile.x >> 16) * TILE_SIDE, pixel = corner + pixel_of_lane(gl_LocalInvocationIndex);
     if (BY_TILE) march_tile(corner, pixel, tile.y);

@@ -230,6 +230,8 @@ void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, ve
         int most_before = run.most;
         int offered = pending;
         // Two at a time: reading a cube is one long chain, and a processor can work on two at once.
+        // A ray that reads them singly stops where it would have, after an even number.
+        bool is_odd = false;
         if (pending != 0) do {
             int one = pending & -pending, rest = pending ^ one, other = SAVES_REGISTERS ? 0 : rest & -rest;
             pending = rest ^ other;
@@ -242,7 +244,8 @@ void march_slices(inout Segment sum, CubeLevel level, uint blocks, uint bulk, ve
             seen = sample_cube(cube_b, addresses.y, model_step);
             seen.opacity = respond(seen.opacity, most, other != 0 ? b.weight : 0.0, response);
             if (!SAVES_REGISTERS) add_cube(sum, run, crossing, b, seen);
-        } while (pending != 0 && sum.coverage < saturation);
+            is_odd = SAVES_REGISTERS && !is_odd;
+        } while (pending != 0 && (is_odd || sum.coverage < saturation));
         sum.cubes += bitCount(offered ^ pending);
         sum.strongest = run.most != most_before ? cube_address(crossing, run.most & 127) : sum.strongest;
         sum.strongest_shading = run.most != most_before ? shading_address(crossing, run.most & 127) : sum.strongest_shading;

@@ -23,7 +23,7 @@ uint depth_key(float depth, uint lane) {
 }
 
 // For each instance in the list, its address and its groups.
-shared uint listed[TILE_PIXELS * (1 + NESTING)];
+shared uint listed[TILE_PIXELS * (1 + MOST_NESTING)];
 // For each step that waits, the least key that it has still to visit.
 shared uint later_keys[DEEPEST_STEP];
 

@@ -11,7 +11,7 @@ use crate::cubes::random_level::random_level;
 use crate::hierarchy::Hierarchy;
 use crate::model::Instance;
 use crate::prepare::lod_plan::LevelSizes;
-use crate::view::{Pipelines, View, ViewOptions};
+use crate::view::{Marcher, Pipelines, View, ViewOptions};
 
 const SIDE: u32 = 40;
 /// Layers keep colour in 10 bits of its root, and coverage in 12.
@@ -39,9 +39,14 @@ fn the_fit_and_the_calibration_see_what_the_shader_draws() {
             prototype.info.totals.has_crowds = u32::from(softness > 0.0);
             let instance = Instance { prototype: 0, world_from_model: Matrix3x4::identity() };
             let hierarchy = Hierarchy::new(gpu, &[prototype], &[instance])?;
-            let mut view = View::new(&pipelines, &hierarchy, [SIDE; 2], ViewOptions::default())?;
+            let view = |marcher| {
+                let options = ViewOptions { marcher, ..ViewOptions::default() };
+                View::new(&pipelines, &hierarchy, [SIDE; 2], options)
+            };
+            let mut views = [view(Marcher::ByRay)?, view(Marcher::ByTile)?];
             let (mut covered, mut wrong) = (0, 0);
-            for _ in 0..40 {
+            for round in 0..40 {
+                let view = &mut views[round % 2];
                 let [eye, target, up] = [(); 3].map(|()| Vector3::from_fn(|_, _| rng.f64() - 0.5));
                 let bias = Vector3::from(size).cast().add_scalar(8.0);
                 let eye = Point3::from(eye.component_mul(&bias).normalize() * 90.0);

@@ -1,11 +1,10 @@
 //! The pass that makes the picture from layers, smoke and sky: `render/compose.comp`.
 
-use std::collections::hash_map::Entry;
-
 use farhaze_glsl::render::{self, COMPOSE_TILE, Composition, TILE_CLASSES, TileList};
 use farhaze_vk_core::{
     Bindings, Buffer, ComputePipeline, Gpu, Image, ImageDesc, Recorder, Resource, Shader, vk,
 };
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
@@ -48,6 +47,22 @@ impl Compose {
         self.picture.bytes() + self.tiles.size()
     }
 
+    /// Compiles what `variant` needs and still lacks.
+    pub fn prepare(&mut self, gpu: &Gpu, variant: Variant) -> Result<()> {
+        let mut wanted = vec![(&render::COMPOSE_COMP, variant, TILE_CLASSES)];
+        if variant.is_classified(gpu) {
+            wanted[0].0 = &render::CLASSIFY_COMP;
+            wanted.extend(variant.by_class().map(|(class, it)| (&render::COMPOSE_COMP, it, class)));
+        }
+        wanted
+            .retain(|&(shader, it, class)| !self.pipelines.contains_key(&(shader.name, it, class)));
+        let compile = |(shader, variant, class): (&Shader, Variant, u32)| {
+            Ok(((shader.name, variant, class), variant.compile(gpu, shader, class)?))
+        };
+        self.pipelines.extend(wanted.into_par_iter().map(compile).collect::<Result<Vec<_>>>()?);
+        Ok(())
+    }
+
     /// `inputs` are the resources of the parts that `variant` has.
     pub fn record(
         &mut self,
@@ -60,13 +75,9 @@ impl Compose {
         if self.picture.size() != size {
             (self.picture, self.tiles) = (picture(rec.gpu(), size)?, tiles(rec.gpu(), size)?);
         }
-        let pipelines = &mut self.pipelines;
-        let mut pipeline = |gpu: &Gpu, shader: &Shader, variant: Variant, class| -> Result<_> {
-            Ok(match pipelines.entry((shader.name, variant, class)) {
-                Entry::Occupied(entry) => entry.get().clone(),
-                Entry::Vacant(entry) => entry.insert(variant.compile(gpu, shader, class)?).clone(),
-            })
-        };
+        self.prepare(rec.gpu(), variant)?;
+        let pipeline =
+            |shader: &Shader, variant, class| &self.pipelines[&(shader.name, variant, class)];
         let mut bindings = inputs.to_vec();
         bindings.push(("composition", Resource::data(composition)));
         bindings.push(("picture", (&self.picture).into()));
@@ -74,34 +85,37 @@ impl Compose {
         bindings.extend(self.blanks.iter().map(|(name, image)| (*name, image.into())));
 
         rec.pass("app/compose", |rec| {
-            if !(rec.gpu().info().is_software()
-                && variant.view == ViewMode::Shaded
-                && variant.has_surfaces)
-            {
-                let whole = pipeline(rec.gpu(), &render::COMPOSE_COMP, variant, TILE_CLASSES)?;
+            if !variant.is_classified(rec.gpu()) {
+                let whole = pipeline(&render::COMPOSE_COMP, variant, TILE_CLASSES);
+                rec.weigh(u64::from(size[0]) * u64::from(size[1]) / 4);
                 // SAFETY: the inputs are of the picture's size, which the shader keeps within.
-                unsafe { rec.dispatch_pixels(&whole, &bindings, &(), size) };
-                return Ok(());
+                unsafe { rec.dispatch_pixels(whole, &bindings, &(), size) };
+                return;
             }
             let [columns, rows] = size.map(|side| side.div_ceil(COMPOSE_TILE));
             let empty =
                 TileList { groups: [(columns * rows).div_ceil(u16::MAX.into()), 0, 1], count: 0 };
             rec.write_buffer(&self.tiles, 0, &[empty; TILE_CLASSES as usize]);
-            let classify = pipeline(rec.gpu(), &render::CLASSIFY_COMP, variant, TILE_CLASSES)?;
+            let classify = pipeline(&render::CLASSIFY_COMP, variant, TILE_CLASSES);
             // SAFETY: each list has room for every tile.
-            unsafe { rec.dispatch_pixels(&classify, &bindings, camera, [columns, rows]) };
+            unsafe { rec.dispatch_pixels(classify, &bindings, camera, [columns, rows]) };
             for (class, variant) in variant.by_class() {
-                let part = pipeline(rec.gpu(), &render::COMPOSE_COMP, variant, class)?;
+                let part = pipeline(&render::COMPOSE_COMP, variant, class);
                 let groups = self.tiles.slice(u64::from(class) * size_of::<TileList>() as u64..);
                 // SAFETY: the list holds tiles of the picture, in rows that any device can run.
-                unsafe { rec.dispatch_indirect(&part, &bindings, &(), groups) };
+                unsafe { rec.dispatch_indirect(part, &bindings, &(), groups) };
             }
-            Ok(())
-        })
+        });
+        Ok(())
     }
 }
 
 impl Variant {
+    /// Whether its tiles are sorted into classes first.
+    fn is_classified(self, gpu: &Gpu) -> bool {
+        gpu.info().is_software() && self.view == ViewMode::Shaded && self.has_surfaces
+    }
+
     /// Each class of tile that it may have, with no more of the work than that needs.
     fn by_class(self) -> impl Iterator<Item = (u32, Self)> {
         let sky = (render::TILE_SKY, Self { has_surfaces: false, has_shadows: false, ..self });

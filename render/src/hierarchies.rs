@@ -10,7 +10,7 @@ use crate::bake::{Baker, Recipe};
 use crate::error::{Error, Result};
 use crate::settings::{Lod, Settings};
 use crate::shadows::{Shadows, SmokeMap};
-use crate::surfaces::{Purpose, Surfaces};
+use crate::surfaces::{Purpose, Surfaces, prepare_views};
 
 /// One hierarchy, with the shadows that were drawn from it.
 pub struct BakedScene {
@@ -96,18 +96,24 @@ impl Hierarchies {
             };
             let (hierarchy, is_draft) =
                 self.baker.hierarchy(&recipe, !must_wait).map_err(explain)?;
+            prepare_views(&self.pipelines, &hierarchy, settings)?;
             self.install(lod, hierarchy, is_draft)?;
             if !is_draft {
                 return Ok(());
             }
         }
-        let baker = self.baker.clone();
+        let (baker, pipelines) = (self.baker.clone(), self.pipelines.clone());
+        let settings = settings.clone();
         // On the shared pool, a screenshot or the next scene would wait for the whole bake. One core
         // is left to the window.
         let threads = (rayon::current_num_threads() - 1).max(1);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|error| Error::Thread(std::io::Error::other(error)))?;
-        let build = move || pool.install(|| Ok(baker.hierarchy(&recipe, false)?.0));
+        let build = move || {
+            let (hierarchy, _) = baker.hierarchy(&recipe, false)?;
+            prepare_views(&pipelines, &hierarchy, &settings).map(|()| hierarchy)
+        };
+        let build = move || pool.install(build);
         let thread = std::thread::Builder::new().name("bake".into()).spawn(build);
         self.job = Some((lod, thread.map_err(Error::Thread)?));
         Ok(())

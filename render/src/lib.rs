@@ -20,6 +20,7 @@ pub mod build;
 mod cache;
 mod compose;
 mod error;
+mod ground;
 mod hierarchies;
 mod output;
 mod picture;

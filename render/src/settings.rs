@@ -102,6 +102,10 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub(crate) fn casts_shadows(&self) -> bool {
+        self.shadows && self.view == ViewMode::Shaded
+    }
+
     /// Cubes are prefiltered, so only full geometry takes more than one sample.
     pub(crate) fn sample_count(&self) -> u32 {
         if self.lod == Lod::Off { self.samples.max(1) } else { 1 }

@@ -1,20 +1,16 @@
 //! One hierarchy and the views of it that frames use.
 
-use farhaze_octree::{Geometry, Hierarchy, Need, Pipelines, Statistics, View, ViewOptions};
-use farhaze_vk_core::{Camera, Gpu, Projection, Recorder, Region};
-use nalgebra::{Point3, Vector3};
+use farhaze_octree::{
+    Geometry, Hierarchy, Marcher, Need, Pipelines, Statistics, View, ViewOptions,
+};
+use farhaze_vk_core::{Camera, Gpu, Recorder, Region};
 
 use crate::error::{Error, Result};
 use crate::settings::{Lod, Settings};
 use crate::statistics::DrawCounts;
 
-/// Pixels across the patch that looks for the ground.
-const PROBE_SIDE: usize = 8;
-const MOST_PROBES: usize = 64;
-/// Ground bends by less than this share of the patch's width from one pixel to the next.
-const SMOOTH_BEND: f64 = 0.02;
-/// Each takes about 7 MB.
-const SHADOW_VIEWS: usize = 16;
+/// The most that draw side by side. Each takes about 5 MB.
+const SHADOW_VIEWS: usize = 32;
 /// How far prefetching looks ahead, and how many pixels lie between its rays.
 const FRAMES_AHEAD: u32 = 6;
 const PREFETCH_SPACING: u32 = 8;
@@ -46,14 +42,31 @@ pub struct Surfaces {
     last_camera: Option<Camera>,
 }
 
+fn camera_options(lod: Lod, marcher: Marcher) -> ViewOptions {
+    let geometry = if lod == Lod::Off { Geometry::Full } else { Geometry::Auto };
+    ViewOptions { geometry, marcher, ..ViewOptions::default() }
+}
+
+/// Compiles the pipelines of the views that `settings` will draw a hierarchy with.
+pub fn prepare_views(
+    pipelines: &Pipelines,
+    hierarchy: &Hierarchy,
+    settings: &Settings,
+) -> Result<()> {
+    let camera = camera_options(settings.lod, settings.marcher);
+    let prepare = |options| pipelines.prepare(hierarchy, options);
+    let shadows = settings.casts_shadows().then_some(ViewOptions { coverage_only: true, ..camera });
+    let (camera, shadows) = rayon::join(|| prepare(camera), || shadows.map_or(Ok(()), prepare));
+    Ok(camera.and(shadows)?)
+}
+
 impl Surfaces {
     pub fn new(gpu: &Gpu, pipelines: &Pipelines, hierarchy: Hierarchy, lod: Lod) -> Self {
-        let geometry = if lod == Lod::Off { Geometry::Full } else { Geometry::Auto };
         Self {
             gpu: gpu.clone(),
             pipelines: pipelines.clone(),
             hierarchy,
-            options: ViewOptions { geometry, ..ViewOptions::default() },
+            options: camera_options(lod, Marcher::default()),
             frozen: None,
             views: Vec::new(),
             drawn: Statistics::default(),
@@ -194,41 +207,4 @@ impl Surfaces {
         let depths = self.gpu.run(|rec| rec.read_image(image, region))??.get::<f32>();
         Ok(depths.map(|depths| depths[0]).filter(|depth| depth.is_finite()))
     }
-
-    /// Looks down at a patch `width` wide, and on through whatever is rough, such as a tree's crown.
-    /// The ground is the first smooth surface, or else the lowest.
-    pub fn ground_below(
-        &mut self,
-        point: Point3<f64>,
-        reach: f64,
-        width: f64,
-    ) -> Result<Option<f64>> {
-        let (gpu, mut eye, mut ground) = (self.gpu.clone(), point, None);
-        for _ in 0..MOST_PROBES {
-            let lens = Projection::Orthographic { height: width };
-            let camera = Camera::look_at(eye, eye - Vector3::y() * reach, Vector3::z(), lens);
-            let probe = |rec: &mut Recorder| -> Result<_> {
-                let size = [PROBE_SIDE as u32; 2];
-                Ok(self.draw(rec, Purpose::Probe, &camera, size, 1.0)?.opaque_depth().clone())
-            };
-            let depths = gpu.run(probe)??.read::<f32>()?;
-            // Medians step over a twig or a crack.
-            let height = eye.y - median(depths.clone());
-            if height < point.y - reach {
-                break;
-            }
-            (ground, eye.y) = (Some(height), height - width / 4.0);
-            let bends = depths.chunks(PROBE_SIDE).flat_map(|row| row.windows(3));
-            let bend = median(bends.map(|d| (d[0] - 2.0 * d[1] + d[2]).abs()).collect());
-            if bend < SMOOTH_BEND * width {
-                break;
-            }
-        }
-        Ok(ground)
-    }
-}
-
-fn median(mut values: Vec<f32>) -> f64 {
-    values.sort_by(f32::total_cmp);
-    values[values.len() / 2].into()
 }

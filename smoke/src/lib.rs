@@ -45,7 +45,7 @@ pub use error::{Error, Result};
 pub use grid::{BLOCK_SIDE, Block, Grid, VolumeData};
 pub use placement::{MOST_PLACEMENTS, Placement, VolumeId};
 pub use shot::{Depth, Light, Merge, Occluders, Quality, ShadowMap, Shot};
-pub use store::Smoke;
+pub use store::{ShotFeatures, Smoke};
 pub use view::{CurvePlot, CurveSample, PendingPlot, View};
 pub use volume::Volume;
 

@@ -1,7 +1,8 @@
-//! Pipelines, compiled when first used.
+//! Pipelines, compiled when first used unless they have been prepared.
 
 use std::sync::{Mutex, PoisonError};
 
+use farhaze_glsl::smoke::{LINEAR_COMP, LINEAR_SOFTWARE_COMP};
 use farhaze_vk_core::{ComputePipeline, Gpu, Shader};
 use rustc_hash::FxHashMap;
 
@@ -24,8 +25,8 @@ pub(crate) struct Pipelines(Mutex<FxHashMap<(&'static str, Variant), ComputePipe
 
 impl Pipelines {
     pub fn get(&self, gpu: &Gpu, shader: &Shader, variant: Variant) -> Result<ComputePipeline> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pipeline) = known.get(&(shader.name, variant)) {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pipeline) = known().get(&(shader.name, variant)) {
             return Ok(pipeline.clone());
         }
         let constants = [
@@ -36,11 +37,13 @@ impl Pipelines {
             ("OCCLUDED", variant.occluded.into()),
             ("COLORLESS", variant.colorless.into()),
             ("TAPERED", variant.tapered.into()),
-            // A software driver that imitates a GPU's filter tests a GPU's form of the merge too.
-            ("SAVES_REGISTERS", (!gpu.info().is_software() || variant.round_weights).into()),
         ];
-        let pipeline = ComputePipeline::new(gpu, shader, &constants)?;
-        Ok(known.entry((shader.name, variant)).or_insert(pipeline).clone())
+        // A software driver that imitates a GPU's filter tests a GPU's form of the merge too.
+        let is_software = gpu.info().is_software() && !variant.round_weights;
+        let is_merge = shader.name == LINEAR_COMP.name;
+        let form = if is_software && is_merge { &LINEAR_SOFTWARE_COMP } else { shader };
+        let pipeline = ComputePipeline::new(gpu, form, &constants)?;
+        Ok(known().entry((shader.name, variant)).or_insert(pipeline).clone())
     }
 }
 

@@ -75,7 +75,7 @@ impl SyncScope {
 
 /// A change of some of an image from the first layout to the second.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Transition {
+pub(crate) struct LayoutTransition {
     pub image: vk::Image,
     pub range: vk::ImageSubresourceRange,
     pub layouts: [vk::ImageLayout; 2],
@@ -86,7 +86,7 @@ pub(crate) struct Transition {
 pub(crate) struct Barrier {
     pub before: SyncScope,
     pub after: SyncScope,
-    pub transitions: Vec<Transition>,
+    pub transitions: Vec<LayoutTransition>,
 }
 
 impl Barrier {
@@ -98,7 +98,7 @@ impl Barrier {
     pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer) {
         let (from, to) = (self.before.writes, self.after.reads | self.after.writes);
         let memory = [vk::MemoryBarrier::default().src_access_mask(from).dst_access_mask(to)];
-        let change = |&Transition { image, range, layouts: [old, new] }| {
+        let change = |&LayoutTransition { image, range, layouts: [old, new] }| {
             let barrier = vk::ImageMemoryBarrier::default().image(image).subresource_range(range);
             barrier.src_access_mask(from).dst_access_mask(to).old_layout(old).new_layout(new)
         };

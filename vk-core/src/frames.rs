@@ -5,10 +5,11 @@ use std::panic::resume_unwind;
 
 use ash::vk;
 
+use crate::command_chain::CommandChain;
 use crate::error::Result;
 use crate::frame::{Frame, PassTime};
 use crate::gpu::{Gpu, Object};
-use crate::recorder::{Recorder, Scope};
+use crate::recorder::{Destination, Recorder, Scope};
 
 /// Submits frames, and lets the host run a few ahead of the device. Dropping it waits for them.
 pub struct Frames {
@@ -20,9 +21,8 @@ pub struct Frames {
 
 struct FrameSlot {
     frame: Frame,
-    pool: Object<vk::CommandPool>,
     /// Waiting uploads, and then the frame itself.
-    commands: [vk::CommandBuffer; 2],
+    commands: CommandChain,
     fence: Object<vk::Fence>,
     is_in_flight: bool,
 }
@@ -75,21 +75,17 @@ impl Frames {
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> Result<R> {
         self.collect(1)?;
-        let (slot, device) = (&mut self.slots[0], self.gpu.device());
-        let once = vk::CommandBufferBeginInfo::default()
-            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let [uploads, commands] = slot.commands;
+        let slot = &mut self.slots[0];
         // SAFETY: the slot is not in flight.
         unsafe {
-            device.reset_command_pool(slot.pool.raw, vk::CommandPoolResetFlags::empty())?;
-            device.reset_fences(&[slot.fence.raw])?;
-            device.begin_command_buffer(uploads, &once)?;
-            device.begin_command_buffer(commands, &once)?;
+            slot.commands.reset()?;
+            self.gpu.device().reset_fences(&[slot.fence.raw])?;
         }
-        let outcome =
-            Recorder::lend(&mut slot.frame, Some(commands), Scope::Outside, false, record);
+        let (_uploads, first) = (slot.commands.begin()?, slot.commands.begin()?);
+        let destination = Destination::Own(first, &mut slot.commands);
+        let outcome = Recorder::lend(&mut slot.frame, destination, Scope::Outside, record);
         if let Err(error) = slot.submit(&self.gpu, wait, signal) {
-            // SAFETY: nothing of this frame reached the device.
+            // SAFETY: what reached the device of this frame has finished.
             return unsafe { slot.frame.finish() }.and(Err(error));
         }
         self.slots.rotate_left(1);
@@ -106,23 +102,11 @@ impl Drop for Frames {
 
 impl FrameSlot {
     fn new(gpu: &Gpu) -> Result<Self> {
-        let device = gpu.device();
-        let info = vk::CommandPoolCreateInfo::default()
-            .flags(vk::CommandPoolCreateFlags::TRANSIENT)
-            .queue_family_index(gpu.info().queue_family);
-        // SAFETY: the device has this queue family.
-        unsafe {
-            let pool =
-                Object::new(gpu, "farhaze/commands", device.create_command_pool(&info, None)?);
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.raw);
-            let buffers = device.allocate_command_buffers(&info.command_buffer_count(2))?;
-            gpu.set_name(buffers[0], "farhaze/uploads");
-            gpu.set_name(buffers[1], "farhaze/frame");
-            let fence = device.create_fence(&Default::default(), None)?;
-            let fence = Object::new(gpu, "farhaze/frame done", fence);
-            let commands = [buffers[0], buffers[1]];
-            Ok(Self { frame: Frame::new(gpu), pool, commands, fence, is_in_flight: false })
-        }
+        // SAFETY: any device can make a plain fence.
+        let fence = unsafe { gpu.device().create_fence(&Default::default(), None)? };
+        let fence = Object::new(gpu, "farhaze/frame done", fence);
+        let commands = CommandChain::new(gpu)?;
+        Ok(Self { frame: Frame::new(gpu), commands, fence, is_in_flight: false })
     }
 
     fn submit(
@@ -131,23 +115,33 @@ impl FrameSlot {
         wait: &[vk::Semaphore],
         signal: &[vk::Semaphore],
     ) -> Result<()> {
-        let (device, [uploads, commands]) = (gpu.device(), self.commands);
+        let (device, buffers) = (gpu.device(), self.commands.begun());
         // Taking the uploads under the queue's lock puts them ahead of every thread's later frames.
         let queue = gpu.queue()?;
-        let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; wait.len()];
-        let submit = vk::SubmitInfo::default()
-            .wait_semaphores(wait)
-            .wait_dst_stage_mask(&stages)
-            .command_buffers(&self.commands)
-            .signal_semaphores(signal);
-        // SAFETY: the open frame keeps all that the commands use alive, and the queue is locked.
+        // SAFETY: the buffers are recording, outside a rendering scope.
         unsafe {
-            device.end_command_buffer(commands)?;
-            gpu.record_uploads(uploads);
-            device.end_command_buffer(uploads)?;
-            device.queue_submit(*queue, &[submit], self.fence.raw)?;
+            gpu.record_uploads(buffers[0]);
+            buffers.iter().try_for_each(|&buffer| device.end_command_buffer(buffer))?;
         }
-        gpu.count(|counts| counts.submissions += 1);
+        let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; wait.len()];
+        for index in 1..buffers.len() {
+            let (mut submit, mut fence) = (vk::SubmitInfo::default(), vk::Fence::null());
+            if index == 1 {
+                submit = submit.wait_semaphores(wait).wait_dst_stage_mask(&stages);
+            }
+            if index + 1 == buffers.len() {
+                (submit, fence) = (submit.signal_semaphores(signal), self.fence.raw);
+            }
+            let submit =
+                submit.command_buffers(&buffers[if index == 1 { 0 } else { index }..=index]);
+            // SAFETY: the open frame keeps all that the commands use alive, and the queue is locked.
+            // Should waiting fail too, the device is lost and is using nothing.
+            unsafe {
+                let submitted = device.queue_submit(*queue, &[submit], fence);
+                submitted.inspect_err(|_| _ = device.queue_wait_idle(*queue))?;
+            }
+            gpu.count(|counts| counts.submissions += 1);
+        }
         self.is_in_flight = true;
         Ok(())
     }

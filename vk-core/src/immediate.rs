@@ -9,7 +9,7 @@ use crate::frame::Frame;
 use crate::frames::Frames;
 use crate::gpu::Gpu;
 use crate::image::{Image, ImageDesc, Region};
-use crate::recorder::{Recorder, Scope};
+use crate::recorder::{Destination, Recorder, Scope};
 
 const READ_BAND_BYTES: usize = 8 << 20;
 
@@ -18,7 +18,7 @@ impl Gpu {
     pub fn run<R>(&self, record: impl FnOnce(&mut Recorder) -> R) -> Result<R> {
         if self.0.compiles_only {
             let outcome =
-                Recorder::lend(&mut Frame::new(self), None, Scope::Outside, false, record);
+                Recorder::lend(&mut Frame::new(self), Destination::Nowhere, Scope::Outside, record);
             return outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
         let mut frames = Frames::new(self, 1)?;

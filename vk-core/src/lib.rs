@@ -30,6 +30,7 @@ mod barrier;
 mod binding;
 mod buffer;
 mod camera;
+mod command_chain;
 mod error;
 mod features;
 mod format;

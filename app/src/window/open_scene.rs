@@ -9,7 +9,7 @@ use egui::TextureId;
 use farhaze_render::{Picture, Renderer, Settings, Shot};
 use farhaze_scene::Viewpoint;
 use farhaze_vk_core::{CommandCounts, PassTime, Recorder};
-use nalgebra::Vector3;
+use nalgebra::{Point3, Vector3};
 
 use super::loader::ReadyScene;
 use super::navigator::{Navigation, Navigator};
@@ -92,12 +92,32 @@ impl OpenScene {
 
     /// Puts a walker on what is below the eye, and says whether there is anything.
     pub fn find_ground(&mut self) -> Result<bool> {
-        let eye = self.navigator.viewpoint.eye;
-        let height = self.navigator.eye_height;
-        let reach = self.renderer.bounds().map_or(0.0, |bounds| eye.y - bounds.min.y) + height;
-        let ground =
-            if reach > 0.0 { self.renderer.ground_below(eye, reach, height / 2.0)? } else { None };
+        let ground = match self.ground_search() {
+            Some((eye, reach, width)) => self.renderer.ground_below(eye, reach, width)?,
+            None => None,
+        };
         Ok(ground.map(|ground| self.navigator.stand_on(ground)).is_some())
+    }
+
+    /// Keeps a walker on the ground without waiting for the device, and says whether that needs
+    /// another frame.
+    pub fn follow_ground(&mut self, has_moved: bool) -> bool {
+        let is_walking = self.navigator.mode == Navigation::Walk;
+        if let Some(ground) = self.renderer.take_ground().filter(|_| is_walking) {
+            self.navigator.stand_on(ground);
+        }
+        if let Some((eye, reach, width)) = self.ground_search().filter(|_| is_walking && has_moved)
+        {
+            self.renderer.seek_ground(eye, reach, width);
+        }
+        self.renderer.seeks_ground()
+    }
+
+    /// Where to look down from, how far, and how widely, unless the eye is below everything.
+    fn ground_search(&self) -> Option<(Point3<f64>, f64, f64)> {
+        let (eye, height) = (self.navigator.viewpoint.eye, self.navigator.eye_height);
+        let reach = self.renderer.bounds().map_or(0.0, |bounds| eye.y - bounds.min.y) + height;
+        (reach > 0.0).then_some((eye, reach, height / 2.0))
     }
 
     /// The size to draw `view` at, unless the last picture will do. Only with `refines` is the same

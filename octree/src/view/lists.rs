@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PRIMITIVE_BITS, PYRAMID_SIDE, TILE_SIDE, ViewCounters,
-    WorkList,
+    BIN_COUNT, DRAW_WORDS, INDEXED_DRAW_WORDS, OtherCamera, PRIMITIVE_BITS, PYRAMID_SIDE,
+    TILE_SIDE, ViewCounters, WorkList,
 };
 use farhaze_vk_core::{Buffer, BufferSlice, Gpu, Resource, TexelBuffer, vk};
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use farhaze_glsl::octree::{self as glsl, BIN_COUNT};
 use farhaze_vk_core::{Blend, ComputePipeline, Constant, Gpu, GraphicsDesc, GraphicsPipeline, vk};
+use rayon::prelude::*;
 
 use super::slots::LEAST_SLOTS;
 use super::targets::{DEPTH_FORMAT, ID_FORMAT};
@@ -157,13 +158,23 @@ impl Pipelines {
         Self { gpu: gpu.clone(), sets: Arc::default() }
     }
 
+    /// Compiles, on all cores, what views of `hierarchy` with these options need. Call it from a
+    /// thread that may wait, so that making such a view later compiles nothing.
+    ///
+    /// # Errors
+    /// If the device cannot make one.
+    pub fn prepare(&self, hierarchy: &Hierarchy, options: ViewOptions) -> Result<(), Error> {
+        self.get(Variant::new(&self.gpu, hierarchy, options, false)).map(drop)
+    }
+
     pub(super) fn get(&self, variant: Variant) -> Result<Arc<PipelineSet>, Error> {
-        let mut sets = self.sets.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(set) = sets.iter().find(|set| set.variant == variant) {
+        let sets = || self.sets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(set) = sets().iter().find(|set| set.variant == variant) {
             return Ok(set.clone());
         }
+        // No frame waits for the lock while another thread compiles.
         let set = Arc::new(PipelineSet::new(&self.gpu, variant)?);
-        sets.push(set.clone());
+        sets().push(set.clone());
         Ok(set)
     }
 }
@@ -178,7 +189,9 @@ impl PipelineSet {
             Ok(BinPipelines { bin, slotted: pipeline(false)?, pulled })
         };
         let marcher = || match variant.options.marcher {
-            Marcher::Compute | Marcher::ByTile | Marcher::ByRay => compute(&glsl::MARCH_COMP).map(MarchPipeline::Compute),
+            Marcher::Compute | Marcher::ByTile | Marcher::ByRay => {
+                compute(&glsl::MARCH_COMP).map(MarchPipeline::Compute)
+            }
             Marcher::Fragment => {
                 let desc = GraphicsDesc::new(&glsl::MARCH_VERT, Some(&glsl::MARCH_FRAG));
                 let desc = GraphicsDesc { constants: variant.constants(), ..desc };
@@ -186,17 +199,18 @@ impl PipelineSet {
             }
         };
         let cubes = || compute(&glsl::TILES_COMP).and_then(|tiles| Ok((tiles, marcher()?)));
-        let bins = (0..BIN_COUNT as usize).filter(|&bin| variant.bins[bin]);
+        let bins = (0..BIN_COUNT as usize).into_par_iter().filter(|&bin| variant.bins[bin]);
         let resolve =
             if variant.samples() == 1 { &glsl::RESOLVE_ONE_COMP } else { &glsl::RESOLVE_FOUR_COMP };
-        Ok(Self {
-            cull: compute(&glsl::CULL_COMP)?,
-            pyramid: variant.has_occlusion().then(|| compute(&glsl::PYRAMID_COMP)).transpose()?,
-            draws: bins.map(draw).collect::<farhaze_vk_core::Result<_>>()?,
-            resolve: ComputePipeline::new(gpu, resolve, &variant.resolve_constants())?,
-            cubes: variant.has_cubes.then(cubes).transpose()?,
-            variant,
-        })
+        let ((cubes, resolve), (cull, draws)) = rayon::join(
+            || {
+                let resolve = || ComputePipeline::new(gpu, resolve, &variant.resolve_constants());
+                rayon::join(|| variant.has_cubes.then(cubes).transpose(), resolve)
+            },
+            || (compute(&glsl::CULL_COMP), bins.map(draw).collect::<farhaze_vk_core::Result<_>>()),
+        );
+        let pyramid = variant.has_occlusion().then(|| compute(&glsl::PYRAMID_COMP)).transpose()?;
+        Ok(Self { variant, cull: cull?, pyramid, draws: draws?, resolve: resolve?, cubes: cubes? })
     }
 }
 

@@ -97,6 +97,7 @@ impl View {
         };
         rec.pass("octree/draw", |rec| {
             let depths = Attachment::clear(&targets.geometry_depths, Clear::Depth(0.0));
+            rec.weigh(self.pixel_count() / 4);
             rec.render(size, &ids, Some(depths), |rec| draw(rec, OPAQUE_BINS, 0));
         });
         if let Some(pyramid) = &self.set.pyramid {
@@ -146,8 +147,13 @@ impl View {
             rec.pass("octree/march", |rec| match marcher {
                 MarchPipeline::Compute(pipeline) => {
                     let groups = lists.counter::<WorkList>(offset_of!(ViewCounters, tiles), 0);
-                    // SAFETY: the tiles are the view's, and fetches from the hierarchy are clamped.
-                    unsafe { rec.dispatch_indirect(pipeline, &bindings, &self.constants, groups) };
+                    let parts = rec.parts_for(self.pixel_count());
+                    for part in 0..parts {
+                        let view = ViewConstants { pass: parts << 16 | part, ..self.constants };
+                        rec.weigh(self.pixel_count() / u64::from(parts));
+                        // SAFETY: the tiles are the view's, and fetches from the hierarchy are clamped.
+                        unsafe { rec.dispatch_indirect(pipeline, &bindings, &view, groups) };
+                    }
                 }
                 MarchPipeline::Fragment(pipeline) => {
                     let offset = offset_of!(ViewCounters, tile_draw);
@@ -156,6 +162,7 @@ impl View {
                     let has_count = rec.gpu().info().optional.indirect_count;
                     let count = has_count.then(|| lists.counter::<u32>(offset, 1));
                     let draw = Draw::Indirect { commands, indices: None, count };
+                    rec.weigh(self.pixel_count());
                     rec.render(self.size(), &[], None, |rec| {
                         // SAFETY: as for the compute marcher.
                         unsafe { rec.draw(pipeline, &bindings, &self.constants, draw) }
@@ -170,6 +177,10 @@ impl View {
         }
         self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
         Ok(())
+    }
+
+    fn pixel_count(&self) -> u64 {
+        self.size().into_iter().map(u64::from).product()
     }
 
     /// Each stage's lists have room for one run of it, and hold addresses in one hierarchy.

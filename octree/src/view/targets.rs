@@ -31,16 +31,19 @@ impl Targets {
         };
         let layers = |format, size, count| ImageDesc::array(format, size, count).storage();
         let plane = |format, size| ImageDesc::flat(format, size).storage();
+        // Opaque geometry makes a near and a far layer at most.
+        let has_more = variant.has_cubes || variant.has_blending();
+        let count = if has_more { LAYER_COUNT } else { variant.samples().min(2) };
         let extras = |size, count| layers(vk::Format::R32G32_UINT, size, count);
         let extras = match variant.has_extras() {
-            true => image("layer extras", extras(size, LAYER_COUNT)),
+            true => image("layer extras", extras(size, count)),
             false => Image::with_data(gpu, "octree/no extras", extras([1, 1], 1), &[0_u64]),
         };
         let heads_size = if variant.has_blending() { size } else { [1, 1] };
         let [columns, rows] = size.map(|side| u64::from(side.div_ceil(PYRAMID_SIDE)));
         let pyramid_texels = 2 * (rows + u64::from(PYRAMID_LEVELS)) * columns;
         let pyramid_texels = if variant.has_occlusion() { pyramid_texels } else { 1 };
-        let surfaces = image("layers", layers(vk::Format::R32G32B32A32_UINT, size, LAYER_COUNT))?;
+        let surfaces = image("layers", layers(vk::Format::R32G32B32A32_UINT, size, count))?;
         Ok(Self {
             pyramid: Buffer::new(gpu, "octree/depth pyramid", 4 * pyramid_texels)?,
             geometry_ids: target("octree/geometry ids", ID_FORMAT)?,

@@ -10,14 +10,17 @@ mod waiting;
 
 use farhaze_glsl::render::ShadowFrame;
 use farhaze_scene::{Bounds, Scene, Sun, daylight};
+use farhaze_smoke::{Merge, ShotFeatures};
 use farhaze_vk_core::{Frames, Gpu, Image, PassTime, Recorder};
+use nalgebra::Point3;
 
 use crate::bake::{Baker, Progress};
 use crate::compose::Compose;
 use crate::error::{Error, Result};
+use crate::ground::GroundFollower;
 use crate::hierarchies::{BakedScene, Hierarchies};
-use crate::settings::{Settings, Shot};
-use crate::sky::Sky;
+use crate::settings::{Settings, Shot, ViewMode};
+use crate::sky::{Sky, SkyPass};
 use crate::smoke::Volumes;
 use crate::statistics::DrawCounts;
 
@@ -31,6 +34,8 @@ pub struct Renderer {
     hierarchies: Hierarchies,
     volumes: Volumes,
     sky: Option<Sky>,
+    sky_pass: Option<SkyPass>,
+    ground: GroundFollower,
     shadow_frame: ShadowFrame,
     compose: Compose,
     /// For the calls that wait, from the first on.
@@ -41,8 +46,8 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    /// Bakes the scene's models, or reads them from the cache, and uploads everything.
-    /// `progress` follows this bake and later ones.
+    /// Bakes the scene's models, or reads them from the cache, uploads everything, and compiles
+    /// the pipelines that `settings` need. `progress` follows this bake and later ones.
     pub fn new(
         gpu: &Gpu,
         scene: Scene,
@@ -59,6 +64,8 @@ impl Renderer {
             volumes: Volumes::new(gpu, &scene.volumes)?,
             hierarchies: Hierarchies::new(Baker::new(gpu, scene, Box::new(progress))),
             sky: None,
+            sky_pass: None,
+            ground: GroundFollower::default(),
             shadow_frame: ShadowFrame::default(),
             compose: Compose::new(gpu)?,
             frames: None,
@@ -66,7 +73,49 @@ impl Renderer {
             has_warned: false,
         };
         renderer.prepare()?;
+        renderer.prepare_pipelines()?;
         Ok(renderer)
+    }
+
+    /// Those of a hierarchy come with it.
+    fn prepare_pipelines(&mut self) -> Result<()> {
+        let (gpu, settings) = (&self.gpu, &self.settings);
+        let has_surfaces = self.hierarchies.shown(settings.lod).is_some();
+        let variant = sample::variant(settings, has_surfaces, !self.volumes.is_empty());
+        let lit = settings.view == ViewMode::Shaded;
+        let features = ShotFeatures { lit, shadowed: variant.has_shadows, occluded: has_surfaces };
+        let store = Some(&self.volumes.store).filter(|_| settings.merge == Merge::Linear);
+        let (smoke, (sky, compose)) = rayon::join(
+            || store.map_or(Ok(()), |store| store.prepare(features)),
+            || {
+                let sky = || lit.then(|| SkyPass::prepare(&mut self.sky_pass, gpu).map(drop));
+                rayon::join(sky, || self.compose.prepare(gpu, variant))
+            },
+        );
+        smoke?;
+        sky.transpose().and(compose)
+    }
+
+    /// Looks for the ground as [`Renderer::ground_below`] does, but within frames and never
+    /// waiting. [`Renderer::record_ground_probes`] does the work, over one frame or a few.
+    pub fn seek_ground(&mut self, point: Point3<f64>, reach: f64, width: f64) {
+        self.ground.seek(point, reach, width);
+    }
+
+    /// Records the next step of each search for the ground, outside a rendering scope.
+    pub fn record_ground_probes(&mut self, rec: &mut Recorder) -> Result<()> {
+        let shown = self.hierarchies.shown_mut(self.settings.lod);
+        self.ground.record(rec, shown.map(|baked| &mut baked.surfaces))
+    }
+
+    /// The height that the latest search to end has found, once.
+    pub fn take_ground(&mut self) -> Option<f64> {
+        self.ground.take()
+    }
+
+    /// Whether a search for the ground needs more frames.
+    pub fn seeks_ground(&self) -> bool {
+        self.ground.is_busy()
     }
 
     /// Records a frame outside a rendering scope, and returns its picture: linear, premultiplied
@@ -157,6 +206,8 @@ impl Renderer {
     }
 }
 
+#[cfg(test)]
+mod frame_tests;
 #[cfg(test)]
 mod smoke_tests;
 #[cfg(test)]

@@ -52,7 +52,8 @@ impl Renderer {
         let (settings, sun, light_space) = (&self.settings, self.sun(), self.light_space());
         let mut light = None;
         if settings.view == ViewMode::Shaded {
-            let air = &Sky::update(&mut self.sky, rec, sun, size[1])?.atmosphere;
+            let air =
+                &Sky::update(&mut self.sky, &mut self.sky_pass, rec, sun, size[1])?.atmosphere;
             light = Some(Light {
                 to_sun: sun.direction,
                 sun: air.daylight.sun.map(|sun| PI * sun),
@@ -112,13 +113,9 @@ impl Renderer {
             self.shadow_frame = baked.shadows.update(rec, &mut baked.surfaces, &request)?;
         }
 
-        let variant = Variant {
-            view: settings.view,
-            has_surfaces: baked.is_some(),
-            has_shadows: baked.is_some() && light.is_some(),
-            has_smoke: !self.volumes.is_empty() && settings.view != ViewMode::Lod,
-            averages: index > 0,
-        };
+        let has_smoke = !self.volumes.is_empty();
+        let variant =
+            Variant { averages: index > 0, ..variant(settings, baked.is_some(), has_smoke) };
         let composition = Composition {
             camera: camera.rays(size),
             jitter: camera.jitter.map(|pixels| pixels as f32),
@@ -149,9 +146,18 @@ impl Renderer {
     /// Where shadows are drawn, if these settings have any.
     pub(super) fn light_space(&self) -> Option<LightSpace> {
         let (settings, to_sun) = (&self.settings, self.sun().direction);
-        let bounds =
-            self.bounds.filter(|_| settings.shadows && settings.view == ViewMode::Shaded)?;
-        Some(LightSpace::new(to_sun, bounds))
+        Some(LightSpace::new(to_sun, self.bounds.filter(|_| settings.casts_shadows())?))
+    }
+}
+
+/// That of a frame's first sample.
+pub(super) fn variant(settings: &Settings, has_surfaces: bool, has_smoke: bool) -> Variant {
+    Variant {
+        view: settings.view,
+        has_surfaces,
+        has_shadows: has_surfaces && settings.casts_shadows(),
+        has_smoke: has_smoke && settings.view != ViewMode::Lod,
+        averages: false,
     }
 }
 

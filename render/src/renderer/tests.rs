@@ -189,6 +189,28 @@ fn a_walker_drops_through_a_dense_crown_to_the_ground() {
 }
 
 #[test]
+fn a_walker_follows_the_ground_with_no_submission_but_the_frames() {
+    with_gpu(|gpu| {
+        let steps = (0..12).map(|step| ([step as f32, 0.1 * step as f32, 0.0], 0.5));
+        let mut renderer = renderer(gpu, vec![squares(steps)], plain())?;
+        let (mut frames, mut heights) = (Frames::new(gpu, 2)?, Vec::new());
+        let (before, mut count) = (gpu.commands().submissions, 0);
+        while count < 12 || renderer.seeks_ground() {
+            if count < 12 {
+                renderer.seek_ground(Point3::new(count as f64, 3.0, 0.0), 5.0, 0.5);
+            }
+            frames.submit(|rec| renderer.record_ground_probes(rec))??;
+            heights.extend(renderer.take_ground());
+            count += 1;
+        }
+        assert_eq!(gpu.commands().submissions - before, count);
+        assert!(heights.len() >= 4 && heights.is_sorted(), "{heights:?}");
+        assert!((heights[heights.len() - 1] - 1.1).abs() < 1e-2, "{heights:?}");
+        Ok(())
+    });
+}
+
+#[test]
 fn a_picture_depends_on_no_earlier_frame_and_the_window_comes_to_the_same() {
     with_gpu(|gpu| {
         let mut fresh = renderer(gpu, roofed_ground(), plain())?;

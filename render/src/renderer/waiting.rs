@@ -8,6 +8,7 @@ use nalgebra::Point3;
 
 use super::Renderer;
 use crate::error::{Error, Result};
+use crate::ground::GroundFollower;
 use crate::picture::Picture;
 use crate::settings::{Lod, Shot};
 use crate::statistics::FrameStatistics;
@@ -165,6 +166,13 @@ impl Renderer {
         reach: f64,
         width: f64,
     ) -> Result<Option<f64>> {
-        self.shown().map_or(Ok(None), |baked| baked.surfaces.ground_below(point, reach, width))
+        let (gpu, mut follower) = (self.gpu.clone(), GroundFollower::default());
+        let mut ground = None;
+        follower.seek(point, reach, width);
+        while follower.is_busy() {
+            gpu.run(|rec| follower.record(rec, self.shown().map(|baked| &mut baked.surfaces)))??;
+            ground = follower.take();
+        }
+        Ok(ground)
     }
 }

@@ -23,41 +23,45 @@ pub struct Sky {
     /// As `render/sky.glsl` reads it.
     pub picture: Image,
     sun: Sun,
-    pass: SkyPass,
 }
 
 impl Sky {
     /// Brings `sky` up to date with the sun, and with the height of the frame.
     pub fn update<'a>(
         sky: &'a mut Option<Self>,
+        pass: &mut Option<SkyPass>,
         rec: &mut Recorder,
         sun: Sun,
         rows: u32,
     ) -> Result<&'a Self> {
         let side = (2 * rows).next_multiple_of(256).min(3072);
-        let pass = match sky.take() {
-            Some(old) if old.sun == sun && old.picture.size()[0] >= side => {
-                return Ok(sky.insert(old));
-            }
-            Some(old) => old.pass,
-            None => SkyPass::new(rec.gpu())?,
-        };
+        if let Some(old) = sky.take().filter(|old| old.sun == sun && old.picture.size()[0] >= side)
+        {
+            return Ok(sky.insert(old));
+        }
+        let pass = SkyPass::prepare(pass, rec.gpu())?;
         let atmosphere = Atmosphere::new(&sun);
         let picture =
             Image::new(rec.gpu(), "render/sky", ImageDesc::flat(FORMAT, [side; 2]).storage())?;
         rec.pass("app/sky", |rec| pass.record(rec, &atmosphere, &picture));
-        Ok(sky.insert(Self { atmosphere, picture, sun, pass }))
+        Ok(sky.insert(Self { atmosphere, picture, sun }))
     }
 }
 
 /// `render/sky.comp` and its inputs.
-struct SkyPass {
+pub struct SkyPass {
     pipeline: ComputePipeline,
     clear_sky: Image,
     billows: Image,
 }
 
 impl SkyPass {
+    /// Makes it, unless that has been done.
+    pub fn prepare<'a>(pass: &'a mut Option<Self>, gpu: &Gpu) -> Result<&'a Self> {
+        let made = pass.take().map_or_else(|| Self::new(gpu), Ok)?;
+        Ok(pass.insert(made))
+    }
+
     fn new(gpu: &Gpu) -> Result<Self> {
         let table = ImageDesc::flat(FORMAT, [TABLE_SIDE as u32; 2]);
         Ok(Self {

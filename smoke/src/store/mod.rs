@@ -3,6 +3,7 @@
 mod atlas;
 mod device_fill;
 mod pages;
+mod prepare;
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -19,6 +20,7 @@ use crate::volume::{Bricks, Volume, VolumeLayout};
 use atlas::BrickAtlas;
 use device_fill::DeviceFill;
 use pages::{PageTables, page_table};
+pub use prepare::ShotFeatures;
 
 /// What every [`View`](crate::View) shares: the volumes' voxels, in sparse atlases, and the pipelines.
 pub struct Smoke {
@@ -53,7 +55,7 @@ struct VolumeUpload {
 }
 
 impl Smoke {
-    /// No volumes. Pipelines are compiled when they are first used.
+    /// No volumes. Pipelines are compiled by [`Smoke::prepare`], or else when they are first used.
     pub fn new(gpu: &Gpu) -> Result<Self> {
         Ok(Self {
             gpu: gpu.clone(),

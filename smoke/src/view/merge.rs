@@ -1,6 +1,6 @@
 //! Merges the binned volumes into curves, by the method that the shot asks for.
 
-use farhaze_glsl::smoke::{self as glsl, MergeParams};
+use farhaze_glsl::smoke::{self as glsl, MergeParams, TILE_CURVES};
 use farhaze_vk_core::{Bindings, ComputePipeline, Recorder, Resource};
 
 use super::View;
@@ -11,6 +11,9 @@ use crate::error::Result;
 use crate::pipelines::{Variant, workgroups};
 use crate::shot::{Merge, Shot};
 use crate::store::Smoke;
+
+/// A curve through a crowd of volumes takes about as long as this many rays through cubes.
+const RAYS_FOR_A_CURVE: u64 = 2;
 
 impl View {
     pub(super) fn merge(
@@ -81,7 +84,15 @@ pub(super) fn dispatch(
     rest: &Bindings,
     run: MergeParams,
 ) {
-    let bindings = [rest, &[("params", Resource::data(&run))]].concat();
-    // SAFETY: the tables and curves were made for these tiles, and the shot's images checked.
-    unsafe { rec.dispatch(kernel, &bindings, &(), workgroups(run.tile_count)) };
+    let rays = |tiles: u32| RAYS_FOR_A_CURVE * u64::from(tiles) * u64::from(TILE_CURVES);
+    let most = run.tile_count.div_ceil(rec.parts_for(rays(run.tile_count))).max(1);
+    for done in (0..run.tile_count).step_by(most as usize) {
+        let (first_tile, first_slot) = (run.first_tile + done, run.first_slot + done);
+        let tile_count = most.min(run.tile_count - done);
+        let part = MergeParams { first_tile, first_slot, tile_count, ..run };
+        let bindings = [rest, &[("params", Resource::data(&part))]].concat();
+        rec.weigh(rays(tile_count));
+        // SAFETY: the tables and curves were made for these tiles, and the shot's images checked.
+        unsafe { rec.dispatch(kernel, &bindings, &(), workgroups(tile_count)) };
+    }
 }

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use ash::vk;
 
 use super::{DeviceState, Gpu};
-use crate::barrier::{Barrier, Stage, SyncScope, Transition};
+use crate::barrier::{Barrier, LayoutTransition, Stage, SyncScope};
 use crate::lock;
 
 type Destructor = Box<dyn FnOnce(&DeviceState) + Send>;
@@ -128,7 +128,7 @@ impl<H: Destroy> Drop for Object<H> {
 }
 
 /// A new image's change of layout before its upload, and after it.
-type LayoutChanges = [Option<Transition>; 2];
+type LayoutChanges = [Option<LayoutTransition>; 2];
 type Initialiser = Box<dyn FnOnce(&ash::Device, vk::CommandBuffer) + Send>;
 
 /// Commands that give new resources their layouts and contents.

@@ -26,6 +26,9 @@ use crate::lock;
 use crate::sampler::Sampler;
 use crate::selection::{DeviceInfo, choose, describe};
 
+/// At 100 ns a ray, a GPU takes a fifth of the 2 s after which Windows resets it.
+const SUBMISSION_WORK: u64 = 1 << 22;
+
 /// How to make a device of our own.
 #[derive(Clone, Debug, Default)]
 pub struct GpuOptions {
@@ -132,6 +135,7 @@ pub(crate) struct DeviceState {
     pub objects: AtomicU64,
     pub bytes: AtomicU64,
     commands: Mutex<CommandCounts>,
+    submission_work: AtomicU64,
     /// Whether pipelines keep their statistics.
     pub has_statistics: bool,
     pub compiles_only: bool,
@@ -239,6 +243,7 @@ impl Gpu {
             None => memory::own_allocator(&instance, &device, physical_device)?,
         };
         let cache = vk::PipelineCacheCreateInfo::default().initial_data(&options.pipeline_cache.0);
+        let submission_work = if info.is_software() { u64::MAX } else { SUBMISSION_WORK }.into();
         let gpu = Self(Arc::new(DeviceState {
             // SAFETY: the data is empty, or as `PipelineCache::from_bytes` requires.
             pipeline_cache: unsafe { device.create_pipeline_cache(&cache, None)? },
@@ -255,6 +260,7 @@ impl Gpu {
             objects: AtomicU64::new(0),
             bytes: AtomicU64::new(0),
             commands: Mutex::default(),
+            submission_work,
             has_statistics,
             compiles_only: options.compiles_only,
             instance,
@@ -284,6 +290,16 @@ impl Gpu {
     /// All that has been recorded for it. The difference over a frame is that frame's.
     pub fn commands(&self) -> CommandCounts {
         *lock(&self.0.commands)
+    }
+
+    /// Limits the work in one submission of our own, as [`Recorder::weigh`](crate::Recorder::weigh)
+    /// counts it. By default a GPU gets 2²² rays, and a software driver has no limit.
+    pub fn set_submission_work(&self, rays: u64) {
+        self.0.submission_work.store(rays.max(1), Ordering::Relaxed);
+    }
+
+    pub(crate) fn submission_work(&self) -> u64 {
+        self.0.submission_work.load(Ordering::Relaxed)
     }
 
     pub(crate) fn count(&self, add: impl FnOnce(&mut CommandCounts)) {

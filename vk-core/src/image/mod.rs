@@ -10,7 +10,7 @@ use ash::vk::{self, ImageUsageFlags as Usage};
 use bytemuck::NoUninit;
 
 pub use self::desc::{ImageDesc, ImageKind, Region};
-use crate::barrier::Transition;
+use crate::barrier::LayoutTransition;
 use crate::buffer::Buffer;
 use crate::error::{Error, Result};
 use crate::format::{byte_size, texel_size};
@@ -126,7 +126,7 @@ impl Image {
         };
         let (raw, held, range) = (owned.0.raw, owned.clone(), desc.subresources([0, 0]));
         let (new, filled) = (vk::ImageLayout::UNDEFINED, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
-        let change = |layouts| Some(Transition { image: raw, range, layouts });
+        let change = |layouts| Some(LayoutTransition { image: raw, range, layouts });
         let around = match staging {
             Some(_) => [change([new, filled]), change([filled, layout])],
             None => [None, change([new, layout])],

@@ -61,16 +61,17 @@ pub(super) fn limits(
 
 #[cfg(test)]
 mod tests {
-    use farhaze_glsl::smoke::LINEAR_COMP;
+    use farhaze_glsl::smoke::LINEAR_SOFTWARE_COMP;
 
     use super::*;
 
     #[test]
-    fn the_merge_needs_more_shared_memory_than_vulkan_promises() {
+    fn a_shader_that_needs_more_than_the_device_has_is_refused() {
         let real = crate::selection::list_devices().unwrap()[0].limits;
-        let verdict = |most| limits(&most, &LINEAR_COMP, [64, 1, 1]).map_err(|e| e.to_string());
+        let verdict =
+            |most| limits(&most, &LINEAR_SOFTWARE_COMP, [64, 1, 1]).map_err(|e| e.to_string());
         assert_eq!(verdict(real), Ok(()));
-        // 35 knots of 8 bytes for each of 64 rays.
+        // 35 knots of 8 bytes for each of 64 rays, where Vulkan promises 16 KB.
         let least = vk::PhysicalDeviceLimits { max_compute_shared_memory_size: 16_384, ..real };
         assert!(verdict(least).unwrap_err().contains("17920 bytes of shared memory"));
         let few = vk::PhysicalDeviceLimits { max_per_stage_descriptor_storage_images: 2, ..real };

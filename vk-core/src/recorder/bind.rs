@@ -19,6 +19,29 @@ enum Descriptor {
     Image([vk::DescriptorImageInfo; 1]),
 }
 
+impl PartialEq for Descriptor {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Buffer([a]), Self::Buffer([b])) => {
+                (a.buffer, a.offset, a.range) == (b.buffer, b.offset, b.range)
+            }
+            (Self::Texels(a), Self::Texels(b)) => a == b,
+            // An image is always bound in one layout.
+            (Self::Image([a]), Self::Image([b])) => {
+                (a.image_view, a.sampler) == (b.image_view, b.sampler)
+            }
+            _ => false,
+        }
+    }
+}
+
+/// A descriptor set that the next command may share, as the passes of one algorithm do.
+pub(super) struct WrittenSet {
+    raw: vk::DescriptorSet,
+    layout: vk::DescriptorSetLayout,
+    descriptors: Vec<Descriptor>,
+}
+
 impl Recorder<'_> {
     /// Binds a pipeline for `work`, which is `count` dispatches or draws. After an error none runs:
     /// its inputs could be missing.
@@ -57,6 +80,7 @@ impl Recorder<'_> {
             }
         });
         command.append(work);
+        let command = self.weighed(command);
         self.push(command);
     }
 
@@ -66,7 +90,9 @@ impl Recorder<'_> {
         given: &Bindings,
         stage: Stage,
     ) -> Result<(vk::DescriptorSet, Vec<Use>)> {
-        let (mut descriptors, mut uses) = (Vec::with_capacity(pipeline.bindings.len()), Vec::new());
+        let count = pipeline.bindings.len();
+        let (mut descriptors, mut uses) =
+            (Vec::with_capacity(count), Vec::with_capacity(count + 3));
         for binding in &pipeline.bindings {
             let Some((_, resource)) = given.iter().find(|(name, _)| *name == binding.name) else {
                 panic!("{} needs a resource named `{}`", pipeline.name, binding.name);
@@ -86,7 +112,13 @@ impl Recorder<'_> {
         if self.commands.is_none() {
             return Ok((vk::DescriptorSet::null(), uses));
         }
-        let set = self.frame.allocate_set(pipeline.set_layout.raw)?;
+        let layout = pipeline.set_layout.raw;
+        // The open frame keeps every handle from being used again for something else.
+        let is_same = |last: &&WrittenSet| last.layout == layout && last.descriptors == descriptors;
+        if let Some(last) = self.last_set.as_ref().filter(is_same) {
+            return Ok((last.raw, uses));
+        }
+        let set = self.frame.allocate_set(layout)?;
         let writes = pipeline.bindings.iter().zip(&descriptors).map(|(binding, descriptor)| {
             let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(binding.slot);
             let write = write.descriptor_type(descriptor_type(binding.kind));
@@ -98,6 +130,7 @@ impl Recorder<'_> {
         });
         // SAFETY: the set is new, and each descriptor is of its slot's kind.
         unsafe { self.device().update_descriptor_sets(&writes.collect::<Vec<_>>(), &[]) };
+        self.last_set = Some(WrittenSet { raw: set, layout, descriptors });
         Ok((set, uses))
     }
 

@@ -134,6 +134,7 @@ impl Recorder<'_> {
         // SAFETY: this follows the scope's beginning.
         let end =
             Command::new([], |device, commands| unsafe { device.cmd_end_rendering(commands) });
+        let begin = self.weighed(begin);
         self.gather(begin, |rec| {
             rec.scope = Scope::Rendering;
             rec.scissor([0, 0], size);

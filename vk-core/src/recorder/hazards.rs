@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use ash::vk::{self, Handle};
 
-use crate::barrier::{Barrier, Stage, SyncScope, Transition};
+use crate::barrier::{Barrier, LayoutTransition, Stage, SyncScope};
 use crate::image::Image;
 
 /// For each stage, the number of a step, or 0.
@@ -18,7 +18,7 @@ pub(super) struct Use {
     stage: Stage,
     writes: bool,
     /// From an image's own layout to the one that the command needs.
-    layout: Option<Transition>,
+    layout: Option<LayoutTransition>,
 }
 
 impl Use {
@@ -32,7 +32,7 @@ impl Use {
             resource: image.as_raw(),
             stage,
             writes,
-            layout: Some(Transition { image, range, layouts }),
+            layout: Some(LayoutTransition { image, range, layouts }),
         }
     }
 }
@@ -68,14 +68,14 @@ pub(super) struct Hazards {
     /// For each stage, the last steps that barriers have made it wait for.
     awaited: [Steps; Stage::ALL.len()],
     /// The images that are out of their own layouts.
-    displaced: Vec<Transition>,
+    displaced: Vec<LayoutTransition>,
 }
 
 impl Hazards {
     /// The barriers that a step with these uses must follow.
     pub fn step(&mut self, uses: &[Use]) -> Vec<Barrier> {
         // Two changes of one texel cannot share a barrier.
-        let is_in_the_way = |held: &mut Transition| {
+        let is_in_the_way = |held: &mut LayoutTransition| {
             uses.iter()
                 .filter_map(|it| it.layout)
                 .any(|to| overlaps(held, &to) && !is_same(held, &to))
@@ -89,12 +89,15 @@ impl Hazards {
 
         let (mut transitions, mut uses) = (Vec::new(), uses.to_vec());
         for it in &mut uses {
-            let Some(to @ Transition { layouts: [own, wanted], .. }) = it.layout else { continue };
+            let Some(to @ LayoutTransition { layouts: [own, wanted], .. }) = it.layout else {
+                continue;
+            };
             let held = self.displaced.extract_if(.., |held| is_same(held, &to)).last();
             let now = held.map_or(own, |held| held.layouts[1]);
             self.displaced.extend((wanted != own).then_some(to));
-            transitions
-                .extend((wanted != now).then_some(Transition { layouts: [now, wanted], ..to }));
+            transitions.extend(
+                (wanted != now).then_some(LayoutTransition { layouts: [now, wanted], ..to }),
+            );
             it.writes |= wanted != now;
         }
         let must_wait = std::mem::take(&mut self.must_wait) || !transitions.is_empty();
@@ -137,25 +140,25 @@ impl Hazards {
     }
 
     /// The changes that put every image back in its own layout.
-    pub fn restore(&mut self) -> Vec<Transition> {
+    pub fn restore(&mut self) -> Vec<LayoutTransition> {
         self.displaced.drain(..).map(reversed).collect()
     }
 }
 
-fn reversed(transition: Transition) -> Transition {
-    Transition { layouts: [transition.layouts[1], transition.layouts[0]], ..transition }
+fn reversed(transition: LayoutTransition) -> LayoutTransition {
+    LayoutTransition { layouts: [transition.layouts[1], transition.layouts[0]], ..transition }
 }
 
 /// The first of its levels and how many there are, and the same of its layers.
-fn spans(Transition { range, .. }: &Transition) -> [[u32; 2]; 2] {
+fn spans(LayoutTransition { range, .. }: &LayoutTransition) -> [[u32; 2]; 2] {
     [[range.base_mip_level, range.level_count], [range.base_array_layer, range.layer_count]]
 }
 
-fn is_same(a: &Transition, b: &Transition) -> bool {
+fn is_same(a: &LayoutTransition, b: &LayoutTransition) -> bool {
     a.image == b.image && spans(a) == spans(b)
 }
 
-fn overlaps(a: &Transition, b: &Transition) -> bool {
+fn overlaps(a: &LayoutTransition, b: &LayoutTransition) -> bool {
     let meet =
         |([a, a_count], [b, b_count]): ([u32; 2], [u32; 2])| a < b + b_count && b < a + a_count;
     a.image == b.image && spans(a).into_iter().zip(spans(b)).all(meet)

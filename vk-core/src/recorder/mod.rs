@@ -13,11 +13,13 @@ use ash::vk;
 use bytemuck::NoUninit;
 pub use draw::{Attachment, Clear, Draw};
 
+use self::bind::WrittenSet;
 use self::hazards::{Hazards, Use};
 use self::schedule::Command;
-use crate::barrier::{Stage, Transition};
+use crate::barrier::{LayoutTransition, Stage};
 use crate::binding::Bindings;
 use crate::buffer::BufferSlice;
+use crate::command_chain::CommandChain;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::gpu::{Gpu, OpenFrame, label};
@@ -32,6 +34,15 @@ pub enum Scope {
     /// Inside a dynamic rendering scope of the host's, with its viewport and scissor set. Only draws
     /// can be recorded, with resources that were made before an earlier `Outside` recording.
     Rendering,
+}
+
+/// Where commands go.
+pub(crate) enum Destination<'a> {
+    /// A device that only compiles drops them.
+    Nowhere,
+    Host(vk::CommandBuffer),
+    /// The last buffer of a chain, which may grow.
+    Own(vk::CommandBuffer, &'a mut CommandChain),
 }
 
 impl Frame {
@@ -51,7 +62,7 @@ impl Frame {
         scope: Scope,
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> Result<R> {
-        Recorder::lend(self, Some(commands), scope, true, record)
+        Recorder::lend(self, Destination::Host(commands), scope, record)
             .unwrap_or_else(|it| resume_unwind(it))
     }
 }
@@ -70,33 +81,50 @@ pub struct Recorder<'a> {
     scope: Scope,
     /// Whether the command buffer is a host's.
     is_lent: bool,
+    chain: Option<&'a mut CommandChain>,
+    /// The work in `commands`, if they are ours.
+    work: u64,
+    /// Those that are open in `commands`.
+    labels: Vec<CString>,
     hazards: Hazards,
+    last_set: Option<WrittenSet>,
     /// The commands of an open rendering scope or [`Recorder::together`], and of an open batch.
     gathered: Option<Command>,
     batched: Option<Vec<Command>>,
+    /// What [`Recorder::weigh`] said of the next command.
+    next_work: u64,
     pass_depth: u32,
     error: Option<Error>,
 }
 
 impl<'a> Recorder<'a> {
-    /// `commands` must be as `Frame::record` requires. They are fit to submit even after a panic.
+    /// The commands must be as `Frame::record` requires. They are fit to submit even after a panic.
     pub(crate) fn lend<R>(
         frame: &mut Frame,
-        commands: Option<vk::CommandBuffer>,
+        destination: Destination,
         scope: Scope,
-        is_lent: bool,
         record: impl FnOnce(&mut Recorder) -> R,
     ) -> std::thread::Result<Result<R>> {
         let gpu = &frame.open().gpu.clone();
+        let (commands, is_lent, chain) = match destination {
+            Destination::Nowhere => (None, false, None),
+            Destination::Host(commands) => (Some(commands), true, None),
+            Destination::Own(commands, chain) => (Some(commands), false, Some(chain)),
+        };
         let mut rec = Recorder {
             gpu,
             frame,
             commands: commands.filter(|_| !gpu.0.compiles_only),
             scope,
             is_lent,
+            chain,
+            work: 0,
+            labels: Vec::new(),
             hazards: Hazards::default(),
+            last_set: None,
             gathered: None,
             batched: None,
+            next_work: 0,
             pass_depth: 0,
             error: None,
         };
@@ -122,7 +150,7 @@ impl<'a> Recorder<'a> {
     /// The image must be in the first layout, and no scope or batch be open.
     pub(crate) unsafe fn transition(&mut self, image: &Image, layouts: [vk::ImageLayout; 2]) {
         let (image, range) = image.subresources();
-        self.boundary(false, Some(Transition { image, range, layouts }));
+        self.boundary(false, Some(LayoutTransition { image, range, layouts }));
     }
 
     /// Labels and times what `record` records. Names are like `smoke/merge`. Passes may nest.
@@ -148,23 +176,14 @@ impl<'a> Recorder<'a> {
     fn mark(&mut self, name: Option<CString>, timestamp: Option<(vk::QueryPool, u32)>) {
         // Lavapipe takes a timestamp only when it next flushes, which a dispatch does not make it do.
         self.hazards.must_wait |= self.gpu.info().is_software();
-        let gpu = self.gpu.clone();
-        // SAFETY: labels come in pairs, and the query is reset and written once.
-        self.push(Command::new([], move |device, commands| unsafe {
-            if let Some((pool, query)) = timestamp {
-                device.cmd_write_timestamp(
-                    commands,
-                    vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-                    pool,
-                    query,
-                );
-            }
-            let Some(labels) = &gpu.0.debug_utils else { return };
-            match name.as_ref().map(|name| vk::DebugUtilsLabelEXT::default().label_name(name)) {
-                Some(label) => labels.cmd_begin_debug_utils_label(commands, &label),
-                None => labels.cmd_end_debug_utils_label(commands),
-            }
-        }));
+        if let Some((pool, query)) = timestamp {
+            let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
+            // SAFETY: the query is reset, and written once.
+            self.push(Command::new([], move |device, commands| unsafe {
+                device.cmd_write_timestamp(commands, stage, pool, query)
+            }));
+        }
+        self.push(Command::label(name));
     }
 
     /// Runs workgroups; [`ComputePipeline::groups`] counts them. `push` is the shader's push

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{POLL, Viewer};
-use crate::window::navigator::Navigation;
 use crate::window::open_scene::{OpenScene, ViewState};
 
 /// How soon to try again when the window had no image to give, or refused one.
@@ -34,8 +33,8 @@ impl Viewer {
     }
 
     /// Moves the camera and the clock, and says whether they will go on moving.
-    fn advance(&mut self, now: Instant) -> Result<bool> {
-        let Some(scene) = &mut self.scene else { return Ok(false) };
+    fn advance(&mut self, now: Instant) -> bool {
+        let Some(scene) = &mut self.scene else { return false };
         let (fps, first_time) = (self.options.frame.fps, self.options.frame.time);
         let seconds = self.last_frame.map_or(1.0 / 60.0, |last| (now - last).as_secs_f64());
         let is_animating = self.panel.is_playing && scene.renderer.is_animated();
@@ -45,10 +44,8 @@ impl Viewer {
         let push = self.input.travel();
         if let Some(push) = push {
             scene.navigator.travel(push.map(|push| push * seconds.min(LONGEST_STEP)));
-            if scene.navigator.mode == Navigation::Walk {
-                scene.find_ground()?;
-            }
         }
+        let is_travelling = scene.follow_ground(push.is_some()) || push.is_some();
         if let (Some(elapsed), Some(path)) = (self.replay, &self.path) {
             let frame = ((elapsed * fps) as usize).min(path.len() - 1);
             scene.navigator.jump(path[frame].viewpoint);
@@ -58,7 +55,7 @@ impl Viewer {
         if let Some(recording) = &mut self.recording {
             recording.sample(now, scene.navigator.viewpoint, self.panel.time);
         }
-        Ok(is_animating || push.is_some() || self.replay.is_some() || self.recording.is_some())
+        is_animating || is_travelling || self.replay.is_some() || self.recording.is_some()
     }
 
     pub(super) fn draw(&mut self) -> Result<()> {
@@ -67,7 +64,7 @@ impl Viewer {
             self.last_frame = None;
             return Ok(());
         }
-        let is_moving = self.advance(now)?;
+        let is_moving = self.advance(now);
         self.last_frame = is_moving.then_some(now);
 
         let context = self.egui.egui_ctx().clone();
@@ -93,6 +90,10 @@ impl Viewer {
             let scene = self.scene.as_mut().zip(job.as_ref());
             let recorded = scene.map_or(Ok(()), |(scene, (size, view))| {
                 scene.record(rec, &mut self.painter, view, *size)
+            });
+            let renderer = self.scene.as_mut().map(|scene| &mut scene.renderer);
+            let recorded = recorded.and_then(|()| {
+                Ok(renderer.map_or(Ok(()), |renderer| renderer.record_ground_probes(rec))?)
             });
             self.window.pre_present_notify();
             recorded.and(self.painter.paint(rec, target, &primitives, output.pixels_per_point))
