@@ -75,9 +75,13 @@ pub(super) fn farthest(visible: &[VisiblePart], steps: f32) -> f32 {
     visible.iter().map(|seen| seen.far + steps * seen.step).fold(0.0, f32::max)
 }
 
+const NO_TILE: u32 = u32::MAX;
+
 /// What one tile's rays cross.
 #[derive(Clone, Copy, Default)]
 struct TileLoad {
+    /// As in a [`CurveTile`].
+    position: u32,
     volumes: u32,
     slabs: f32,
     is_tinted: bool,
@@ -95,23 +99,31 @@ fn push_lists(
             [0, 1].map(|i| seen.rect[0][i] / TILE_SIDE..seen.rect[1][i].div_ceil(TILE_SIDE));
         ys.flat_map(move |y| xs.clone().map(move |x| ([x, y], (y * columns + x) as usize)))
     };
-    let mut loads = vec![TileLoad::default(); (columns * rows) as usize];
+    // Most of a picture may be clear, so a tile has no more than this index until it holds smoke.
+    let (mut indices, mut loads) = (vec![NO_TILE; (columns * rows) as usize], Vec::new());
     for (seen, slabs) in visible.iter().zip(slab_counts(visible)) {
-        tiles_of(seen).for_each(|(_, i)| {
-            loads[i].volumes += 1;
-            loads[i].slabs += slabs;
-            loads[i].is_tinted |= seen.record.tint_pages != 0;
+        tiles_of(seen).for_each(|([x, y], i)| {
+            if indices[i] == NO_TILE {
+                indices[i] = loads.len() as u32;
+                loads.push(TileLoad { position: x | y << 16, ..TileLoad::default() });
+            }
+            let load = &mut loads[indices[i] as usize];
+            load.volumes += 1;
+            load.slabs += slabs;
+            load.is_tinted |= seen.record.tint_pages != 0;
         });
     }
+    // Software drivers give each thread one run of workgroups. Scattered rows make the runs alike.
+    loads.sort_by_key(|load| (load.is_tinted, (load.position >> 16).reverse_bits()));
 
     let mut tiles = Vec::with_capacity(loads.len());
     let mut first = tables.0.len() as u32;
-    for (&TileLoad { volumes: count, slabs, .. }, i) in loads.iter().zip(0..) {
+    for (&TileLoad { position, volumes: count, slabs, .. }, index) in loads.iter().zip(0..) {
         if count as usize > MOST_PLACEMENTS {
             return Err(Error::TooManyVolumes(count as usize));
         }
         let coarsening = (2.5 * slabs / (iterations - 3.0 * count as f32)).max(1.0);
-        let position = (i % columns) | (i / columns) << 16;
+        indices[((position >> 16) * columns + (position & 0xffff)) as usize] = index;
         tiles.push(CurveTile { position, first, end: first, coarsening });
         first += count;
     }
@@ -126,7 +138,7 @@ fn push_lists(
                 };
                 below(rect[1][axis]) - below(rect[0][axis])
             };
-            let tile = &mut tiles[i];
+            let tile = &mut tiles[indices[i] as usize];
             let mut cursor = tile.end;
             while cursor > tile.first && entries[cursor as usize - 1].far <= far {
                 cursor -= entries[cursor as usize - 1].cover_and_link >> 16;
@@ -136,13 +148,7 @@ fn push_lists(
             tile.end += 1;
         });
     }
-    tiles.retain(|tile| tile.end > tile.first);
-    let row = |tile: &CurveTile| tile.position >> 16;
-    let index = |tile: &CurveTile| (row(tile) * columns + (tile.position & 0xffff)) as usize;
-    // Software drivers give each thread one run of workgroups. Scattered rows make the runs alike.
-    tiles.sort_by_key(|tile| (loads[index(tile)].is_tinted, row(tile).reverse_bits()));
-    let plain = tiles.partition_point(|tile| !loads[index(tile)].is_tinted) as u32;
-    Ok((tiles, plain))
+    Ok((tiles, loads.partition_point(|load| !load.is_tinted) as u32))
 }
 
 /// For each visible part, the most slabs that a ray can spend in it: the finest volume at a
