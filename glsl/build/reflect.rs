@@ -46,6 +46,11 @@ impl Reflection {
             if class == StorageClass::PushConstant {
                 push_size = self.size(pointee, None);
             } else if class == StorageClass::Workgroup {
+                // The compiler gives it the type of a buffer's array of the same length.
+                if self.decoration(pointee, None, Decoration::ArrayStride).is_some() {
+                    let fault = "a shared array has a stride, which Vulkan forbids: reshape it";
+                    return Err(format!("glsl/{name}: {fault}").into());
+                }
                 shared_size += self.size(pointee, None);
             } else if let Some(location) = self.decoration(id, None, Decoration::Location) {
                 let list = if class == StorageClass::Input { &mut inputs } else { &mut outputs };

@@ -16,7 +16,7 @@ void march_entries(inout RayState state, inout TreeProgress progress, uvec2 own)
     uint key = take_entry(own);
     while (goes_on(progress) && (key & ~ENTRY_BITS) < floatBitsToUint(state.limit)) {
         PlacedTree placed = follow_path(progress.root, listed_path(key & ENTRY_BITS));
-        march_instance(state, progress, placed, intersect_instance(state, progress, placed, listed[key & ENTRY_BITS]));
+        march_instance(state, progress, placed, intersect_instance(state, progress, placed, listed[0][key & ENTRY_BITS]));
         key = take_entry(own);
     }
 }

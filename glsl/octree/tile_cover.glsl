@@ -29,7 +29,7 @@ void find_covers(uint count, TileSearch search) {
     barrier();
     if (entry < count) {
         PlacedTree placed = follow_path(search.root, listed_path(entry));
-        PlacedHull hull = load_hull(listed[entry], placed.group, cube_reach() * view.detail);
+        PlacedHull hull = load_hull(listed[0][entry], placed.group, cube_reach() * view.detail);
         vec2 depths = open_depths(placed, search.early, search.limit);
         ivec4 box = ivec4(clamp(hull_pixels(hull) - vec2(search.corner).xyxy + 0.5, 0.0, float(TILE_SIDE)));
         ivec2 size = clamp(box.zw - box.xy, 0, int(TILE_SIDE));

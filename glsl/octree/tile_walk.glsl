@@ -23,19 +23,19 @@ uint depth_key(float depth, uint lane) {
 }
 
 // For each instance in the list, its address and its groups.
-shared uint listed[TILE_PIXELS * (1 + MOST_NESTING)];
+shared uint listed[1 + MOST_NESTING][TILE_PIXELS];
 // For each step that waits, the least key that it has still to visit.
 shared uint later_keys[DEEPEST_STEP];
 
 GroupPath listed_path(uint entry) {
     GroupPath path = GroupPath(0);
-    [[unroll]] for (uint i = 0; i < MOST_NESTING; i++) if (i < NESTING) path[i] = listed[TILE_PIXELS * (i + 1) + entry];
+    [[unroll]] for (uint i = 0; i < MOST_NESTING; i++) if (i < NESTING) path[i] = listed[i + 1][entry];
     return path;
 }
 
 void list_instance(uint entry, uint address, GroupPath path) {
-    listed[entry] = address;
-    [[unroll]] for (uint i = 0; i < MOST_NESTING; i++) if (i < NESTING) listed[TILE_PIXELS * (i + 1) + entry] = path[i];
+    listed[0][entry] = address;
+    [[unroll]] for (uint i = 0; i < MOST_NESTING; i++) if (i < NESTING) listed[i + 1][entry] = path[i];
 }
 
 // What a tile looks for: the cubes of one tree, before a depth. Some ray sees them from `early` on.
