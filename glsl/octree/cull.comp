@@ -116,7 +116,10 @@ void draw_cluster(ClusterNode cluster, uint bulk, Placement place, uint instance
         uint first = INDEXED_DRAW_WORDS * start + (is_points ? DRAW_WORDS : INDEXED_DRAW_WORDS) * slot;
         [[unroll]] for (uint i = 0; i < DRAW_WORDS; i++) draws[first + i] = command[i];
         if (!is_points) draws[first + DRAW_WORDS] = index;
-        if (slot >= counters.slots[counter]) {
+        if (slot < counters.slots[counter]) {
+            atomicMax(counters.slotted[counter], slot + 1);
+        } else {
+            atomicMax(counters.is_pulled[counter], 1);
             atomicMax(counters.pulled_draws[DRAW_WORDS * counter], command[0]);
             atomicAdd(counters.pulled_draws[DRAW_WORDS * counter + 1], 1);
         }

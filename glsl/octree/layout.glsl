@@ -319,9 +319,12 @@ struct ViewCounters {
     uint tile_draw[DRAW_WORDS];
     /// Draws that were offered to each bin in the first round, then in the second.
     uint draws[2 * BIN_COUNT];
-    /// How many of each of those have a slot of an indirect draw.
+    /// The slots of the indirect draw of each of those.
     uint slots[2 * BIN_COUNT];
-    /// For the rest of each, the arguments of one draw: see `drawn.glsl`.
+    /// How many slots were filled. Vulkan lets no count of draws reach past their buffer.
+    uint slotted[2 * BIN_COUNT];
+    /// For the rest of each, 1 if there are any, and the arguments of one draw: see `drawn.glsl`.
+    uint is_pulled[2 * BIN_COUNT];
     uint pulled_draws[2 * BIN_COUNT * DRAW_WORDS];
     /// Where each bin's draws start, and where the last one's end.
     uint bin_starts[BIN_COUNT + 1];

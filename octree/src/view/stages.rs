@@ -227,8 +227,8 @@ impl View {
                 continue;
             }
             let counter = round * BIN_COUNT as usize + bin;
-            let count =
-                has_count.then(|| lists.counter::<u32>(offset_of!(ViewCounters, draws), counter));
+            let count_at = |offset| has_count.then(|| lists.counter::<u32>(offset, counter));
+            let count = count_at(offset_of!(ViewCounters, slotted));
             let bytes = lists.first_commands(bin, self.slots[counter]);
             let indices = (bin != POINT_BIN).then(|| hierarchy.indices().into());
             let draw =
@@ -240,9 +240,7 @@ impl View {
             let Some(pulled) = pulled.as_ref().filter(|_| may_overflow) else { continue };
             let offset = offset_of!(ViewCounters, pulled_draws);
             let commands = lists.counter::<[u32; DRAW_WORDS as usize]>(offset, counter);
-            // Its count of instances serves as the count of draws, as for the fragment marcher.
-            let count =
-                has_count.then(|| lists.counter::<u32>(offset, DRAW_WORDS as usize * counter + 1));
+            let count = count_at(offset_of!(ViewCounters, is_pulled));
             let view = ViewConstants { pass: (bytes.end / 4) as u32, ..self.constants };
             // SAFETY: it has an instance for each command that culling wrote beyond the slots.
             unsafe {

@@ -92,7 +92,7 @@ pub enum Draw<'a> {
         commands: BufferSlice<'a>,
         /// The index buffer, if any.
         indices: Option<BufferSlice<'a>>,
-        /// A word that says how many commands to run; `None` runs all. Needs
+        /// A word that says how many commands to run, and no more than there are; `None` runs all. Needs
         /// [`OptionalFeatures::indirect_count`](crate::OptionalFeatures).
         count: Option<BufferSlice<'a>>,
     },
@@ -187,7 +187,7 @@ impl Recorder<'_> {
     /// # Safety
     /// As for [`Recorder::dispatch`]. The scope has the pipeline's formats and samples, holds the
     /// scissor, and if it is a host's began after the resources were made. No attachment is bound too. Indirect
-    /// commands stay within their indices, and are at most `max_draw_indirect_count`.
+    /// commands stay within their indices, are no fewer than their count, and are at most `max_draw_indirect_count`.
     pub unsafe fn draw<P: NoUninit>(
         &mut self,
         pipeline: &GraphicsPipeline,
