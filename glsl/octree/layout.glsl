@@ -13,6 +13,15 @@ const uint NO_NORMAL = 0x1ff7fdff;
 /// The side of a tile of pixels.
 const uint TILE_SIDE = 8;
 
+/// Tiles in one row of a dispatch over a list of them.
+const uint TILE_ROW = 256;
+/// What a dispatch of the resolve does: it takes every tile that may hold geometry,
+const uint RESOLVE_ALL = 0;
+/// or lists those that do,
+const uint RESOLVE_LISTS = 1;
+/// or takes one of those lists.
+const uint RESOLVE_LISTED = 2;
+
 /// Cells along a brick's side. A brick also repeats the first cells of its upper neighbours.
 const uint BRICK_SIDE = 4;
 /// Cells along a block's side.
@@ -313,6 +322,8 @@ struct ViewCounters {
     uint pyramid_groups[3];
     /// The tiles that may hold geometry: so many about the middle column, and from the bottom up.
     uint drawn_groups[3];
+    /// Those that do, with no blended fragment and with some, if they are listed.
+    WorkList drawn_tiles[2];
     /// The tiles that may hold cubes.
     WorkList tiles;
     /// The same tiles, as the arguments of an indirect draw.

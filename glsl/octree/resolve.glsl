@@ -14,6 +14,8 @@ uniform TARGET geometry_depths;
 uniform usampler2D blended_heads;
 layout(scalar) readonly buffer Fragments { BlendedFragment fragments[]; };
 
+#include "octree/drawn_tiles.glsl"
+
 // Of a pixel's blended fragments, the most that are looked at, and the most that show.
 const int LISTED_FRAGMENTS = 256, SHOWN_FRAGMENTS = 48;
 
@@ -25,38 +27,42 @@ const float SAME_SURFACE = 16.0;
 const float OUTER_WEIGHT = 0.2;
 const bool LOOKS_AROUND = SAMPLES > 1 && !COVERAGE_ONLY;
 
+// The fragment that comes next after one with the key `last`, plus one, or 0. Fragments are ordered
+// by depth, then by their samples: the order of the list is arbitrary.
+uint next_fragment(uint link, uvec2 last) {
+    uvec2 least = uvec2(~0u);
+    uint nearest = 0;
+    for (int i = 0; i < LISTED_FRAGMENTS && link != 0u; i++) {
+        uvec2 key = uvec2(floatBitsToUint(fragments[link - 1].depth), fragments[link - 1].coverage);
+        bool is_later = key.x > last.x || key.x == last.x && key.y > last.y;
+        if (is_later && (key.x < least.x || key.x == least.x && key.y < least.y)) {
+            least = key;
+            nearest = link;
+        }
+        link = fragments[link - 1].next;
+    }
+    return nearest;
+}
+
 // Adds the fragments in depth order, each with its share of what nearer ones leave of its samples.
 void add_blended(inout LayerList list, ivec2 pixel, vec4 depths) {
-    uint head = texelFetch(blended_heads, pixel, 0).x;
+    uint head = texelFetch(blended_heads, pixel, 0).x, next = next_fragment(head, uvec2(0));
     vec4 open = SAMPLES == 1 ? vec4(1, 0, 0, 0) : vec4(1);
-    // Fragments are ordered by depth, then by their samples: the order of the list is arbitrary.
-    uvec2 last = uvec2(0);
-    for (int shown = 0; shown < SHOWN_FRAGMENTS && head != 0u && dot(open, vec4(1)) > 1e-3; shown++) {
-        uvec2 least = uvec2(~0u);
-        uint nearest = 0, link = head;
-        for (int i = 0; i < LISTED_FRAGMENTS && link != 0u; i++) {
-            uvec2 key = uvec2(floatBitsToUint(fragments[link - 1].depth), fragments[link - 1].coverage);
-            bool is_later = key.x > last.x || key.x == last.x && key.y > last.y;
-            if (is_later && (key.x < least.x || key.x == least.x && key.y < least.y)) {
-                least = key;
-                nearest = link;
-            }
-            link = fragments[link - 1].next;
-        }
-        if (nearest == 0u) break;
-        last = least;
-        float depth = uintBitsToFloat(least.x);
-        vec4 samples = samples_in(least.y >> 16), covered = open * unpackUnorm2x16(least.y).x * samples;
+    int shown = 0;
+    if (next != 0u) do {
+        BlendedFragment fragment = fragments[next - 1];
+        float depth = fragment.depth;
+        vec4 samples = samples_in(fragment.coverage >> 16), covered = open * unpackUnorm2x16(fragment.coverage).x * samples;
         // Nearer opaque samples are a layer in front, so they count neither way.
         vec4 behind = step(depth - SAME_SURFACE * detail_width(depth), depths);
-        float opacity = dot(covered, behind) / max(dot(open, behind), 1e-6);
+        Layer layer = surface_of(fragment.id, pixel, samples);
+        layer.coverage = dot(covered, behind) / max(dot(open, behind), 1e-6);
         open -= covered;
-        Layer layer = surface_of(fragments[nearest - 1].id, pixel, samples);
         // A decal lies on its surface, whose layer has the mean depth of its samples.
         layer.depth = max(depth - 0.5 * detail_width(depth), 0.0);
-        layer.coverage = opacity;
         insert_layer(list, layer, false);
-    }
+        next = next_fragment(head, uvec2(floatBitsToUint(depth), fragment.coverage));
+    } while (next != 0u && ++shown < SHOWN_FRAGMENTS && dot(open, vec4(1)) > 1e-3);
 }
 
 float sample_depth(ivec3 place) {
@@ -121,8 +127,11 @@ void shade_samples(inout Layer near, inout Layer far, ivec2 pixel, vec4 depths, 
 }
 
 void main() {
-    uvec2 left_out = (view.camera.size - 1u) / TILE_SIDE + 1u - gl_NumWorkGroups.xy;
-    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy + TILE_SIDE * uvec2(left_out.x / 2, left_out.y));
+    if (RESOLVE == RESOLVE_LISTS) {
+        list_tile(gl_GlobalInvocationID.xy);
+        return;
+    }
+    ivec2 pixel = ivec2(own_tile() * TILE_SIDE + gl_LocalInvocationID.xy);
     if (any(greaterThanEqual(pixel, ivec2(view.camera.size)))) return;
     vec4 depths = vec4(FAR), outer = depths;
     [[unroll]] for (int i = 0; i < SAMPLES; i++) {

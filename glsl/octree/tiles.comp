@@ -11,9 +11,6 @@ layout(scalar) writeonly buffer Tiles { uvec2 tiles[]; };
 
 layout(r32f) uniform readonly image2D opaque_depth_out;
 
-// Tiles in one row of the marcher's dispatch.
-const uint ROW = 256;
-
 // The depth beyond which geometry hides the whole tile. The search ends once that is past `enough`.
 float farthest_depth(uvec2 tile, float enough) {
     float farthest = 0.0;
@@ -54,6 +51,6 @@ void main() {
     uint index = atomicAdd(counters.tiles.offered, 1);
     tiles[index] = uvec2(tile.x | tile.y << 16, trees);
     atomicMax(counters.tile_draw[0], 6 * (index + 1));
-    if (index % ROW == 0) atomicMax(counters.tiles.groups[1], index / ROW + 1);
-    if (index < ROW) atomicMax(counters.tiles.groups[0], index + 1);
+    if (index % TILE_ROW == 0) atomicMax(counters.tiles.groups[1], index / TILE_ROW + 1);
+    if (index < TILE_ROW) atomicMax(counters.tiles.groups[0], index + 1);
 }

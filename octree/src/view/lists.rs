@@ -125,6 +125,7 @@ impl Lists {
             tiles: WorkList { groups: [0, 0, 1], offered: 0 },
             pyramid_groups: [0, height.div_ceil(8 * PYRAMID_SIDE), 1],
             drawn_groups: [0, 0, 1],
+            drawn_tiles: [WorkList { groups: [0, 0, 1], offered: 0 }; 2],
             tile_draw: [0, 1, 0, 0],
             bin_starts: std::array::from_fn(|bin| self.bin_start(bin) as u32),
             queue_capacity: self.room.queue as u32,

@@ -30,6 +30,7 @@ pub(super) struct Variant {
     materials: MaterialFeatures,
     classic: bool,
     is_paged: bool,
+    is_software: bool,
     by_tile: bool,
     saves_registers: bool,
     has_crowds: bool,
@@ -63,6 +64,7 @@ impl Variant {
             is_frozen,
             materials: hierarchy.materials,
             classic: hierarchy.classic,
+            is_software: device.is_software(),
             by_tile: marcher == Marcher::ByTile,
             // So a software driver can test a GPU's form of the marcher too.
             saves_registers: !device.is_software() || marcher != Marcher::ByRay,
@@ -114,7 +116,7 @@ impl Variant {
         ]
     }
 
-    fn resolve_constants(&self) -> Vec<(&'static str, Constant)> {
+    fn resolve_constants(&self, mode: u32, is_blended: bool) -> Vec<(&'static str, Constant)> {
         let textures = self.materials.textures.iter().fold(0, |all, used| all | used);
         let has = |spheres: bool| {
             let is_spheres = |bin: u32| bin / 3 == glsl::SURFACE_SPHERES;
@@ -124,7 +126,8 @@ impl Variant {
             ("TEXTURES", (if self.options.coverage_only { 0 } else { textures }).into()),
             ("HAS_TRIANGLES", has(false).into()),
             ("HAS_SPHERES", has(true).into()),
-            ("BLENDED", self.has_blending().into()),
+            ("BLENDED", is_blended.into()),
+            ("RESOLVE", mode.into()),
         ];
         [self.constants(), own].concat()
     }
@@ -133,6 +136,30 @@ impl Variant {
 pub(super) enum MarchPipeline {
     Compute(ComputePipeline),
     Fragment(GraphicsPipeline),
+}
+
+/// See `glsl/octree/drawn_tiles.glsl`.
+pub(super) enum ResolvePipelines {
+    All(ComputePipeline),
+    /// The one that lists tiles, and one for each list.
+    Listed(ComputePipeline, Vec<ComputePipeline>),
+}
+
+impl ResolvePipelines {
+    fn new(gpu: &Gpu, variant: &Variant) -> farhaze_vk_core::Result<Self> {
+        let shader =
+            if variant.samples() == 1 { &glsl::RESOLVE_ONE_COMP } else { &glsl::RESOLVE_FOUR_COMP };
+        let new = |mode, is_blended| {
+            ComputePipeline::new(gpu, shader, &variant.resolve_constants(mode, is_blended))
+        };
+        let blends = variant.has_blending();
+        // With no material to read, listing would cost more than it saves.
+        if !variant.is_software || variant.options.coverage_only {
+            return new(glsl::RESOLVE_ALL, blends).map(Self::All);
+        }
+        let lists = (0..=u8::from(blends)).map(|list| new(glsl::RESOLVE_LISTED, list == 1));
+        Ok(Self::Listed(new(glsl::RESOLVE_LISTS, blends)?, lists.collect::<Result<_, _>>()?))
+    }
 }
 
 pub(super) struct BinPipelines {
@@ -147,7 +174,7 @@ pub(super) struct PipelineSet {
     pub pyramid: Option<ComputePipeline>,
     /// The bins that may have draws, in the order in which they are drawn.
     pub draws: Vec<BinPipelines>,
-    pub resolve: ComputePipeline,
+    pub resolve: ResolvePipelines,
     /// The pass that lists tiles and the marcher, if there are cubes.
     pub cubes: Option<(ComputePipeline, MarchPipeline)>,
 }
@@ -200,11 +227,9 @@ impl PipelineSet {
         };
         let cubes = || compute(&glsl::TILES_COMP).and_then(|tiles| Ok((tiles, marcher()?)));
         let bins = (0..BIN_COUNT as usize).into_par_iter().filter(|&bin| variant.bins[bin]);
-        let resolve =
-            if variant.samples() == 1 { &glsl::RESOLVE_ONE_COMP } else { &glsl::RESOLVE_FOUR_COMP };
         let ((cubes, resolve), (cull, draws)) = rayon::join(
             || {
-                let resolve = || ComputePipeline::new(gpu, resolve, &variant.resolve_constants());
+                let resolve = || ResolvePipelines::new(gpu, &variant);
                 rayon::join(|| variant.has_cubes.then(cubes).transpose(), resolve)
             },
             || (compute(&glsl::CULL_COMP), bins.map(draw).collect::<farhaze_vk_core::Result<_>>()),

@@ -12,7 +12,7 @@ use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
 
 use super::View;
 use super::constants::constants;
-use super::pipelines::{BinPipelines, MarchPipeline, POINT_BIN};
+use super::pipelines::{BinPipelines, MarchPipeline, POINT_BIN, ResolvePipelines};
 use crate::error::{Error, require};
 use crate::hierarchy::Hierarchy;
 
@@ -121,12 +121,7 @@ impl View {
                 rec.render(size, &[], kept_depths(), |rec| draw(rec, BLENDED_BINS, 0));
             });
         }
-        rec.pass("octree/resolve", |rec| {
-            targets.clear_layers(rec);
-            let groups = self.lists.counter::<[u32; 3]>(offset_of!(ViewCounters, drawn_groups), 0);
-            // SAFETY: the groups lie within the view's targets.
-            unsafe { rec.dispatch_indirect(&self.set.resolve, &bindings, &self.constants, groups) };
-        });
+        rec.pass("octree/resolve", |rec| self.resolve(rec, &bindings));
         Ok(())
     }
 
@@ -139,7 +134,7 @@ impl View {
         let (bindings, lists) = (self.all_bindings(hierarchy), &self.lists);
         if let Some((tiles, marcher)) = &self.set.cubes {
             // Only now is it known where cubes must stand in for missing pages.
-            let count = self.size().map(|side| side.div_ceil(TILE_SIDE));
+            let count = self.tile_counts();
             rec.pass("octree/tiles", |rec| {
                 // SAFETY: the list has room for every tile, and this stage runs once.
                 unsafe { rec.dispatch_pixels(tiles, &bindings, &self.constants, count) }
@@ -177,6 +172,33 @@ impl View {
         }
         self.pending.push_back((rec.read_buffer(&self.lists.counters)?, self.lists.room));
         Ok(())
+    }
+
+    fn resolve(&self, rec: &mut Recorder, bindings: &Bindings) {
+        self.targets.clear_layers(rec);
+        let (view, lists) = (&self.constants, &self.lists);
+        // SAFETY: the groups lie within the view's targets, and each list has room for every tile.
+        unsafe {
+            match &self.set.resolve {
+                ResolvePipelines::All(pipeline) => {
+                    let groups =
+                        lists.counter::<[u32; 3]>(offset_of!(ViewCounters, drawn_groups), 0);
+                    rec.dispatch_indirect(pipeline, bindings, view, groups);
+                }
+                ResolvePipelines::Listed(lister, pipelines) => {
+                    rec.dispatch_pixels(lister, bindings, view, self.tile_counts());
+                    for (list, pipeline) in pipelines.iter().enumerate() {
+                        let offset = offset_of!(ViewCounters, drawn_tiles);
+                        let groups = lists.counter::<WorkList>(offset, list);
+                        rec.dispatch_indirect(pipeline, bindings, view, groups);
+                    }
+                }
+            }
+        }
+    }
+
+    fn tile_counts(&self) -> [u32; 2] {
+        self.size().map(|side| side.div_ceil(TILE_SIDE))
     }
 
     fn pixel_count(&self) -> u64 {
