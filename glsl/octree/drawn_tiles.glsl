@@ -31,10 +31,8 @@ void list_tile(uvec2 tile) {
         if (BLENDED) is_blended = is_blended || texelFetch(blended_heads, pixel, 0).x != 0u;
     } while (++i < SIDE * SIDE && !(BLENDED ? is_blended : is_drawn));
     if (!is_drawn && !is_blended) return;
-    uint list = uint(is_blended), index = atomicAdd(counters.drawn_tiles[list].offered, 1);
+    uint list = uint(is_blended), index = add_tile(list);
     tiles[2 * index + list] = tile.x | tile.y << 16;
-    atomicMax(counters.drawn_tiles[list].groups[0], min(index + 1, TILE_ROW));
-    atomicMax(counters.drawn_tiles[list].groups[1], index / TILE_ROW + 1);
 }
 
 // This workgroup's. It lies outside the picture for those that pad a dispatch.
@@ -42,7 +40,7 @@ uvec2 own_tile() {
     if (RESOLVE == RESOLVE_ALL) return gl_WorkGroupID.xy + first_drawn(gl_NumWorkGroups.xy);
     // Software drivers give each thread a range of workgroups, so the list is dealt out in turn.
     uint list = uint(BLENDED), index = gl_WorkGroupID.x * gl_NumWorkGroups.y + gl_WorkGroupID.y;
-    uint tile = index < counters.drawn_tiles[list].offered ? tiles[2 * index + list] : ~0u;
+    uint tile = index < counters.tile_lists[list].offered ? tiles[2 * index + list] : ~0u;
     return uvec2(tile & 0xffffu, tile >> 16);
 }
 

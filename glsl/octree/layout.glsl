@@ -15,6 +15,8 @@ const uint TILE_SIDE = 8;
 
 /// Tiles in one row of a dispatch over a list of them.
 const uint TILE_ROW = 256;
+/// The list of the tiles that may hold cubes.
+const uint CUBE_TILES = 2;
 /// What a dispatch of the resolve does: it takes every tile that may hold geometry,
 const uint RESOLVE_ALL = 0;
 /// or lists those that do,
@@ -322,11 +324,9 @@ struct ViewCounters {
     uint pyramid_groups[3];
     /// The tiles that may hold geometry: so many about the middle column, and from the bottom up.
     uint drawn_groups[3];
-    /// Those that do, with no blended fragment and with some, if they are listed.
-    WorkList drawn_tiles[2];
-    /// The tiles that may hold cubes.
-    WorkList tiles;
-    /// The same tiles, as the arguments of an indirect draw.
+    /// Those that do, with no blended fragment and with some, if they are listed; then `CUBE_TILES`.
+    WorkList tile_lists[3];
+    /// The last of those, as the arguments of an indirect draw.
     uint tile_draw[DRAW_WORDS];
     /// Draws that were offered to each bin in the first round, then in the second.
     uint draws[2 * BIN_COUNT];

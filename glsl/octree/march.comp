@@ -25,7 +25,7 @@ void main() {
     uint round = gl_WorkGroupID.x / RUN, turn = (gl_WorkGroupID.y + (round * 0x9e3779b1u >> 16)) % gl_NumWorkGroups.y;
     uint index = (round * gl_NumWorkGroups.y + turn) * RUN + gl_WorkGroupID.x % RUN;
     bool is_in_part = index / RUN % (view.pass >> 16) == (view.pass & 0xffffu);
-    if (index >= counters.tiles.offered || !is_in_part) return;
+    if (index >= counters.tile_lists[CUBE_TILES].offered || !is_in_part) return;
     uvec2 tile = tiles[index];
     uvec2 corner = uvec2(tile.x & 0xffffu, tile.x >> 16) * TILE_SIDE, pixel = corner + pixel_of_lane(gl_LocalInvocationIndex);
     if (BY_TILE) march_tile(corner, pixel, tile.y);

@@ -48,9 +48,7 @@ void main() {
         if (next_hit(hit, walk, tree, vec2(depths.x, min(depths.y, farthest)), whole_world(), ray, radius, false)) trees |= 1u << i;
     }
     if (trees == 0u) return;
-    uint index = atomicAdd(counters.tiles.offered, 1);
+    uint index = add_tile(CUBE_TILES);
     tiles[index] = uvec2(tile.x | tile.y << 16, trees);
     atomicMax(counters.tile_draw[0], 6 * (index + 1));
-    if (index % TILE_ROW == 0) atomicMax(counters.tiles.groups[1], index / TILE_ROW + 1);
-    if (index < TILE_ROW) atomicMax(counters.tiles.groups[0], index + 1);
 }

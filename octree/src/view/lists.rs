@@ -122,10 +122,9 @@ impl Lists {
     /// The counters before a frame, with the roots of the instance trees in the first queue.
     pub fn empty_counters(&self, tree_count: u32, height: u32) -> ViewCounters {
         let mut counters = ViewCounters {
-            tiles: WorkList { groups: [0, 0, 1], offered: 0 },
+            tile_lists: [WorkList { groups: [0, 0, 1], offered: 0 }; 3],
             pyramid_groups: [0, height.div_ceil(8 * PYRAMID_SIDE), 1],
             drawn_groups: [0, 0, 1],
-            drawn_tiles: [WorkList { groups: [0, 0, 1], offered: 0 }; 2],
             tile_draw: [0, 1, 0, 0],
             bin_starts: std::array::from_fn(|bin| self.bin_start(bin) as u32),
             queue_capacity: self.room.queue as u32,
@@ -143,6 +142,11 @@ impl Lists {
     pub fn counter<T>(&self, offset: usize, index: usize) -> BufferSlice<'_> {
         let start = (offset + index * size_of::<T>()) as u64;
         self.counters.slice(start..start + size_of::<T>() as u64)
+    }
+
+    /// The arguments of the dispatch over one of the lists of tiles.
+    pub fn tile_groups(&self, list: usize) -> BufferSlice<'_> {
+        self.counter::<WorkList>(std::mem::offset_of!(ViewCounters, tile_lists), list)
     }
 
     pub fn commands(&self, bins: Range<usize>) -> BufferSlice<'_> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use farhaze_glsl::octree::{
-    BIN_COUNT, CULL_PASSES, DRAW_WORDS, GAP_COUNT, OtherCamera, SURFACE_BLENDED, TILE_SIDE,
-    ViewConstants, ViewCounters, WorkList,
+    BIN_COUNT, CUBE_TILES, CULL_PASSES, DRAW_WORDS, GAP_COUNT, OtherCamera, SURFACE_BLENDED,
+    TILE_SIDE, ViewConstants, ViewCounters, WorkList,
 };
 use farhaze_vk_core::{Attachment, Bindings, Camera, Clear, Draw, Recorder};
 
@@ -141,7 +141,7 @@ impl View {
             });
             rec.pass("octree/march", |rec| match marcher {
                 MarchPipeline::Compute(pipeline) => {
-                    let groups = lists.counter::<WorkList>(offset_of!(ViewCounters, tiles), 0);
+                    let groups = lists.tile_groups(CUBE_TILES as usize);
                     let parts = rec.parts_for(self.pixel_count());
                     for part in 0..parts {
                         let view = ViewConstants { pass: parts << 16 | part, ..self.constants };
@@ -188,9 +188,7 @@ impl View {
                 ResolvePipelines::Listed(lister, pipelines) => {
                     rec.dispatch_pixels(lister, bindings, view, self.tile_counts());
                     for (list, pipeline) in pipelines.iter().enumerate() {
-                        let offset = offset_of!(ViewCounters, drawn_tiles);
-                        let groups = lists.counter::<WorkList>(offset, list);
-                        rec.dispatch_indirect(pipeline, bindings, view, groups);
+                        rec.dispatch_indirect(pipeline, bindings, view, lists.tile_groups(list));
                     }
                 }
             }

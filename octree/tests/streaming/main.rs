@@ -1,7 +1,7 @@
 //! Streamed hierarchies against whole ones, and damaged files.
 
 mod damage;
-#[allow(dead_code)]
+#[expect(dead_code, reason = "the tests of views use the rest")]
 #[path = "../views/models.rs"]
 mod models;
 mod pinned;
